@@ -1,0 +1,23 @@
+"""One exact ledger of what people spend on AI."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tokenbook.usage.errors import TokenbookError as TokenbookError
+    from tokenbook.usage.errors import UsageError as UsageError
+
+# Each name is imported on first use, so that a command pays only for what it runs.
+_HOMES = {
+    "TokenbookError": "usage.errors",
+    "UsageError": "usage.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tokenbook' has no attribute {name!r}")
+    return getattr(import_module(f"tokenbook.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Model calls, recorded before they are sent."""

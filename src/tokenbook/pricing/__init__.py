@@ -1,0 +1,1 @@
+"""Model, date and request to rates."""

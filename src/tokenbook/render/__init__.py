@@ -1,0 +1,1 @@
+"""Report values as a table, JSON, CSV or Markdown."""

@@ -1,0 +1,1 @@
+"""Queries turned into report values. Nothing here prints."""

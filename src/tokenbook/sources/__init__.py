@@ -1,0 +1,1 @@
+"""Where each agent keeps its logs, and how they become records."""

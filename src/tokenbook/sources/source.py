@@ -1,0 +1,50 @@
+"""The contract between tokenbook and an agent's reader."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from tokenbook.sources.log import Log
+    from tokenbook.usage.records import Record
+
+    Reader = Callable[[Log], Iterable[Record]]
+
+
+class Source(NamedTuple):
+    """Everything but `read` is plain data, so that a run which finds nothing new imports no reader.
+
+    roots     Folders (or single files) to search. `$NAME` is an environment variable, which may list
+              several folders with commas. Within one entry, `A | B` means B only if A's variable is unset.
+    patterns  Globs for logs, relative to a root. `**/` stands for any number of folders.
+    read      Turns one log into records: a function, or `module:function` to import when needed.
+    version   Raise it when the reader would get something else out of the same log.
+    sidecars  Given a log's path, the other files that the reader opens. They need not exist.
+    """
+
+    name: str
+    roots: Sequence[str]
+    patterns: Sequence[str]
+    read: Reader | str
+    version: int = 1
+    sidecars: Callable[[str], Iterable[str]] | None = None
+
+    def reader(self) -> Reader:
+        if not isinstance(self.read, str):
+            return self.read
+        module, _, function = self.read.partition(":")
+        reader: Reader = getattr(import_module(module), function)
+        return reader
+
+
+def beside(*names: str) -> Callable[[str], Iterable[str]]:
+    """Sidecars at fixed places, relative to the log's folder."""
+    return lambda path: [os.path.normpath(os.path.join(path, os.pardir, name)) for name in names]
+
+
+def write_ahead_log(path: str) -> Iterable[str]:
+    """The sidecar of a SQLite database, whose own size and times can stay the same while rows are added."""
+    return [f"{path}-wal"]

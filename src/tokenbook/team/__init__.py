@@ -1,0 +1,1 @@
+"""One total across machines and people."""

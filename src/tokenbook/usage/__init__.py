@@ -1,0 +1,1 @@
+"""The vocabulary: records, money, queries and errors. Imports nothing else of ours."""

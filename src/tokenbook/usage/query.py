@@ -1,0 +1,61 @@
+"""What reports ask of a store of usage, and what they get back. Times are Unix milliseconds."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Final, Literal, NamedTuple, Protocol
+
+# Every time zone's offset is a multiple of a quarter hour, so sums by quarter serve them all.
+QUARTER_MS = 900_000
+DAY_MS = 86_400_000
+
+Logged = Literal[0, 1, 2]
+NO_COST: Final = 0
+AGENT_ESTIMATE: Final = 1  # The agent worked the cost out from its own price list.
+REPORTED: Final = 2  # The provider's own figure.
+
+# `project` is the repository's root folder, else the directory. `repository` is its remote as
+# `github.com/owner/name`, or "". `machine` is "" for this one.
+NAMES = (
+    "source", "provider", "model", "session", "directory", "project", "repository", "branch", "subagent",
+    "machine",
+)  # fmt: skip
+
+
+class Query(NamedTuple):
+    start: int | None = None  # Inclusive, on a quarter hour.
+    end: int | None = None  # Exclusive, on a quarter hour.
+    # Any of NAMES, "quarter" (quarter hours since 1970) and "day" (local days since 1970).
+    by: Sequence[str] = ()
+    where: Mapping[str, Collection[str]] = {}  # For any of NAMES, the exact values to keep.
+    # The time zone of "day", as ascending (from this time on, this offset from UTC in milliseconds).
+    # The first offset also holds before its time.
+    offsets: Sequence[tuple[int, int]] = ((0, 0),)
+
+
+class Slice(NamedTuple):
+    """The sum of the events in one group that also share everything that picks a rate, time aside."""
+
+    group: tuple[str | int, ...]  # The values of `Query.by`.
+    model: str
+    provider: str
+    tier: str
+    logged: Logged
+    prompt: int  # The largest prompt of a single request; all lie in one price band. 0 for sums of requests.
+    first: int
+    last: int
+    events: int
+    input: int
+    cache_read: int
+    cache_write: int
+    output: int
+    reasoning: int
+    cache_write_1h: int
+    cost: int  # The logged cost, in picodollars.
+
+
+class UsageStore(Protocol):
+    """Events, each counted once: the local ledger, or a team's database."""
+
+    def usage(self, query: Query) -> list[Slice]: ...
+
+    def names(self, *dimensions: str) -> list[tuple[str, ...]]:
+        """Every combination of values that these NAMES take, at any time."""

@@ -1,0 +1,106 @@
+"""What a log holds, without its content.
+
+Records are stored by position, so the order of their fields is part of the ledger's format: add a field
+at the end, with a default. Text that a log does not give is "".
+"""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from xxhash import xxh3_64_intdigest
+
+from tokenbook.usage.money import DOLLAR
+from tokenbook.usage.query import Logged
+
+MAX_COUNT = 10**12
+MAX_DOLLARS = 10**6
+
+Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
+Dollars = Annotated[float, Meta(ge=0, le=MAX_DOLLARS)]
+Time = Annotated[datetime, Meta(tz=True)]
+
+
+def identity(text: str) -> int:
+    """The key of a request, from what every copy shares and the agent never revises.
+
+    Start the text with the agent's name. Keys are stored, so a released source's texts never change.
+    """
+    return xxh3_64_intdigest(text.encode()) - 2**63
+
+
+class Origin(Struct, array_like=True, frozen=True, order=True, gc=False):
+    """Where something happened. A subagent's `session` is that of its parent."""
+
+    session: str = ""
+    directory: str = ""
+    branch: str = ""
+    subagent: str = ""
+    repository: str = ""  # Only if the log names it: `github.com/owner/name`, never a URL.
+
+
+class Sighting(Struct, array_like=True, gc=False):
+    """One log's account of a request. All sightings with one key are one event."""
+
+    key: int
+    at: Time
+    origin: Origin
+    model: str
+    input: Count = 0  # Uncached.
+    cache_read: Count = 0
+    cache_write: Count = 0
+    output: Count = 0
+    reasoning: Count = 0  # A part of `output`.
+    cache_write_1h: Count = 0  # A part of `cache_write`.
+    provider: str = ""
+    tier: str = ""  # "" is standard; else "fast", "priority", "flex", "batch" and so on.
+    id: str = ""  # The provider's own.
+    cost: Annotated[int, Meta(ge=0, le=MAX_DOLLARS * DOLLAR)] = 0
+    logged: Logged = 0  # What `cost` is.
+    single: bool = True  # False for a sum of requests, which never gets a long-context rate.
+    copy: bool = False  # The log says that it took this over from another session.
+    # The highest revision wins whatever its counters, so a value can shrink. An event whose winning
+    # counters are all zero is not counted, which lets one record withdraw another.
+    revision: Annotated[int, Meta(ge=0)] = 0
+
+    @property
+    def total(self) -> int:
+        return self.input + self.cache_read + self.cache_write + self.output
+
+
+class ToolCall(Struct, array_like=True, gc=False):
+    id: str  # Shared by every copy of the call, and by no other call of that agent.
+    at: Time
+    origin: Origin
+    name: str
+
+
+class ToolResult(Struct, array_like=True, gc=False):
+    id: str  # That of the call.
+    at: Time
+    failed: bool | None = None  # None where the agent logs no outcome.
+
+
+class Message(Struct, array_like=True, gc=False):
+    """A prompt that a person typed, or the visible text of a reply."""
+
+    id: str  # Shared by every copy of the message, and by no other message of that agent.
+    at: Time
+    origin: Origin
+    role: str  # "user" or "assistant".
+    length: int  # In characters. Among copies the longest is the complete one.
+    model: str = ""
+
+
+class Quota(Struct, array_like=True, frozen=True, gc=False):
+    """The provider's own reading of a usage limit."""
+
+    at: Time
+    limit: str
+    window_minutes: int  # 0 if unknown.
+    used_percent: float
+    resets_at: Time | None = None
+    plan: str = ""
+
+
+Record = Sighting | ToolCall | ToolResult | Message | Quota
