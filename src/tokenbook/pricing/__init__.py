@@ -1,1 +1,5 @@
 """Model, date and request to rates."""
+
+from tokenbook.pricing.prices import Charge, Prices, Rates
+
+__all__ = ["Charge", "Prices", "Rates"]
