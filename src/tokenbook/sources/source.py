@@ -19,14 +19,16 @@ class Source(NamedTuple):
 
     roots     Folders (or single files) to search. `$NAME` is an environment variable, which may list
               several folders with commas. Within one entry, `A | B` means B only if A's variable is unset.
-    patterns  Globs for logs, relative to a root. `**/` stands for any number of folders.
+              An entry may also be a function that returns paths.
+    patterns  Globs for logs, relative to a root. `**/` stands for any number of folders. A pattern that
+              ends in `/` makes a whole folder one log; its files are then its sidecars.
     read      Turns one log into records: a function, or `module:function` to import when needed.
     version   Raise it when the reader would get something else out of the same log.
     sidecars  Given a log's path, the other files that the reader opens. They need not exist.
     """
 
     name: str
-    roots: Sequence[str]
+    roots: Sequence[str | Callable[[], Iterable[str]]]
     patterns: Sequence[str]
     read: Reader | str
     version: int = 1

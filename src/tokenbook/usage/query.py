@@ -59,3 +59,16 @@ class UsageStore(Protocol):
 
     def names(self, *dimensions: str) -> list[tuple[str, ...]]:
         """Every combination of values that these NAMES take, at any time."""
+
+
+def local_day_sql(offsets: Sequence[tuple[int, int]]) -> str:
+    """The local day of the integer column `quarter`, where `/` divides integers."""
+
+    def offset(changes: Sequence[tuple[int, int]]) -> str:
+        if len(changes) == 1:
+            return str(changes[0][1] // QUARTER_MS)
+        middle = len(changes) // 2
+        before, after = offset(changes[:middle]), offset(changes[middle:])
+        return f"CASE WHEN quarter < {changes[middle][0] // QUARTER_MS} THEN {before} ELSE {after} END"
+
+    return f"(quarter + ({offset(offsets)})) / {DAY_MS // QUARTER_MS}"

@@ -68,11 +68,17 @@ class Sighting(Struct, array_like=True, gc=False):
         return self.input + self.cache_read + self.cache_write + self.output
 
 
+def withdrawal(key: int, at: datetime) -> Sighting:
+    """Says that whatever was logged under this key is counted under another."""
+    return Sighting(key, at, Origin(), "", revision=1)
+
+
 class ToolCall(Struct, array_like=True, gc=False):
     id: str  # Shared by every copy of the call, and by no other call of that agent.
     at: Time
     origin: Origin
     name: str
+    model: str = ""  # The model that made the call.
 
 
 class ToolResult(Struct, array_like=True, gc=False):

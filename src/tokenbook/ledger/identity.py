@@ -1,0 +1,67 @@
+"""The one rule that makes an event out of its sightings, whatever the order in which they were read."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tokenbook.usage.records import Origin, Sighting
+
+
+class Segment(NamedTuple):
+    id: int = 0
+    file: int = 0
+    part: str = ""
+    source: str = ""
+    machine: str = ""
+    parser: int = 0
+    retired: bool = False
+    first: int = 0
+    last: int = 0
+    ended: int = 0  # When its file ends.
+    path: str = ""
+
+
+Seen = tuple[Sighting, Segment]
+
+
+def counters_rank(seen: Seen) -> tuple[object, ...]:
+    """The highest gives the event its counters. What follows `retired` only makes the order total."""
+    s, segment = seen
+    return (
+        s.revision, segment.parser, s.total, s.reasoning, s.cache_write_1h, s.logged, not segment.retired,
+        s.cost, s.tier, s.model, s.provider, s.single, s.input, s.cache_read, s.cache_write, s.id,
+    )  # fmt: skip
+
+
+def first_claim(
+    at: datetime, copy: bool, origin: Origin, segment: Segment
+) -> tuple[datetime, bool, int, str]:
+    """The lowest names the session. Claude Code resumes a session by copying its lines with their times,
+    so between equal claims the original is the log that ends first.
+    """
+    return at, copy, segment.ended, origin.session
+
+
+def owner_of(seen: Sequence[Seen], departed: Collection[int] = ()) -> Seen:
+    """The sighting that gives the event its time, its origin and its log."""
+    at, copy, _, session = min(first_claim(s.at, s.copy, s.origin, segment) for s, segment in seen)
+    return min(
+        (one for one in seen if one[0].origin.session == session and one[0].at == at and one[0].copy == copy),
+        key=lambda one: (one[1].machine, one[1].retired, one[0].origin, one[1].file in departed, one[1].path),
+    )
+
+
+def event_of(counted: Sighting, owner: Sighting) -> Sighting:
+    return replace(counted, at=owner.at, origin=owner.origin, copy=owner.copy)
+
+
+def merged(sightings: list[Sighting]) -> list[Sighting]:
+    """One sighting for each key, among those of one file."""
+    best: dict[int, Sighting] = {}
+    for sighting in sightings:
+        if (earlier := best.setdefault(sighting.key, sighting)) is not sighting and earlier != sighting:
+            seen = (earlier, Segment()), (sighting, Segment())
+            best[sighting.key] = event_of(max(seen, key=counters_rank)[0], owner_of(seen)[0])
+    return list(best.values())

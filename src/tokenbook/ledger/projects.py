@@ -1,0 +1,104 @@
+"""Folds working directories into their repositories, and remembers them for when the folders are gone."""
+
+from __future__ import annotations
+
+import os
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from tokenbook.sources.names import repository_of
+
+if TYPE_CHECKING:
+    from tokenbook.usage.records import Origin
+
+
+class Project(NamedTuple):
+    root: str
+    repository: str
+
+
+def note_directories(db: sqlite3.Connection, origins: Iterable[tuple[str, Origin]]) -> None:
+    """`origins` come with their machine. Only this machine's folders can be looked at."""
+    # Claude Code logs the branch `HEAD` outside a repository.
+    seen = {(machine, o.directory, o.repository, o.branch not in ("", "HEAD")) for machine, o in origins}
+    for machine, directory, repository, has_branch in seen:
+        root, remote = (not machine and repository_on_disk(directory)) or (None, None)
+        db.execute(
+            "INSERT INTO directories VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
+            " ON CONFLICT (machine, directory) DO UPDATE SET"
+            " root = iif(?7, ?3, coalesce(root, ?3)), remote = iif(?7, ?4, coalesce(remote, ?4)),"
+            " logged_remote = max(logged_remote, ?5), logged_branch = max(logged_branch, ?6)",
+            (
+                machine,
+                directory,
+                root,
+                remote,
+                repository,
+                has_branch,
+                bool(root and os.path.isdir(directory)),
+            ),
+        )
+
+
+def projects(db: sqlite3.Connection) -> dict[tuple[str, str], Project]:
+    """By machine and directory."""
+    rows = db.execute("SELECT * FROM directories ORDER BY length(directory)").fetchall()
+    roots = {(machine, root): remote for machine, _, root, remote, *_ in rows if root}
+    found: dict[tuple[str, str], Project] = {}
+    for machine, directory, root, remote, logged_remote, logged_branch in rows:
+        is_here = not machine and os.path.isabs(directory) and os.path.isdir(directory)
+        if is_here or not root:
+            root, remote = (not machine and repository_on_disk(directory)) or (root, remote)
+        if not root and not is_here:
+            # The logs are the only evidence: the nearest folder above that they show to be a repository.
+            start = re.sub(r"[/\\]\.(claude[/\\])?worktrees[/\\].*", "", directory)
+            root = next((folder for folder in _upwards(start) if (machine, folder) in roots), start)
+            if logged_remote and roots.get((machine, root)) not in (None, "", logged_remote):
+                root = start
+            if logged_branch or logged_remote:
+                roots[machine, root] = roots.get((machine, root)) or logged_remote
+        found[machine, directory] = Project(root or directory, remote or logged_remote)
+    return {
+        (machine, directory): Project(root, roots.get((machine, root)) or repository)
+        for (machine, directory), (root, repository) in found.items()
+    }
+
+
+def repository_on_disk(directory: str) -> Project | None:
+    """The repository around a folder. For a worktree, that is the repository it was made from."""
+    if not os.path.isabs(directory) or directory.startswith(("//", "\\\\")):
+        return None  # A log must not make us contact a network share.
+    for folder in _upwards(directory):
+        marker = os.path.join(folder, ".git")
+        if folder == os.path.expanduser("~") and folder != directory:
+            break  # A home folder kept in git is not every project within it.
+        if not os.path.exists(marker):
+            continue
+        if os.path.isfile(marker):
+            marker = os.path.join(folder, _text(marker).removeprefix("gitdir:").strip())
+            if common := _text(os.path.join(marker, "commondir")).strip():  # A submodule has none.
+                marker = os.path.normpath(os.path.join(marker, common))
+                folder = os.path.dirname(marker) if os.path.basename(marker)[:1] == "." else marker
+        config = _text(os.path.join(marker, "config"))
+        remotes = dict(re.findall(r'\[remote "(.*)"\][^\[]*?\burl\s*=\s*"?([^\s"]+)', config))
+        return Project(folder, repository_of(remotes.get("origin") or next(iter(remotes.values()), "")))
+    return None
+
+
+def _upwards(folder: str) -> Iterator[str]:
+    """Logs can come from another system, so both kinds of slash separate."""
+    while folder:
+        yield folder
+        folder = folder[: max(folder.rfind("/"), folder.rfind("\\"), 0)]
+
+
+def _text(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read(2**20)
+    except OSError:
+        return ""

@@ -1,0 +1,61 @@
+"""Reads one log into packed segments. Needs no database, so any process can do it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby
+
+from msgspec import DecodeError, Struct, msgpack
+
+from tokenbook.ledger.segments import Packed, pack
+from tokenbook.ledger.sync import Job
+from tokenbook.sources.jsonl import OUT_OF_RANGE
+from tokenbook.sources.log import WHOLE, Cursor, Log
+from tokenbook.sources.source import Source
+from tokenbook.usage.records import Record
+
+
+class Reading(Struct, array_like=True):
+    """What a read found, beside its segments. A stored part that is in neither set has changed or gone."""
+
+    kept: set[str] = set()  # Parts whose stored records stand.
+    replaced: set[str] = set()  # Parts that were read again although the log still holds all they held.
+    rejected: dict[str, int] = {}
+    cursor: bytes = b""
+    failure: str | None = None
+
+
+def read(job: Job, source: Source, bands: Sequence[int], reading: Reading) -> Iterator[Packed]:
+    """Fills in `reading` at the end. After a failure, the segments yielded must be dropped."""
+    version, *files = job.fingerprint.split()
+    stored_version, *stored_files = job.stored_fingerprint.split() if job.stored_fingerprint else [version]
+    last = _decode_cursor(job.cursor)
+    if files[1:] != stored_files[1:]:
+        last.offset = 0  # Lines already read may mean something else beside another sidecar.
+    log = Log(job.path, last, resume=version == stored_version)
+    try:
+        for part, records in _parts(log, source.reader()(log)):
+            packing = pack(part, records, bands)
+            yield from packing.segments
+            for _ in packing.refused:
+                log.reject(OUT_OF_RANGE)
+        reading.cursor = msgpack.encode(log.cursor())
+    except Exception as error:  # One log, or one third party's reader, must not stop the run.
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error) or repr(error)
+        reading.failure = cause.encode(errors="replace").decode()
+        return
+    reading.kept, reading.rejected = log.kept, dict(log.rejected)
+    reading.replaced = (log.intact | {WHOLE} if files == stored_files else log.intact) - log.kept
+
+
+def _decode_cursor(stored: bytes | None) -> Cursor:
+    try:
+        return msgpack.decode(stored, type=Cursor) if stored else Cursor()
+    except (DecodeError, TypeError):
+        return Cursor()
+
+
+def _parts(log: Log, records: Iterable[Record]) -> Iterable[tuple[str, Iterable[Record]]]:
+    records = iter(records)
+    if (first := next(records, None)) is None:
+        return ()
+    records = chain([first], records)
+    return [(WHOLE, records)] if log.part == WHOLE else groupby(records, lambda _: log.part)

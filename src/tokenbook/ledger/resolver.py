@@ -1,0 +1,122 @@
+"""Applies the identity rule to stored segments."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterator
+from typing import NamedTuple
+
+from tokenbook.ledger.database import id_list
+from tokenbook.ledger.identity import Seen, Segment, counters_rank, event_of, owner_of
+from tokenbook.ledger.segments import Activity, describe, load_activity, load_sightings
+from tokenbook.usage.records import Record, Sighting
+
+_SIGHTINGS_HELD = 60_000  # About 30 MB.
+
+Ids = tuple[int, ...]
+
+
+class Verdict(NamedTuple):
+    """What became of a key that several segments hold."""
+
+    event: Sighting
+    owner: int
+    holders: Ids
+    needs: tuple[Ids, Ids]  # The event stays as it is while one segment of each of these is kept.
+
+
+class Outcome(NamedTuple):
+    segment: Segment
+    events: list[Sighting]  # Those that it owns, withdrawn ones included.
+    verdicts: list[Verdict]
+    alone: list[Sighting]  # What no other segment holds.
+
+
+class Resolver:
+    """Sees the segments in one snapshot, less the hidden ones. `departed` are file ids."""
+
+    def __init__(
+        self, db: sqlite3.Connection, hidden: Collection[int] = (), departed: Collection[int] = ()
+    ) -> None:
+        self._db = db
+        self._hidden = hidden
+        self._departed = departed
+        self._loaded: dict[int, dict[int, Sighting]] = {}
+        self._held = 0
+        self._verdicts: dict[int, Verdict] = {}
+
+    def outcomes(self, ids: Collection[int]) -> Iterator[Outcome]:
+        """Oldest first, which also keeps copies close together."""
+        return map(self.outcome, describe(self._db, f"segments.id IN {id_list(ids)}").values())
+
+    def outcome(self, segment: Segment) -> Outcome:
+        if not (neighbours := self.neighbours(segment.id)):
+            events = load_sightings(self._db, segment.id)
+            return Outcome(segment, events, [], events)
+        if len(self._verdicts) > _SIGHTINGS_HELD:
+            self._verdicts.clear()
+        own = self._sightings(segment.id)
+        undecided = {key for key in own if key not in self._verdicts}
+        contests: dict[int, list[Seen]] = {}
+        for other in neighbours if undecided else ():
+            theirs = self._sightings(other.id)
+            for key in undecided.intersection(theirs):
+                contests.setdefault(key, [(own[key], segment)]).append((theirs[key], other))
+        for key, seen in contests.items():
+            self._verdicts[key] = self._judge(seen)
+        alone = [sighting for key, sighting in own.items() if key not in self._verdicts]
+        verdicts = [self._verdicts[key] for key in own if key in self._verdicts]
+        return Outcome(segment, alone + [v.event for v in verdicts if v.owner == segment.id], verdicts, alone)
+
+    def neighbours(self, segment: int) -> list[Segment]:
+        rows = self._db.execute("SELECT other FROM overlaps WHERE segment = ?", (segment,))
+        ids = [other for (other,) in rows if other not in self._hidden]
+        return list(describe(self._db, f"segments.id IN {id_list(ids)}").values()) if ids else []
+
+    def shares(self, outcome: Outcome) -> dict[str, object]:
+        """All that history and prune need to know of a segment's copies, so that they open no blob.
+
+        `held` counts its events by the segments that hold them. `needs` lists sets of segments: it can go
+        without changing any report while another segment of each set is kept.
+        """
+        own = (outcome.segment.id,)
+        held = Counter(verdict.holders for verdict in outcome.verdicts if verdict.event.total)
+        held[own] = sum(1 for sighting in outcome.alone if sighting.total)
+        needs = {own} if outcome.alone else {need for verdict in outcome.verdicts for need in verdict.needs}
+        if own not in needs:
+            needs |= {ids or own for _, ids in self.activity_covers(outcome.segment.id)}
+        return {"held": list(held.items()), "needs": [own] if own in needs else sorted(needs)}
+
+    def activity_covers(self, segment: int) -> Iterator[tuple[Record, Ids]]:
+        """Each tool call, result, message and reading, with the other segments that hold as much of it."""
+        theirs = {other.id: _extents(load_activity(self._db, other.id)) for other in self.neighbours(segment)}
+        for record, name, extent in _facts(load_activity(self._db, segment)):
+            yield record, tuple(id for id, extents in theirs.items() if extents.get(name, -1) >= extent)
+
+    def _judge(self, seen: list[Seen]) -> Verdict:
+        counted = max(seen, key=counters_rank)[0]
+        first, owner = owner_of(seen, self._departed)
+        event = event_of(counted, first)
+        seen.sort(key=lambda one: one[1].id)
+        same_counters = tuple(held.id for s, held in seen if s == counted or event_of(s, first) == event)
+        same_claim = tuple(held.id for s, held in seen if (s.at, s.origin) == (first.at, first.origin))
+        return Verdict(event, owner.id, tuple(held.id for _, held in seen), (same_counters, same_claim))
+
+    def _sightings(self, segment: int) -> dict[int, Sighting]:
+        if (sightings := self._loaded.get(segment)) is None:
+            while self._held > _SIGHTINGS_HELD:
+                self._held -= len(self._loaded.pop(next(iter(self._loaded))))
+            sightings = self._loaded[segment] = {s.key: s for s in load_sightings(self._db, segment)}
+            self._held += len(sightings)
+        return sightings
+
+
+def _facts(activity: Activity) -> Iterator[tuple[Record, Hashable, int]]:
+    """Each record, what names it among its copies, and how complete it is."""
+    yield from ((call, ("call", call.id), 0) for call in activity.calls)
+    yield from ((r, ("result", r.id), (None, False, True).index(r.failed)) for r in activity.results)
+    yield from ((message, ("message", message.id), message.length) for message in activity.messages)
+    yield from ((quota, quota, 0) for quota in activity.quotas)
+
+
+def _extents(activity: Activity) -> dict[Hashable, int]:
+    return {name: extent for _, name, extent in sorted(_facts(activity), key=lambda fact: fact[2])}

@@ -1,0 +1,84 @@
+"""The ledger's tables, as a list of migrations. The schema version is the number of them applied."""
+
+import sqlite3
+from collections.abc import Callable, Sequence
+
+Migration = Callable[[sqlite3.Connection], None]
+
+APPLICATION_ID = int.from_bytes(b"tkbk")
+
+# Sums of the events that a segment owns, by quarter hour and by all that a report groups or prices by.
+ROLLUP_COLUMNS = """
+    segment INTEGER NOT NULL, source TEXT NOT NULL, machine TEXT NOT NULL, quarter INTEGER NOT NULL,
+    session TEXT NOT NULL, directory TEXT NOT NULL, branch TEXT NOT NULL, subagent TEXT NOT NULL,
+    model TEXT NOT NULL, provider TEXT NOT NULL, tier TEXT NOT NULL, logged INTEGER NOT NULL,
+    band INTEGER NOT NULL, prompt INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
+    events INTEGER NOT NULL, input INTEGER NOT NULL, cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL, output INTEGER NOT NULL, reasoning INTEGER NOT NULL,
+    cache_write_1h INTEGER NOT NULL,
+    dollars INTEGER NOT NULL, picodollars INTEGER NOT NULL -- One column would overflow at $9 million.
+"""
+ROLLUP_VALUES = ", ".join("?" * 25)
+
+_FIRST_TABLES = f"""
+CREATE TABLE bands (above INTEGER PRIMARY KEY);
+
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY,
+    source TEXT NOT NULL,
+    machine TEXT NOT NULL, -- '' is this one.
+    path BLOB NOT NULL,    -- Paths need not be valid Unicode.
+    root BLOB NOT NULL,
+    found TEXT NOT NULL,   -- usual, custom, imported or given
+    fingerprint TEXT NOT NULL DEFAULT '',
+    rejected TEXT,         -- JSON: counts by reason
+    ended INTEGER,         -- The time of its last unretired record.
+    UNIQUE (path, source, machine)
+);
+CREATE TABLE cursors (file INTEGER PRIMARY KEY, cursor BLOB NOT NULL);
+
+CREATE TABLE segments (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, -- A segment's records never change, so its id names them.
+    file INTEGER NOT NULL,
+    part TEXT NOT NULL,
+    parser INTEGER NOT NULL,
+    retired INTEGER NOT NULL,
+    damaged INTEGER NOT NULL DEFAULT 0,
+    first INTEGER NOT NULL,
+    last INTEGER NOT NULL,
+    events INTEGER NOT NULL,
+    tool_calls INTEGER NOT NULL,
+    messages INTEGER NOT NULL,
+    quotas INTEGER NOT NULL,
+    shares TEXT -- JSON: which segments hold its records too. NULL if none does.
+);
+CREATE INDEX segments_by_file ON segments (file);
+CREATE TABLE contents (segment INTEGER PRIMARY KEY, sightings BLOB NOT NULL, activity BLOB NOT NULL);
+
+CREATE TABLE keys (key INTEGER, segment INTEGER, PRIMARY KEY (key, segment)) WITHOUT ROWID;
+CREATE TABLE overlaps (segment INTEGER, other INTEGER, PRIMARY KEY (segment, other)) WITHOUT ROWID;
+
+CREATE TABLE rollup ({ROLLUP_COLUMNS});
+CREATE INDEX rollup_by_segment ON rollup (segment);
+CREATE INDEX rollup_by_quarter ON rollup (quarter);
+
+CREATE TABLE directories (
+    machine TEXT,
+    directory TEXT,
+    root TEXT,                       -- Its repository's folder, as last seen on disk.
+    remote TEXT,
+    logged_remote TEXT NOT NULL,
+    logged_branch INTEGER NOT NULL,  -- Whether a log showed it to be in a repository.
+    PRIMARY KEY (machine, directory)
+) WITHOUT ROWID;
+
+PRAGMA application_id = {APPLICATION_ID}
+"""
+
+
+def create_tables(db: sqlite3.Connection) -> None:
+    for statement in _FIRST_TABLES.split(";\n"):  # `executescript` would commit the transaction.
+        db.execute(statement)
+
+
+MIGRATIONS: Sequence[Migration] = (create_tables,)

@@ -1,0 +1,86 @@
+"""Decides which logs must be read. A run that finds none imports no parser and takes no lock."""
+
+import sqlite3
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from tokenbook.ledger.database import id_list, transaction
+from tokenbook.ledger.files import CUSTOM, USUAL, StoredFile, stored_files
+from tokenbook.ledger.scope import Scope
+from tokenbook.sources.discovery import Search
+
+_ROUNDS = 3
+
+
+class Job(NamedTuple):
+    """One log to read."""
+
+    source: str
+    path: str
+    root: str
+    found: str
+    size: int
+    fingerprint: str  # Taken before the read.
+    stored_fingerprint: str | None  # What the ledger must still hold when the result is written.
+    cursor: bytes | None
+
+
+def sync(
+    db: sqlite3.Connection, scope: Scope, searches: Mapping[str, Search]
+) -> tuple[list[StoredFile], dict[str, str]]:
+    """Brings the ledger up to date, and leaves a read transaction open.
+
+    Returns the files in that snapshot, and a sentence for each path that could not be read.
+    """
+    db.execute("BEGIN")
+    files = stored_files(db)
+    jobs, promoted = _plan(db, files, searches)
+    new_bands = set(scope.bands).difference(stored_bands(db))
+    if not (jobs or promoted or new_bands):
+        return files, {}
+    db.commit()
+
+    from tokenbook.ledger.ingest import ingest
+
+    if promoted:
+        with transaction(db):
+            db.execute(f"UPDATE files SET found = ? WHERE id IN {id_list(promoted)}", (USUAL,))
+    unread: dict[str, str] = {}
+    for _ in range(_ROUNDS):
+        overtaken = ingest(db, scope, jobs, unread)
+        db.execute("BEGIN")
+        files = stored_files(db)
+        if not overtaken:
+            return files, unread
+        # Another run stored these logs first, perhaps as they were before ours began.
+        for job in overtaken:
+            searches[job.source].look_again(job.path)
+        paths = {job.path for job in overtaken}
+        jobs = [job for job in _plan(db, files, searches)[0] if job.path in paths]
+        db.commit()
+    db.execute("BEGIN")
+    return stored_files(db), unread
+
+
+def stored_bands(db: sqlite3.Connection) -> list[int]:
+    return [above for (above,) in db.execute("SELECT above FROM bands ORDER BY above")]
+
+
+def _plan(
+    db: sqlite3.Connection, files: list[StoredFile], searches: Mapping[str, Search]
+) -> tuple[list[Job], list[int]]:
+    """The logs to read, and the ids of custom files that have now turned up in a usual place."""
+    known = {(file.source, file.path): file for file in files if not file.machine}
+    jobs, promoted = [], []
+    for name, search in searches.items():
+        found = CUSTOM if search.custom else USUAL
+        for path, (root, fingerprint, size) in search.logs.items():
+            if (file := known.get((name, path))) is None:
+                jobs.append(Job(name, path, root, found, size, fingerprint, None, None))
+                continue
+            if file.found == CUSTOM and found == USUAL:
+                promoted.append(file.id)
+            if file.fingerprint != fingerprint:
+                row = db.execute("SELECT cursor FROM cursors WHERE file = ?", (file.id,)).fetchone()
+                jobs.append(Job(name, path, root, found, size, fingerprint, file.fingerprint, row and row[0]))
+    return jobs, promoted

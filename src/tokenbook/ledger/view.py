@@ -1,0 +1,217 @@
+"""The events that one run reports, in one snapshot of the ledger."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections import Counter
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tokenbook.ledger.database import id_list
+from tokenbook.ledger.files import CUSTOM, State, StoredFile, states_of
+from tokenbook.ledger.schema import ROLLUP_COLUMNS
+from tokenbook.ledger.scope import Scope
+from tokenbook.ledger.sync import stored_bands
+from tokenbook.sources.discovery import Search
+from tokenbook.usage.money import DOLLAR
+from tokenbook.usage.query import NAMES, QUARTER_MS, Query, Slice, local_day_sql
+
+if TYPE_CHECKING:
+    from tokenbook.ledger.projects import Project
+
+_PROBLEMS_NAMED = 5
+_SLICE_COLUMNS = """
+    model, provider, tier, logged, max(prompt), min(first), max(last), sum(events), sum(input),
+    sum(cache_read), sum(cache_write), sum(output), sum(reasoning), sum(cache_write_1h),
+    sum(dollars), sum(picodollars)
+"""
+
+
+class View:
+    """The stored sums count every segment. Where this run hides some, their copies are judged again."""
+
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        scope: Scope,
+        searched: Mapping[str, Search],
+        files: list[StoredFile],
+        unread: Mapping[str, str],
+        failure: str | None = None,
+    ) -> None:
+        self.db = db
+        self.scope = scope
+        self.searched = searched
+        self.files = files
+        self.states = states_of(files, searched, unread)
+        self._unread = unread
+        self._failure = [f"Event store disabled after failure: {failure}"] if failure else []
+
+        with_history = {
+            name
+            for name, search in searched.items()
+            if (not search.custom if scope.history is None else scope.history)
+        }
+        self.departed: set[int] = set()  # Ids of the files that are reported as history.
+        left_out = []
+        for file in files:
+            state = self.states.get(file.id, State.PRESENT)
+            if state is State.DISCOVERED:
+                continue
+            is_history = state is not State.PRESENT and file.source in with_history
+            if is_history and (file.found != CUSTOM or searched[file.source].custom):
+                self.departed.add(file.id)
+            else:
+                left_out.append(file.id)
+        condition = f"file IN {id_list(left_out)}"
+        if len(with_history) < len(searched):
+            present_only = (file.id for file in files if file.source not in with_history)
+            condition += f" OR retired AND file IN {id_list(present_only)}"
+        self.hidden = {
+            id for (id,) in db.execute(f"SELECT id FROM segments WHERE {condition}")
+        }  # Segment ids.
+
+    def usage(self, query: Query) -> list[Slice]:
+        groups = [local_day_sql(query.offsets) if name == "day" else _column(name) for name in query.by]
+        table, condition, values = self.selection(query)
+        rows = self.db.execute(
+            f"SELECT {', '.join([_SLICE_COLUMNS, *groups])} FROM {table} WHERE {condition}"
+            f" GROUP BY {', '.join([*groups, 'model, provider, tier, logged, band'])}",
+            values,
+        )
+        return [Slice._make((row[16:], *row[:14], row[14] * DOLLAR + row[15])) for row in rows]
+
+    def names(self, *dimensions: str) -> list[tuple[str, ...]]:
+        table, condition, _ = self.selection(Query(by=dimensions))
+        columns = ", ".join(map(_column, dimensions))
+        return self.db.execute(f"SELECT DISTINCT {columns} FROM {table} WHERE {condition}").fetchall()
+
+    def selection(self, query: Query) -> tuple[str, str, list[str]]:
+        """The table, the condition and its parameters for the sums that a query is about."""
+        table, conditions, values = self._sums, ["1"], []
+        if not {"project", "repository"}.isdisjoint([*query.by, *query.where]):
+            table += f" JOIN {self._projects_table} USING (machine, directory)"
+        if query.start is not None:
+            conditions.append(f"quarter >= {query.start // QUARTER_MS}")
+        if query.end is not None:
+            conditions.append(f"quarter < {query.end // QUARTER_MS}")
+        for name, kept in query.where.items():
+            import json
+
+            conditions.append(f"{_column(name)} IN (SELECT value FROM json_each(?))")
+            values.append(json.dumps(list(kept)))
+        return table, " AND ".join(conditions), values
+
+    @cached_property
+    def projects(self) -> dict[tuple[str, str], Project]:
+        """By machine and directory."""
+        from tokenbook.ledger.projects import projects
+
+        return projects(self.db)
+
+    @cached_property
+    def incomplete(self) -> list[str]:
+        """What the totals lack."""
+        problems = [problem for search in self.searched.values() for problem in search.problems]
+        problems += sorted(self._unread.values())
+        for name in self.searched:
+            own = [problem for problem in problems if problem.startswith(f"{name}: ")]
+            if more := set(own[_PROBLEMS_NAMED:]):
+                problems = [problem for problem in problems if problem not in more]
+                problems.append(f"{name}: cannot read {len(more):,} more; `tokenbook doctor` lists them")
+        for (source, reason), count in sorted(self.rejected.items()):
+            problems.append(f"{source}: {count:,} record{'s' * (count > 1)} rejected: {reason}")
+        damaged = {id for (id,) in self.db.execute("SELECT id FROM segments WHERE damaged")} - self.hidden
+        if damaged:
+            problems.append(
+                "Part of the stored history is damaged: its sums are reported, but not its detail"
+            )
+        return self._failure + problems
+
+    @cached_property
+    def rejected(self) -> Counter[tuple[str, str]]:
+        """Records of the discovered logs that could not be used, by source and reason."""
+        counts: Counter[tuple[str, str]] = Counter()
+        for file in self.files:
+            if file.rejected and self.states.get(file.id) is State.DISCOVERED:
+                import json
+
+                counts.update({(file.source, reason): n for reason, n in json.loads(file.rejected).items()})
+        return counts
+
+    def notes(self, query: Query) -> list[str]:
+        """Lines for stderr."""
+        from tokenbook.ledger import history
+
+        past = history.past_segments(self.db, self.departed, self.hidden)
+        spare = (
+            history.suppressed(past, self.departed, self.hidden | self.segments_elsewhere())
+            if past
+            else set()
+        )
+        added = history.events_added(past, self.hidden, spare)
+        in_range = [
+            segment
+            for segment in past
+            if (query.start is None or segment.last >= query.start)
+            and (query.end is None or segment.first < query.end)
+        ]
+        events = sum(added[segment.id] for segment in in_range)
+        if not (events or self.scope.history):
+            return self._failure
+        files = {segment.file for segment in in_range if added[segment.id]}
+        copies = spare.intersection(segment.file for segment in in_range)
+        return [
+            *self._failure,
+            f"History: included {events} events from {len(files)} departed files "
+            f"({len(copies)} suppressed as moved or duplicated)",
+        ]
+
+    def segments_elsewhere(self) -> set[int]:
+        """Those of other machines. They can be removed again, so they never cover for a local file."""
+        remote = id_list(file.id for file in self.files if file.machine)
+        return {id for (id,) in self.db.execute(f"SELECT id FROM segments WHERE file IN {remote}")}
+
+    @cached_property
+    def _sums(self) -> str:
+        if not self.hidden:
+            return "rollup"
+        rows = self.db.execute(
+            f"SELECT id FROM overlaps JOIN segments ON id = other"
+            f" WHERE segment IN {id_list(self.hidden)} AND NOT damaged"
+        )
+        rejudged = {id for (id,) in rows} - self.hidden
+        stored = f"SELECT * FROM rollup WHERE segment NOT IN {id_list(self.hidden | rejudged)}"
+        if not rejudged:
+            return f"({stored})"
+        self._rejudge(rejudged)
+        return f"({stored} UNION ALL SELECT * FROM rejudged)"
+
+    def _rejudge(self, segments: Collection[int]) -> None:
+        from tokenbook.ledger.resolver import Resolver
+        from tokenbook.ledger.rollup import summarize
+        from tokenbook.ledger.writer import insert_sums
+
+        self.db.execute(f"CREATE TEMP TABLE rejudged ({ROLLUP_COLUMNS})")
+        bands = stored_bands(self.db)
+        for segment, events, *_ in Resolver(self.db, self.hidden).outcomes(segments):
+            insert_sums(
+                self.db, "rejudged", segment.id, segment.source, segment.machine, summarize(events, bands)[0]
+            )
+
+    @cached_property
+    def _projects_table(self) -> str:
+        self.db.execute(
+            "CREATE TEMP TABLE projects (machine TEXT, directory TEXT, project TEXT, repository TEXT,"
+            " PRIMARY KEY (machine, directory)) WITHOUT ROWID"
+        )
+        rows = [(*where, *project) for where, project in self.projects.items()]
+        self.db.executemany("INSERT INTO projects VALUES (?, ?, ?, ?)", rows)
+        return "projects"
+
+
+def _column(name: str) -> str:
+    if name not in NAMES and name != "quarter":
+        raise ValueError(f"usage cannot be grouped or filtered by {name!r}")
+    return name

@@ -1,0 +1,323 @@
+"""Codex logs each request with running totals; a fork starts with a re-dated copy of its parent."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from msgspec import Meta, Raw, Struct
+
+from tokenbook.sources.jsonl import NO_TIME
+from tokenbook.sources.log import Log
+from tokenbook.sources.names import UNKNOWN_MODEL, repository_of, session_of, tier_of
+from tokenbook.usage.records import (
+    Count,
+    Message,
+    Origin,
+    Quota,
+    Record,
+    Sighting,
+    Time,
+    ToolCall,
+    ToolResult,
+    identity,
+)
+
+_KINDS = ("session_meta", "turn_context", "event_msg", "response_item", "token_usage_record")
+_CALLS = frozenset(
+    {"function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call"}
+)
+_OUTPUTS = frozenset({"function_call_output", "custom_tool_call_output", "tool_search_output"})
+_ROLES = {
+    "user_message": "user",
+    "UserMessage": "user",
+    "agent_message": "assistant",
+    "AgentMessage": "assistant",
+}
+_COPY_BURST_GAP = timedelta(seconds=1)
+_Seconds = Annotated[float, Meta(ge=0, le=2**33)]
+
+
+class _Usage(Struct, gc=False):
+    input_tokens: Count = 0  # Includes both cache counters.
+    cached_input_tokens: Count | None = 0
+    output_tokens: Count = 0
+    reasoning_output_tokens: Count | None = 0
+    cache_write_input_tokens: Count | None = 0
+
+
+class _Info(Struct, gc=False):
+    total_token_usage: _Usage | None = None
+    last_token_usage: _Usage | None = None
+
+
+class _Window(Struct, gc=False):
+    used_percent: float | None = None
+    window_minutes: Count | None = 0
+    resets_at: _Seconds | Time | None = None
+    resets_in_seconds: _Seconds | None = None
+
+
+class _Limits(Struct, gc=False):
+    limit_id: str | None = None
+    primary: _Window | None = None
+    secondary: _Window | None = None
+    plan_type: str | None = None
+
+
+class _Git(Struct, gc=False):
+    branch: str | None = None
+    repository_url: str | None = None
+
+
+class _Spawn(Struct, gc=False):
+    parent_thread_id: str | None = None
+    agent_role: str | None = None
+
+
+class _Subagent(Struct, gc=False):
+    thread_spawn: _Spawn | None = None
+    other: str | None = None
+
+
+class _Starter(Struct, gc=False):
+    subagent: _Subagent | str | None = None
+
+
+class _Settings(Struct, gc=False):
+    model: str | None = None
+    service_tier: str | None = ""  # Null sets the normal tier; a missing key changes nothing.
+
+
+class _Text(Struct, gc=False):
+    text: str = ""
+
+
+class _Item(Struct, gc=False):
+    type: str = ""
+    id: str = ""
+    content: list[_Text] | str | None = None
+    status: str | None = None
+    exit_code: int | None = None
+
+
+class _Payload(Struct, gc=False):
+    type: str = ""
+    name: str | None = None
+    call_id: str | None = None
+    info: _Info | None = None
+    rate_limits: _Limits | None = None
+    message: str | None = None
+    turn_id: str | None = None
+    cwd: str | None = None
+    model: str | None = None
+    response_id: str | None = None
+    usage: _Usage | None = None
+    item: _Item | None = None
+    exit_code: int | None = None
+    success: bool | None = None
+    thread_settings: _Settings | None = None
+    id: str | None = None
+    session_id: str | None = None
+    parent_thread_id: str | None = None
+    forked_from_id: str | None = None
+    source: _Starter | str | None = None
+    model_provider: str | None = None
+    git: _Git | None = None
+    history_base: Raw = Raw()
+    subagent_history_start_ordinal: int | None = None
+
+
+class _Row(Struct, gc=False):
+    timestamp: Time | None = None
+    type: str = ""
+    payload: _Payload | None = None
+    ordinal: int | None = None
+
+
+class _State(Struct):
+    origin: Origin | None = None
+    root: str = ""  # The thread at the start of this one's line of forks.
+    turn: str = ""
+    model: str = UNKNOWN_MODEL
+    provider: str = "openai"
+    tier: str = ""
+    totals: _Usage | None = None
+    has_records: bool = False
+    limits: _Limits | None = None
+    copying_at: Time | None = None  # The time of the last line, while the opening copy lasts.
+    own_from_ordinal: int = 0
+    unnamed: int = 0  # Messages and calls without an id in this turn.
+
+
+def read(log: Log) -> Iterator[Record]:
+    rows, state = log.follow(_Row, _State, _KINDS)
+    origin = state.origin or Origin(session_of(log.path))
+    for row in rows:
+        if (payload := row.payload) is None:
+            continue
+        if (at := row.timestamp) is None:
+            if payload.info or payload.usage:
+                log.reject(NO_TIME)
+            continue
+        if state.copying_at:
+            state.copying_at = at if at - state.copying_at < _COPY_BURST_GAP else None
+        inherited = row.ordinal is not None and row.ordinal < state.own_from_ordinal
+        kind = payload.type or row.type
+
+        if kind == "token_count":
+            if payload.info and (request := _counted(payload.info, state, at, origin)) and not inherited:
+                yield request
+            # A copy's readings are old ones under a new time.
+            if (
+                (limits := payload.rate_limits)
+                and limits != state.limits
+                and not (inherited or state.copying_at)
+            ):
+                state.limits = limits
+                yield from _readings(limits, at)
+        elif kind == "reasoning":
+            continue
+        elif kind == "session_meta":
+            origin = state.origin = _enter_thread(payload, state, at, origin)
+        elif kind in ("turn_context", "task_started"):
+            if payload.turn_id and payload.turn_id != state.turn:
+                state.turn, state.unnamed = payload.turn_id, 0
+            state.model = payload.model or state.model
+            if payload.cwd and payload.cwd != origin.directory:
+                origin = Origin(
+                    origin.session, payload.cwd, origin.branch, origin.subagent, origin.repository
+                )
+                state.origin = origin
+        elif settings := payload.thread_settings:
+            state.model = settings.model or state.model
+            if settings.service_tier != "":
+                state.tier = tier_of(settings.service_tier)
+        elif inherited:
+            continue
+        elif kind in _CALLS:
+            name = payload.name or kind.removesuffix("_call")
+            call = payload.call_id or payload.id or _position(state, origin)
+            yield ToolCall(call, at, origin, name, state.model)
+            if kind == "web_search_call":  # The provider runs it, so no output follows.
+                yield ToolResult(call, at)
+        elif kind in _OUTPUTS:
+            if payload.call_id:
+                yield ToolResult(payload.call_id, at)
+        elif kind == "token_usage_record":
+            if payload.usage:
+                state.has_records = True
+                name = payload.response_id or f"{_turn(state, origin)} {payload.usage}"
+                yield _sighting(f"codex {name}", payload.usage, state, at, origin, payload.response_id or "")
+        else:
+            yield from _message_or_outcome(kind, payload, state, at, origin)
+
+
+def _enter_thread(meta: _Payload, state: _State, at: datetime, origin: Origin) -> Origin:
+    subagent = meta.source.subagent if isinstance(meta.source, _Starter) else None
+    spawn = subagent.thread_spawn if isinstance(subagent, _Subagent) else None
+    parent = (spawn and spawn.parent_thread_id) or meta.parent_thread_id
+    thread = meta.id or origin.session
+    is_own = not state.root
+    state.root = meta.forked_from_id or thread
+    if not is_own:  # Part of the copy. A subagent's subagent belongs to the session above both.
+        if origin.subagent and parent and thread == origin.session:
+            return Origin(parent, origin.directory, origin.branch, origin.subagent, origin.repository)
+        return origin
+
+    state.provider = meta.model_provider or state.provider
+    if (meta.forked_from_id or spawn) and bytes(meta.history_base) in (b"", b"null"):
+        state.copying_at = at
+        state.own_from_ordinal = (meta.subagent_history_start_ordinal or 0) if spawn else 0
+    session, name = thread, ""
+    if subagent:
+        role = subagent if isinstance(subagent, str) else (spawn and spawn.agent_role) or subagent.other
+        session = (meta.session_id != thread and meta.session_id) or parent or thread
+        name = f"{role or 'agent'}-{thread[-8:]}"
+    git = meta.git or _Git()
+    return Origin(session, meta.cwd or "", git.branch or "", name, repository_of(git.repository_url or ""))
+
+
+def _turn(state: _State, origin: Origin) -> str:
+    """A name that every copy of this turn shares. Early builds numbered their turns, or gave no id."""
+    return state.turn if len(state.turn) >= 32 else f"{state.root or origin.session} {state.turn}"
+
+
+def _position(state: _State, origin: Origin) -> str:
+    state.unnamed += 1
+    return f"{_turn(state, origin)}#{state.unnamed}"
+
+
+def _counted(info: _Info, state: _State, at: datetime, origin: Origin) -> Sighting | None:
+    """The request behind a `token_count` line, unless the line only restates one."""
+    totals, before, usage = info.total_token_usage, state.totals, info.last_token_usage
+    state.totals = totals or before
+    if state.has_records or (totals is not None and totals == before):
+        return None
+    if usage is None and totals is not None:
+        usage = _growth(before, totals)
+    if usage is None or not (usage.input_tokens or usage.output_tokens or usage.cached_input_tokens):
+        return None
+    # A fork repeats its parent's lines with the time of the fork, so time cannot be part of the
+    # identity. The turn id and the running totals survive the copy.
+    mark = (
+        f"{totals.input_tokens} {totals.cached_input_tokens or 0} {totals.output_tokens}"
+        if totals
+        else _position(state, origin)
+    )
+    name = f"codex {_turn(state, origin)} {mark} {usage.input_tokens} {usage.output_tokens}"
+    return _sighting(name, usage, state, at, origin, "")
+
+
+def _growth(before: _Usage | None, totals: _Usage) -> _Usage:
+    if before is None or totals.input_tokens < before.input_tokens:
+        return totals
+    counters = ((getattr(totals, name) or 0, getattr(before, name) or 0) for name in _Usage.__struct_fields__)
+    return _Usage(*(max(0, now - then) for now, then in counters))
+
+
+def _sighting(name: str, usage: _Usage, state: _State, at: datetime, origin: Origin, id: str) -> Sighting:
+    cached, written = usage.cached_input_tokens or 0, usage.cache_write_input_tokens or 0
+    return Sighting(
+        identity(name),
+        at,
+        origin,
+        state.model,
+        max(0, usage.input_tokens - cached - written),
+        cached,
+        written,
+        usage.output_tokens,
+        usage.reasoning_output_tokens or 0,
+        0,
+        state.provider,
+        state.tier,
+        id,
+    )
+
+
+def _readings(limits: _Limits, at: datetime) -> Iterator[Quota]:
+    for window in (limits.primary, limits.secondary):
+        if window is None or window.used_percent is None:
+            continue
+        resets = window.resets_at
+        if isinstance(resets, float):
+            resets = datetime.fromtimestamp(resets, UTC)
+        elif resets is None and window.resets_in_seconds is not None:
+            resets = at + timedelta(seconds=window.resets_in_seconds)
+        limit, plan = limits.limit_id or "codex", limits.plan_type or ""
+        yield Quota(at, limit, window.window_minutes or 0, window.used_percent, resets, plan)
+
+
+def _message_or_outcome(
+    kind: str, payload: _Payload, state: _State, at: datetime, origin: Origin
+) -> Iterator[Record]:
+    item = payload.item if kind == "item_completed" else None
+    if role := _ROLES.get(item.type if item else kind):
+        text = (item.content if item else payload.message) or ""
+        length = len(text) if isinstance(text, str) else sum(len(part.text) for part in text)
+        # Position names a message in both history modes, so that a migration adds none.
+        name = f"{_position(state, origin)} {length}"
+        yield Message(name, at, origin, role, length, state.model if role == "assistant" else "")
+    elif item and item.type in ("CommandExecution", "FileChange", "McpToolCall"):
+        yield ToolResult(item.id, at, bool(item.exit_code) or item.status in ("failed", "declined"))
+    elif payload.call_id and kind in ("exec_command_end", "patch_apply_end"):
+        yield ToolResult(payload.call_id, at, bool(payload.exit_code) or payload.success is False)

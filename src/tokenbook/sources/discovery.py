@@ -1,0 +1,152 @@
+"""Finds a source's logs and takes their fingerprints, without opening any."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from fnmatch import fnmatch, translate
+from functools import cache
+from stat import S_ISDIR, S_ISREG
+from typing import NamedTuple
+
+from tokenbook.sources.places import usual_roots
+from tokenbook.sources.source import Source
+
+ABSENT = (FileNotFoundError, NotADirectoryError)
+
+
+class Found(NamedTuple):
+    root: str
+    # The parser's version, then size, mtime, ctime and inode of the log, then those of each sidecar.
+    fingerprint: str
+    size: int
+
+
+class Search:
+    """One look for one source's logs. Paths have their links resolved, so that each file is found once."""
+
+    def __init__(self, source: Source, directories: Sequence[str] = ()) -> None:
+        self.source = source
+        self.custom = bool(directories)
+        self.roots: list[str] = []
+        self.logs: dict[str, Found] = {}
+        self.problems: list[str] = []
+        self._blind_spots: tuple[str, ...] = ()
+        self._visited: set[tuple[str, _Patterns]] = set()
+        # People name the agent's home as often as the folder of logs within it.
+        patterns = frozenset(f"**/{pattern}" if self.custom else pattern for pattern in source.patterns)
+        try:
+            self.roots = [os.path.abspath(os.path.expanduser(d)) for d in directories] or usual_roots(source)
+            for root in self.roots:
+                self._search_root(root, patterns)
+        except Exception as error:  # A third party's functions run here, and must not stop other sources.
+            self.problems.append(f"{source.name}: the search for logs failed: {error!r}")
+            self._blind_spots = ("",)
+
+    def missed(self, path: str) -> bool:
+        """Whether the search failed where this path lies, and so says nothing about it."""
+        return (path + os.sep).startswith(self._blind_spots)
+
+    def look_again(self, path: str) -> None:
+        with suppress(OSError):
+            self._add(self.logs[path].root, path, os.stat(path))
+
+    def _search_root(self, root: str, patterns: frozenset[str]) -> None:
+        try:
+            status = os.stat(root)
+        except OSError as error:
+            if self.custom or not isinstance(error, ABSENT):
+                self._unreadable(root, error)
+            return
+        root = os.path.realpath(root)
+        if S_ISDIR(status.st_mode):
+            self._walk(root, root, _compile(patterns))
+        elif S_ISREG(status.st_mode):
+            self._add(os.path.dirname(root), root, status)
+
+    def _walk(self, root: str, folder: str, patterns: "_Patterns") -> None:
+        pending = [(root, folder, patterns)]
+        while pending:
+            root, folder, patterns = pending.pop()
+            if (folder, patterns) in self._visited:
+                continue
+            self._visited.add((folder, patterns))
+            try:
+                entries = list(os.scandir(folder))
+            except OSError as error:
+                if not isinstance(error, ABSENT):
+                    self._unreadable(folder, error)
+                continue
+            for entry in entries:
+                path, holder = entry.path, root
+                try:
+                    if entry.is_symlink():
+                        # A link's target can go missing on its own, as a root can.
+                        path = os.path.realpath(path)
+                        holder = path if os.path.isdir(path) else os.path.dirname(path)
+                        if not os.path.exists(path) or (folder + os.sep).startswith(os.path.join(path, "")):
+                            continue
+                    if entry.is_file():
+                        if patterns.is_log(entry.name):
+                            self._add(holder, path, entry.stat())
+                    elif entry.is_dir() and (below := patterns.below(entry.name)):
+                        if below.ends_here:
+                            self._add(holder, path, entry.stat())
+                        else:
+                            pending.append((holder, path, below))
+                except OSError as error:
+                    if not isinstance(error, ABSENT):
+                        self._unreadable(path, error)
+
+    def _add(self, root: str, path: str, status: os.stat_result) -> None:
+        size = status.st_size
+        fingerprint = f"{self.source.version} {_stamp(status)}"
+        if self.source.sidecars:
+            for sidecar in self.source.sidecars(path):
+                try:
+                    status = os.stat(sidecar)
+                except OSError:
+                    fingerprint += " -"
+                else:
+                    fingerprint += f" {_stamp(status)}"
+                    size += status.st_size
+        self.logs[path] = Found(root, fingerprint, size)
+
+    def _unreadable(self, path: str, error: OSError) -> None:
+        self.problems.append(f"{self.source.name}: cannot read {path}: {error.strerror}")
+        self._blind_spots += (os.path.join(path, ""),)
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+
+
+class _Patterns:
+    """What remains of a source's globs inside one folder."""
+
+    def __init__(self, globs: Iterable[str]) -> None:
+        names: list[str] = []
+        self._anywhere: set[str] = set()
+        self._steps: list[tuple[str, str]] = []
+        self.ends_here = False
+        for glob in globs:
+            while glob.startswith("**/"):
+                self._anywhere.add(glob)
+                glob = glob[3:]
+            name, slash, rest = glob.partition("/")
+            if slash:
+                self._steps.append((name, rest))
+            elif name:
+                names.append(name)
+            else:
+                self.ends_here = True
+        self.is_log = re.compile("|".join(map(translate, names)) or "(?!)").match
+
+    def below(self, name: str) -> "_Patterns | None":
+        globs = self._anywhere.union([rest for step, rest in self._steps if fnmatch(name, step)])
+        return _compile(frozenset(globs)) if globs else None
+
+
+@cache
+def _compile(globs: frozenset[str]) -> _Patterns:
+    return _Patterns(globs)

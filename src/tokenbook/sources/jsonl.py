@@ -1,0 +1,177 @@
+"""Decodes JSON Lines into typed rows, so that a bad record costs only itself."""
+
+import io
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+from msgspec import DecodeError, ValidationError
+from msgspec.json import Decoder
+
+MAX_LINE = 256 * 2**20
+CHUNK = 256 * 2**10  # Small enough to stay in the processor's cache from the read to the decoding.
+
+BROKEN = "broken JSON"
+TOO_DEEP = "nested too deeply"
+TOO_LONG = "line over 256 MB"
+OUT_OF_RANGE = "number out of range"
+WRONG_TYPE = "wrong type"
+NO_TIME = "no valid time"
+
+UNDECODABLE = (DecodeError, UnicodeDecodeError, RecursionError)
+_GLUED_STARTS_TRIED = 64
+
+Row = TypeVar("Row")
+
+
+decoder_for: Callable[[Any], Decoder[Any]] = cache(Decoder)
+
+
+def open_log(path: str) -> io.BufferedReader:
+    if not path.endswith(".zst"):
+        return open(path, "rb")
+    import zstandard
+
+    frames = zstandard.ZstdDecompressor().stream_reader(open(path, "rb"), read_across_frames=True)  # noqa: SIM115
+    return io.BufferedReader(frames)
+
+
+def reason_for(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return TOO_DEEP
+    if not isinstance(error, ValidationError):
+        return BROKEN
+    return OUT_OF_RANGE if re.search("[<>]= |out of range", str(error)) else WRONG_TYPE
+
+
+class Lines(Generic[Row]):
+    """Reads rows of one shape.
+
+    A line whose `type` is not among `kinds` is of no interest, so it may have any other shape.
+    `consumed` is given every byte that a later read need not see again.
+    """
+
+    def __init__(
+        self,
+        shape: type[Row],
+        kinds: Collection[str] | None,
+        reject: Callable[[str], None],
+        consumed: Callable[[bytes | bytearray | memoryview], None] = lambda _: None,
+    ) -> None:
+        self._decoder: Decoder[Row] = decoder_for(shape)
+        self._kinds = kinds
+        self._reject = reject
+        self._consumed = consumed
+
+    def batches(self, file: io.BufferedReader) -> Iterator[list[Row]]:
+        while chunk := file.read(CHUNK):
+            end = chunk.rfind(b"\n") + 1
+            whole_lines = memoryview(chunk)[:end]
+            self._consumed(whole_lines)
+            try:
+                yield self._decoder.decode_lines(whole_lines)
+            except UNDECODABLE:
+                yield [row for line in chunk[:end].split(b"\n") for row in self.decode(line)]
+            if end < len(chunk):
+                line = bytearray(memoryview(chunk)[end:])
+                while len(line) <= MAX_LINE and line[-1:] != b"\n" and (more := file.readline(CHUNK)):
+                    line += more
+                if len(line) - line.endswith(b"\n") > MAX_LINE:
+                    self._skip(line, file)
+                elif line.endswith(b"\n"):
+                    self._consumed(line)
+                    yield self.decode(line)
+                else:
+                    yield self._decode_unfinished(line)
+                    return
+
+    def decode(self, line: bytes | bytearray) -> list[Row]:
+        """The rows of one finished line."""
+        try:
+            return self._decoder.decode_lines(line)
+        except UNDECODABLE:
+            text = line.decode(errors="surrogateescape")
+        values, end, error = _leading_values(text)
+        if error:
+            self._reject(reason_for(error))
+            values += _value_glued_on(text, end)
+        return self._typed(values)
+
+    def _decode_unfinished(self, line: bytearray) -> list[Row]:
+        """What is complete counts. The rest is still being written, and waits."""
+        try:
+            rows = self._decoder.decode_lines(line)
+        except UNDECODABLE:
+            text = line.decode(errors="surrogateescape")
+            values, end, _ = _leading_values(text)
+            self._consumed(text[:end].encode(errors="surrogateescape"))
+            return self._typed(values)
+        self._consumed(line)
+        return rows
+
+    def _skip(self, line: bytes | bytearray, file: io.BufferedReader) -> None:
+        self._reject(TOO_LONG)
+        while line:
+            self._consumed(line)
+            line = b"" if line.endswith(b"\n") else file.readline(CHUNK)
+
+    def _typed(self, values: list[Any]) -> list[Row]:
+        rows = []
+        for value in values:
+            try:
+                rows.append(self._decoder.decode(as_valid_json(value)))
+            except UNDECODABLE as error:
+                if (
+                    self._kinds is None
+                    or not isinstance(value, dict)
+                    or str(value.get("type")) in self._kinds
+                ):
+                    self._reject(reason_for(error))
+        return rows
+
+
+def as_valid_json(value: object) -> bytes:
+    """A lone surrogate, which is also what an invalid byte was decoded to, becomes `?`."""
+    import json
+
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+
+
+@cache
+def lenient_decode() -> Callable[[str, int], tuple[Any, int]]:
+    """The standard library's parser accepts text that msgspec refuses, and says where a value ends."""
+    import json
+
+    return json.JSONDecoder(strict=False, parse_constant=str).raw_decode
+
+
+def _next_value(text: str, start: int) -> int:
+    found = re.compile(r"[^\s\ufeff]").search(text, start)
+    return found.start() if found else len(text)
+
+
+def _leading_values(text: str) -> tuple[list[Any], int, Exception | None]:
+    """The complete values that a line starts with, where they end, and what is wrong with the rest."""
+    values: list[Any] = []
+    end = 0
+    while (start := _next_value(text, end)) < len(text):
+        try:
+            value, end = lenient_decode()(text, start)
+        except (ValueError, RecursionError) as error:
+            return values, end, error
+        values.append(value)
+    return values, end, None
+
+
+def _value_glued_on(text: str, start: int) -> list[Any]:
+    """An agent that was killed in mid-line writes its next record straight after the torn one."""
+    for _ in range(_GLUED_STARTS_TRIED):
+        if (start := text.find('{"', start + 1)) < 0:
+            break
+        with suppress(ValueError, RecursionError):
+            value, end = lenient_decode()(text, start)
+            if _next_value(text, end) == len(text):
+                return [value]
+    return []

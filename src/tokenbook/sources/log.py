@@ -1,0 +1,121 @@
+"""What a reader is handed: one log, and the means to read only what is new in it."""
+
+import io
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import chain
+from typing import TypeVar
+
+from msgspec import DecodeError, Struct, msgpack
+from xxhash import xxh3_64
+
+from tokenbook.sources.jsonl import CHUNK, Lines, open_log
+
+Row = TypeVar("Row")
+State = TypeVar("State", bound=Struct)
+
+WHOLE = ""  # The one part of a log that is not divided into parts.
+
+
+class Cursor(Struct):
+    """What one read of a log leaves for the next."""
+
+    offset: int = 0
+    digest: int = 0  # Of all bytes before `offset`.
+    state: bytes = b""
+    memory: bytes = b""
+    stamps: dict[str, str] = {}
+
+
+class _Stateless(Struct):
+    pass
+
+
+class Log:
+    def __init__(self, path: str, last: Cursor | None = None, *, resume: bool = True) -> None:
+        self.path = path
+        self.rejected: Counter[str] = Counter()
+        self.part = WHOLE
+        self.intact: set[str] = set()  # Parts that still hold all that the last read saw.
+        self._last = last or Cursor()
+        self._resume = resume
+        self._offset = 0
+        self._hash = xxh3_64()
+        self._state: Struct | None = None
+        self._memory: Struct | None = None
+        self._stamps: dict[str, str] = {}
+
+    def reject(self, reason: str) -> None:
+        """Count a record that could not be used. Reports and `doctor` show the counts."""
+        self.rejected[reason] += 1
+
+    def rows(self, shape: type[Row], kinds: Collection[str] | None = None) -> Iterator[Row]:
+        """The new lines of an append-only log whose lines stand alone."""
+        return self.follow(shape, _Stateless, kinds)[0]
+
+    def follow(
+        self, shape: type[Row], state: type[State], kinds: Collection[str] | None = None
+    ) -> tuple[Iterator[Row], State]:
+        """The new lines of an append-only log, and the reader's state as the earlier lines left it.
+
+        Keep in the state whatever one line needs from those before it, and never any content. Where
+        `kinds` is given, a line with another `type` is not rejected for having another shape.
+        """
+        file = open_log(self.path)
+        carried = None
+        if self._last.offset and self._starts_as_before(file):
+            self.intact.add(WHOLE)
+            carried = _restore(self._last.state, state) if self._resume else None
+        if carried is None and self._offset:
+            file.close()
+            file, self._offset, self._hash, self._resume = open_log(self.path), 0, xxh3_64(), False
+        self._state = carried = carried or state()
+        return chain.from_iterable(
+            self._batches(Lines(shape, kinds, self.reject, self._consume), file)
+        ), carried
+
+    def changed(self, part: str, stamp: str) -> bool:
+        """Whether a part of a database, such as one session, must be read. Ask for every part there is.
+
+        The records yielded next belong to this part. `stamp` is anything that changes when the part does.
+        """
+        self.part, self._stamps[part] = part, stamp
+        if self._last.stamps.get(part) != stamp:
+            return True
+        self.intact.add(part)
+        return not self._resume
+
+    def memory(self, shape: type[State]) -> State:
+        """Notes that the reader keeps for this path, even when the log is rewritten."""
+        self._memory = memory = _restore(self._last.memory, shape) or shape()
+        return memory
+
+    @property
+    def kept(self) -> set[str]:
+        """The parts whose earlier records were not read again."""
+        return self.intact if self._resume else set()
+
+    def cursor(self) -> Cursor:
+        state, memory = (msgpack.encode(notes) if notes else b"" for notes in (self._state, self._memory))
+        return Cursor(self._offset, self._hash.intdigest(), state, memory, self._stamps)
+
+    def _starts_as_before(self, file: io.BufferedReader) -> bool:
+        while chunk := file.read(min(CHUNK, self._last.offset - self._offset)):
+            self._consume(chunk)
+        return (self._offset, self._hash.intdigest()) == (self._last.offset, self._last.digest)
+
+    def _consume(self, data: bytes | bytearray | memoryview) -> None:
+        self._offset += len(data)
+        self._hash.update(data)
+
+    @staticmethod
+    def _batches(lines: Lines[Row], file: io.BufferedReader) -> Iterator[list[Row]]:
+        with file:
+            yield from lines.batches(file)
+
+
+def _restore(stored: bytes, shape: type[State]) -> State | None:
+    try:
+        return msgpack.decode(stored, type=shape) if stored else None
+    except DecodeError:
+        return None

@@ -1,0 +1,47 @@
+"""Names that several agents leave out or spell in their own ways."""
+
+import os
+import re
+from functools import lru_cache
+
+UNKNOWN_MODEL = "unknown"
+
+_MAKERS = {
+    "anthropic": r"claude",
+    "openai": r"gpt|codex|o\d",
+    "google": r"gemini|gemma",
+    "xai": r"grok",
+    "alibaba": r"qwen",
+    "moonshot": r"kimi",
+    "zai": r"glm",
+    "deepseek": r"deepseek",
+    "minimax": r"minimax",
+    "mistral": r"mistral|codestral|devstral",
+}
+
+
+@lru_cache(maxsize=1024)
+def provider_of(model: str) -> str:
+    """The model's maker, for logs that name no provider."""
+    name = model.lower()
+    return next((maker for maker, family in _MAKERS.items() if re.search(rf"(^|[/.:])({family})", name)), "")
+
+
+def tier_of(logged: str | None) -> str:
+    return "" if logged in (None, "standard", "default", "auto") else logged or ""
+
+
+def session_of(path: str) -> str:
+    """The session of a log that names none."""
+    return os.path.basename(path).partition(".jsonl")[0].encode(errors="replace").decode()
+
+
+def repository_of(url: str) -> str:
+    """`host/owner/name`, the same for the SSH and HTTPS forms, with no credentials. "" for a local path."""
+    found = re.fullmatch(
+        r"(?:[\w+]+://(?:.*@)?([^/:@]+)(?::\d*)?/|(?:[^/]*@)?([^/:@\\]{2,}):(?!//))(.+)", url.strip()
+    )
+    if not found or url.startswith("file:"):
+        return ""
+    path = re.split("[?#]", found[3])[0].strip("/").removesuffix(".git")
+    return f"{found[1] or found[2]}/{path}".lower()
