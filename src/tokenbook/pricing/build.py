@@ -13,7 +13,15 @@ from tokenbook.pricing.table import FORMAT
 
 _CREDIT = "# Generated; do not edit. Figures from genai-prices (MIT licence), https://github.com/pydantic/genai-prices"
 # Asked in turn for a name that genai-prices assigns to no maker, such as `codex-mini-latest`.
-_MAKERS = ("openai", "mistral", "cohere", "perplexity", "voyageai", "minimax", "zai", "google")
+_MAKERS = ("openai", "mistral", "cohere", "perplexity", "voyageai", "minimax", "google")
+# Real names that genai-prices reaches only by a loose rule, which here would leave them unpriced.
+_ALSO_REAL = (
+    "claude-2.0",
+    "claude-2.1",
+    "deepseek-chat-v3.1",
+    "gemini-live-2.5-flash-native-audio",
+    "mixtral-8x7b-instruct",
+)
 _TIER_KEYS = ("service_tier", "speed", "processing")
 _MAX_DOLLARS = 10**6
 
@@ -66,13 +74,17 @@ def _rules(provider: genai.Provider, model: genai.ModelInfo) -> list[str]:
         model.prices if isinstance(model.prices, list) else [genai.ConditionalPrice(prices=model.prices)]
     )
     free = genai.ModelPrice(input_mtok=Decimal(0), output_mtok=Decimal(0))
-    rules = [
-        _rule(
-            free if period.prices == genai.ModelPrice() and _is_free(model) else period.prices,
-            period.constraint,
-        )
-        for period in periods
-    ]
+    rules, first_change = [], ""
+    for period in periods:
+        prices = free if period.prices == genai.ModelPrice() and _is_free(model) else period.prices
+        rule = _rule(prices, period.constraint)
+        if isinstance(period.constraint, genai.StartDateConstraint):
+            first_change = first_change or f"from={period.constraint.start_date} "
+        elif isinstance(period.constraint, genai.TimeOfDateConstraint):
+            # genai-prices cannot give peak hours a start, so it also charges them before they were
+            # introduced. Listed after a change of price, they came with that change.
+            rule = first_change + rule
+        rules.append(rule)
     if not rules:
         raise ValueError(f"{model.id} has no prices")
     variants = [
@@ -119,31 +131,38 @@ def _names(provider: genai.Provider) -> dict[str, tuple[str, str]]:
             (matched if found else unmatched).setdefault(name, (spelling, (found or model).id))
             if is_family:
                 matched.setdefault(name + FAMILY, (spelling, model.id))
-            if name.endswith("-preview") and is_family and provider.find_model(spelling[:-8]) is model:
-                matched.setdefault(name[:-8] + FAMILY, (spelling, model.id))
+                # Some rules spell out the start of the snapshot too: `gemini-2.0-flash-0`.
+                stem = spelling.removesuffix("-preview").removesuffix("-0")
+                if provider.find_model(stem) is model:
+                    matched.setdefault(key(stem) + FAMILY, (stem, model.id))
+    for spelling in _ALSO_REAL:
+        if found := provider.find_model(spelling):
+            matched.setdefault(key(spelling), (spelling, found.id))
     return unmatched | matched
 
 
-def _maker(spelling: str, sellers: Sequence[genai.Provider]) -> str:
-    for seller in sellers:
-        if seller.model_match and seller.model_match.is_match(spelling.lower()):
-            return seller.id
-    return next((maker for maker in _MAKERS if any(seller.id == maker for seller in sellers)), "")
+def _maker(spelling: str, sellers: Sequence[str], providers: Sequence[genai.Provider]) -> str:
+    makers = [p.id for p in providers if p.model_match and p.model_match.is_match(spelling.lower())]
+    if "zhipuai" in makers:
+        makers.append("zai")  # The same company, whose list for other countries has more models.
+    if not makers and "/" not in spelling:
+        makers += _MAKERS
+    return next((maker for maker in makers if maker in sellers), "")
 
 
 def build_table(providers: Sequence[genai.Provider], source: str, day: date) -> bytes:
     """Raises ValueError for a name or a figure that makes no sense."""
     entries: dict[str, list[str]] = {}
-    listings: dict[str, list[tuple[genai.Provider, str, str]]] = {}
+    listings: dict[str, list[tuple[str, str, str]]] = {}
     for provider in providers:
         for model in provider.models:
             entries.setdefault(f"={_word(provider.id)}/{model.id}", _rules(provider, model))
         for name, (spelling, model_id) in _names(provider).items():
-            listings.setdefault(name, []).append((provider, spelling, f"{provider.id}/{model_id}"))
+            listings.setdefault(name, []).append((provider.id, spelling, f"{provider.id}/{model_id}"))
     lines = dict(entries)
     for name, listed in listings.items():
         sellers, spellings, found = zip(*listed, strict=True)
-        lines[name] = [_maker(spellings[0], sellers), *found]
+        lines[name] = [_maker(spellings[0], sellers, providers), *found]
     body = "".join("\t".join([name, *fields]) + "\n" for name, fields in sorted(lines.items())).encode()
     bands = {int(above) for rules in entries.values() for above in re.findall(r",(\d+):", " ".join(rules))}
     facts = {

@@ -9,6 +9,7 @@ from tokenbook.pricing.names import key
 from tokenbook.pricing.rules import Rule, Steps, midnight, tier_name
 from tokenbook.usage.errors import TokenbookError
 
+MIN_RATE = Decimal("0.0001")  # Anything less is a price per token, typed by mistake.
 MAX_RATE = 10**6
 MAX_PROMPT = 10**12
 _RATES = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
@@ -39,11 +40,14 @@ def _table(value: object, where: str, keys: tuple[str, ...], required: tuple[str
 
 def _dollars(value: object, where: str) -> str:
     try:
-        if 0 <= (dollars := Decimal(str(value).strip().removeprefix("$"))) <= MAX_RATE:
+        dollars = Decimal(str(value).strip().removeprefix("$"))
+        if dollars == 0 or MIN_RATE <= dollars <= MAX_RATE:
             return f"{abs(round(dollars, 6)).normalize():f}"
     except InvalidOperation:
         pass
-    raise _wrong(where, f"must be dollars per million tokens, from 0 to {MAX_RATE:,}, not {value!r}")
+    raise _wrong(
+        where, f"must be dollars per million tokens, 0 or from {MIN_RATE} to {MAX_RATE:,}, not {value!r}"
+    )
 
 
 def _start(value: object, where: str) -> int:

@@ -82,7 +82,8 @@ class ModelName:
     __slots__ = ("families", "forms", "platform", "prefixes")
 
     def __init__(self, logged: str) -> None:
-        path = logged.strip().lower().split("/") if len(logged) <= MAX_LENGTH else [""]
+        is_name = len(logged) <= MAX_LENGTH and FAMILY not in logged
+        path = logged.strip().lower().split("/") if is_name else [""]
         bedrock = _bedrock_forms(path[-1])
         names = ["/".join(path[start:]) for start in range(len(path))] + bedrock
         forms = [key(form) for name in names for form in _undecorated(name, bool(bedrock))]

@@ -23,7 +23,7 @@ def midnight(day: date) -> int:
 
 
 class Rule:
-    """Prices that hold for one service tier, from a time on or during some hours of every day (UTC)."""
+    """Prices that hold for one service tier, from a time on, during some hours of every day (UTC)."""
 
     __slots__ = ("hours", "prices", "start", "tier")
 
@@ -40,10 +40,12 @@ class Rule:
         self.hours = hours
 
     def holds(self, at: int) -> bool:
+        if self.start is not None and at < self.start:
+            return False
         if self.hours:
             opens, closes = self.hours
             return (at - opens) % DAY_MS < (closes - opens) % DAY_MS
-        return self.start is None or at >= self.start
+        return True
 
     def thresholds(self) -> set[int]:
         return {above for steps in self.prices.values() for above, _ in steps[1:]}

@@ -101,8 +101,13 @@ class Table:
             for form in name.forms + name.families
             if not form.startswith("=") and (fields := self._fields(form))
         ]
-        billers = [name.platform, *(provider_id(word, self.providers) for word in (provider, *name.prefixes))]
-        billers += [maker for _, maker, _ in listings]
+        billers = [
+            name.platform,
+            provider_id(provider, self.providers),
+            *(maker for form, maker, _ in listings if "/" in form),  # @cf/openai/... is Cloudflare's.
+            *(provider_id(prefix, self.providers) for prefix in name.prefixes),
+            *(maker for _, maker, _ in listings),
+        ]
         for biller in billers:
             for _, _, entries in listings:
                 if biller in entries:

@@ -1,0 +1,217 @@
+import subprocess
+import sys
+import tomllib
+from datetime import datetime
+
+import pytest
+
+from tokenbook.pricing import Charge, Prices
+from tokenbook.usage.errors import TokenbookError
+from tokenbook.usage.money import from_dollars as usd
+from tokenbook.usage.query import AGENT_ESTIMATE, REPORTED, Slice
+
+MILLION = 10**6
+
+
+def ms(text):
+    return round(datetime.fromisoformat(text + "+00:00").timestamp() * 1000)
+
+
+def charge(model, config="", at="2026-12-01T12:00", **fields):
+    usage = Slice((), model, "", "", 0, 0, ms(at), ms(at), 1, 0, 0, 0, 0, 0, 0, 0)._replace(**fields)
+    return Prices(tomllib.loads(config).get("prices")).charge(usage)
+
+
+@pytest.mark.parametrize(
+    ("model", "tier", "dollars"),
+    [
+        ("claude-opus-5-5", "", "2.4"),
+        ("claude-opus-5-5", "standard", "2.4"),
+        ("claude-opus-5-5", "fast", "4.8"),
+        ("claude-opus-5-5", "batch", "1.2"),
+        ("gpt-5.5", "default", "3.5"),
+        ("gpt-5.5", "priority", "8.75"),
+        ("gpt-5.5", "flex", "1.75"),
+    ],
+)
+def test_a_tier_has_its_own_rates(model, tier, dollars):
+    assert charge(model, tier=tier, input=100_000, output=100_000).estimated == usd(dollars)
+
+
+@pytest.mark.parametrize(("model", "tier"), [("claude-opus-4-6", "fast"), ("claude-opus-5-5", "priority")])
+def test_a_tier_with_no_known_rate_is_unpriced(model, tier):
+    assert charge(model, tier=tier, input=1000) == Charge(0, 0, True, "", 0)
+
+
+def test_a_tier_keeps_its_first_recorded_rate_back_to_the_last_change_of_the_standard_price():
+    assert charge("gpt-5.5", at="2026-06-01T00:00", tier="priority", input=MILLION).estimated == usd("12.5")
+    assert charge("o3", at="2025-05-01T00:00", tier="priority", input=MILLION).unpriced
+
+
+def test_only_a_single_long_prompt_gets_the_long_context_rate():
+    assert charge("gpt-5.5", input=272_000, prompt=272_000).estimated == usd("1.36")
+    assert charge("gpt-5.5", input=272_001, prompt=272_001).estimated == usd("2.72001")
+    assert charge("gpt-5.5", input=MILLION, prompt=0).estimated == usd(5)
+
+
+def test_usage_is_priced_at_its_own_date():
+    assert charge("claude-opus-4-6", at="2026-02-20T00:00", input=300_000, prompt=300_000).estimated == usd(3)
+    assert charge("claude-opus-4-6", at="2026-04-01T00:00", input=300_000, prompt=300_000).estimated == usd(
+        1.5
+    )
+
+
+def test_peak_hours_are_not_charged_before_they_were_introduced():
+    assert charge("deepseek-v4-pro", at="2026-08-16T02:00", input=MILLION).estimated == usd("0.435")
+    assert charge("deepseek-v4-flash", at="2026-08-16T02:00", input=MILLION).estimated == usd("0.14")
+    assert charge("deepseek-v4-pro", at="2026-08-17T02:00", input=MILLION).estimated == usd("1.32")
+
+
+def test_cache_writes_are_priced_by_lifetime_and_reads_save():
+    found = charge("claude-opus-4-6", cache_write=200_000, cache_write_1h=100_000, cache_read=MILLION)
+    assert found == Charge(
+        0, usd("0.625") + usd(1) + usd("0.5"), False, "anthropic/claude-opus-4-6", usd("4.5")
+    )
+
+
+@pytest.mark.parametrize(
+    "model", ["whisper-1", "tts-1", "google/lyria-3-pro-preview", "cerebras/qwen-3-coder-480b"]
+)
+def test_a_model_with_no_token_rates_is_unpriced(model):
+    assert charge(model, input=1000).unpriced
+
+
+@pytest.mark.parametrize("model", ["deepseek/deepseek-r1:free", "gemma-4-31b-it"])
+def test_a_free_model_costs_nothing(model):
+    assert charge(model, input=1000, output=1000)[:3] == (0, 0, False)
+
+
+def test_the_order_of_trust():
+    own = "[prices.gpt-5]\ninput = 2\noutput = 4"
+    assert charge("gpt-5", own, input=MILLION, logged=REPORTED, cost=7)[:3] == (7, 0, False)
+    assert charge("gpt-5", own, input=MILLION, logged=AGENT_ESTIMATE, cost=7)[:3] == (0, usd(2), False)
+    assert charge("gpt-5", input=MILLION, logged=AGENT_ESTIMATE, cost=7)[:3] == (0, 7, False)
+    assert charge("gpt-5", input=MILLION, logged=AGENT_ESTIMATE, cost=0)[:3] == (0, usd("1.25"), False)
+    assert charge("unknown", input=MILLION, logged=REPORTED, cost=7)[:3] == (7, 0, False)
+    assert charge("unknown", input=MILLION, logged=AGENT_ESTIMATE, cost=7)[:3] == (0, 7, False)
+    assert charge("unknown", input=MILLION)[:3] == (0, 0, True)
+
+
+@pytest.mark.parametrize(
+    ("model", "first", "last", "expected"),
+    [
+        ("gemini-3.8-flash", "2026-12-31T23:59:59.999", "2027-01-01T00:00", True),
+        ("gemini-3.8-flash", "2027-01-01T00:00", "2027-01-31T00:00", False),
+        ("deepseek-v4-pro", "2026-09-01T00:45", "2026-09-01T01:00", True),
+        ("deepseek-v4-pro", "2026-09-01T01:00", "2026-09-01T03:59:59.999", False),
+        ("deepseek-v4-pro", "2026-09-01T10:00", "2026-09-02T00:59", False),
+        ("deepseek-v4-pro", "2026-09-01T12:00", "2026-09-02T12:00", True),
+        ("mine", "2026-02-28T00:00", "2026-03-01T00:00", True),
+        ("unknown", "2020-01-01T00:00", "2030-01-01T00:00", False),
+    ],
+)
+def test_a_span_is_split_only_where_rates_may_change(model, first, last, expected):
+    prices = Prices({"mine": {"input": 1, "output": 1, "from": "2026-03-01"}})
+    assert prices.changes_between(model, "", ms(first), ms(last)) is expected
+
+
+DATED = """
+[[prices."claude-sonnet-4.5"]]
+from = 2026-06-01
+input = 1
+output = 5
+[[prices."claude-sonnet-4.5"]]
+from = 2026-03-01
+input = 2
+output = 10
+[[prices."claude-sonnet-4.5"]]
+provider = "aws"
+input = 7
+output = 10
+[[prices."claude-sonnet-4.5"]]
+tier = "fast"
+input = 9
+output = 10
+"""
+
+
+@pytest.mark.parametrize(
+    ("fields", "dollars"),
+    [
+        ({"at": "2026-02-28T23:59"}, 3),
+        ({"at": "2026-03-01T00:00"}, 2),
+        ({"at": "2026-06-01T00:00"}, 1),
+        ({"provider": "amazon-bedrock"}, 7),
+        ({"tier": "fast"}, 9),
+        ({"tier": "batch"}, 1.5),
+    ],
+)
+def test_own_prices_apply_by_date_provider_and_tier(fields, dollars):
+    assert charge("claude-sonnet-4-5-20250929", DATED, input=MILLION, **fields).estimated == usd(dollars)
+
+
+def test_an_own_price_does_not_spread_to_lookalikes():
+    assert charge("claude-sonnet-4-5-turbo-x", DATED, input=MILLION).unpriced
+
+
+def test_an_own_long_context_rate_adds_a_band():
+    config = """[prices.mine]
+    input = 0.1
+    output = 2
+    cache_read = 0.01
+    long_context = { above = 50_000, input = 0.3, output = 4 }"""
+    counts = {"input": MILLION, "cache_read": MILLION, "cache_write": MILLION, "output": MILLION}
+    assert charge("mine", config, prompt=50_000, **counts).estimated == usd("2.21")
+    assert charge("mine", config, prompt=50_001, **counts).estimated == usd("4.61")
+    assert set(Prices(tomllib.loads(config)["prices"]).bands) - set(Prices().bands) == {50_000}
+
+
+def test_a_dotted_name_needs_no_quotes():
+    config = "[prices.gpt-5]\ninput = 1\noutput = 1\n[prices.gpt-5.5]\ninput = 100\noutput = 1"
+    assert charge("gpt-5", config, input=MILLION).estimated == usd(1)
+    assert charge("gpt-5.5", config, input=MILLION).estimated == usd(100)
+
+
+@pytest.mark.parametrize(
+    ("config", "named"),
+    [
+        ("prices = 3", "prices must hold"),
+        ("prices.m = 3", 'prices."m" must be a table'),
+        ("prices.m = {input = 1}", 'prices."m".output is missing'),
+        ("prices.m = {input = 1, ouptut = 1}", 'prices."m".ouptut is not a setting'),
+        ("prices.m = {input = -1, output = 1}", 'prices."m".input must be dollars'),
+        ("prices.m = {input = nan, output = 1}", 'prices."m".input must be dollars'),
+        ("prices.m = {input = true, output = 1}", 'prices."m".input must be dollars'),
+        ("prices.m = {input = 3e-7, output = 1}", 'prices."m".input must be dollars'),
+        ("prices.m = [{input = 1, output = 1, from = 'May'}]", 'prices."m"[1].from must be a date'),
+        ("prices.m = {input = 1, output = 1, tier = 2}", 'prices."m".tier must be a name'),
+        ("prices.m = [{input = 1, output = 1}, {input = 2, output = 2}]", 'prices."m" has two prices'),
+        ("prices.m = {input = 1, output = 1, long_context = {input = 2}}", "long_context.above is missing"),
+        (
+            "prices.m = {input=1, output=1, long_context = {above=0.5, input=2, output=2}}",
+            "above must be a whole",
+        ),
+        (
+            "prices.m = {input=1, output=1, long_context = {above=9, input=2, output=2, cache_read=1}}",
+            "cache_read needs",
+        ),
+    ],
+)
+def test_a_wrong_own_price_is_an_error_that_names_the_key(config, named):
+    with pytest.raises(TokenbookError) as raised:
+        charge("m", config)
+    assert named in str(raised.value)
+
+
+def test_pricing_loads_nothing_slow():
+    program = """if True:
+        import sys
+        before = set(sys.modules)
+        from tokenbook.pricing import Prices
+        prices = Prices({"mine": {"input": 1, "output": 1}})
+        assert prices.rates("gpt-5", "", "", 0, 0) and not prices.rates("unknown", "", "", 0, 0)
+        print(*set(sys.modules) - before)"""
+    loaded = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    ).stdout
+    assert not {"genai_prices", "pydantic", "msgspec", "json", "pathlib", "tempfile"} & set(loaded.split())
