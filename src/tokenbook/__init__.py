@@ -6,11 +6,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tokenbook.reports.library import report as report
     from tokenbook.usage.errors import TokenbookError as TokenbookError
     from tokenbook.usage.errors import UsageError as UsageError
 
 # Each name is imported on first use, so that a command pays only for what it runs.
 _HOMES = {
+    "report": "reports.library",
     "TokenbookError": "usage.errors",
     "UsageError": "usage.errors",
 }

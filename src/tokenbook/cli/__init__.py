@@ -1,1 +1,50 @@
 """The command: arguments and wiring only."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from tokenbook.usage.errors import TokenbookError, UsageError
+
+# name: ("module:function" in this package, summary). The function is given the command's parser, adds its
+# arguments, and returns what runs it: a function from the parsed arguments to an exit status, or None for 0.
+COMMANDS = {
+    "daily": ("reports:periods", "Usage and cost by day (the default)"),
+    "weekly": ("reports:periods", "Usage and cost by week"),
+    "monthly": ("reports:periods", "Usage and cost by month"),
+    "prices": ("prices:prices", "A model's rates; `prices update` fetches newer ones"),
+    "config": ("config:config", "Each setting and where it comes from"),
+}
+DEFAULT_COMMAND = "daily"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns the exit status: 0 done, 1 failed, 2 wrong call, 130 interrupted."""
+    try:
+        from tokenbook.cli import console, parser
+
+        console.prepare()
+        try:
+            status = parser.dispatch(list(sys.argv[1:] if argv is None else argv))
+            sys.stdout.flush()
+        except BrokenPipeError:
+            _discard_output()
+            return 0
+        except TokenbookError as error:
+            console.note(f"tokenbook: {error}")
+            return 2 if isinstance(error, UsageError) else 1
+        except OSError as error:
+            console.note(f"tokenbook: {error}")
+            _discard_output()
+            return 1
+    except KeyboardInterrupt:
+        return 130
+    return status
+
+
+def _discard_output() -> None:
+    """Python flushes stdout once more as it exits, and would complain if that failed too."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,65 @@
+"""`tokenbook config`."""
+
+import os
+import re
+import sys
+
+from tokenbook import settings
+from tokenbook.cli import console
+from tokenbook.cli.parser import Arguments, Parser, Run
+from tokenbook.pricing import Prices
+from tokenbook.render.json_text import json_line, to_json
+from tokenbook.render.page import Column, Page, Table
+from tokenbook.render.terminal import to_terminal
+from tokenbook.reports.context import SCHEMA
+from tokenbook.reports.days import Zone
+from tokenbook.reports.totals import Row
+
+
+def config(parser: Parser) -> Run:
+    parser.add_argument("-j", "--json", action="store_true", help="print JSON")
+    parser.examples(("TOKENBOOK_STORE=0 tokenbook config", "see the environment win over config.toml"))
+    return _run
+
+
+def _run(arguments: Arguments) -> None:
+    loaded = settings.load()
+    Prices(loaded.prices)  # So that a mistake in them is named here too.
+    values = {
+        **{
+            key: _without_secrets(value) if isinstance(value, str) else value
+            for key, value in loaded.values.items()
+        },
+        "reports.timezone": Zone(loaded.timezone).name,
+        "prices": f"{len(loaded.prices)} of your own" if loaded.prices else None,
+    }
+    rows = [{"key": key, "value": value, "origin": loaded.origins[key]} for key, value in values.items()]
+    exists = os.path.exists(loaded.file)
+    if arguments.json:
+        report = {"schema": SCHEMA, "report": "config", "file": loaded.file, "exists": exists, "rows": rows}
+        sys.stdout.write(to_json(report))
+        return
+    columns = [
+        Column("Setting", lambda row: row["key"]),
+        Column("From", lambda row: row["origin"].replace(loaded.file, "config.toml"), style=_origin_style),
+        Column("Value", _value),
+    ]
+    page = Page("Settings", loaded.file + ("" if exists else " (not there yet)"), [Table(columns, rows)])
+    sys.stdout.write(to_terminal(page, console.screen()))
+
+
+def _without_secrets(value: str) -> str:
+    """A password can stand after a URL's user name or among its parameters, and can hold any character."""
+    value = re.sub(r"(://[^:/@]*:).*@", r"\1***@", value)
+    return re.sub(r"(?i)(password=).*", r"\1***", value)
+
+
+def _origin_style(row: Row) -> str:
+    return "dim" if row["origin"] == settings.DEFAULT else "cyan"
+
+
+def _value(row: Row) -> str:
+    value = row["value"]
+    if value is None or value == []:
+        return "-"
+    return json_line(value) if isinstance(value, bool | list) else str(value)

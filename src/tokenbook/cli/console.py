@@ -1,0 +1,88 @@
+"""Results go to stdout; notes and progress go to stderr."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+import time
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tokenbook.render.terminal import Screen
+
+_WIDTH_WITHOUT_A_TERMINAL = 160
+
+
+def prepare() -> None:
+    """Output is UTF-8 with its own line ends, whatever the locale and platform."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace", newline="")
+
+
+def note(text: str) -> None:
+    from tokenbook.render.text import plain
+
+    sys.stderr.write("".join(f"{plain(line)}\n" for line in text.split("\n")))
+
+
+def screen(color: bool | None = None) -> Screen:
+    from tokenbook.render.terminal import Screen
+
+    if color is None and not os.environ.get("NO_COLOR"):
+        forced = os.environ.get("FORCE_COLOR", "") not in ("", "0")
+        color = forced or (sys.stdout.isatty() and _understands_escapes())
+    return Screen(width(), bool(color))
+
+
+def width() -> int:
+    if (columns := os.environ.get("COLUMNS", "")).isdecimal() and int(columns):
+        return min(max(int(columns), 20), 1000)
+    # In `tokenbook | less`, stderr still knows the terminal.
+    for stream in (sys.stdout, sys.stderr):
+        if stream.isatty():
+            return max(os.get_terminal_size(stream.fileno()).columns or 80, 20)
+    return _WIDTH_WITHOUT_A_TERMINAL
+
+
+def _understands_escapes() -> bool:
+    if sys.platform == "win32" and "TERM" not in os.environ:
+        return "WT_SESSION" in os.environ
+    return os.environ.get("TERM") != "dumb"
+
+
+class Progress:
+    """A bar on a terminal's stderr for `(bytes done, bytes in all)`, once the job has proved to be long."""
+
+    DELAY_SECONDS = 0.3
+    REDRAW_SECONDS = 0.08
+
+    def __init__(self) -> None:
+        self._next_draw = time.monotonic() + self.DELAY_SECONDS
+        self._drawn = 0
+
+    def __enter__(self) -> Progress:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.clear()
+
+    def __call__(self, done: int, total: int) -> None:
+        if done >= total:
+            self.clear()
+        elif time.monotonic() >= self._next_draw and sys.stderr.isatty():
+            from tokenbook.render.text import bar
+
+            self._next_draw = time.monotonic() + self.REDRAW_SECONDS
+            line = f"Reading logs {bar(done / total, 24):24} {done / total:4.0%} of {total / 1e6:,.0f} MB"
+            self._draw(line[: width() - 1])
+
+    def clear(self) -> None:
+        if self._drawn:
+            self._draw("")
+
+    def _draw(self, line: str) -> None:
+        sys.stderr.write(f"\r{line:{self._drawn}}\r")
+        sys.stderr.flush()
+        self._drawn = len(line)

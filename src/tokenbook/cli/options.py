@@ -1,0 +1,143 @@
+"""The flags that commands share, and what they stand for."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from tokenbook.cli import console
+from tokenbook.cli.parser import Arguments, Parser
+from tokenbook.reports.opening import Access
+from tokenbook.reports.selection import FILTERS, Selection
+from tokenbook.reports.totals import Report
+
+if TYPE_CHECKING:
+    from tokenbook.render.page import Page
+
+_FILTER_HELP = {
+    "source": "only these agents, such as claude,codex",
+    "provider": "only these providers, such as anthropic",
+    "model": "only these models; part of a name is enough",
+    "project": "only this project: its name, part of it, or a path such as .",
+    "branch": "only this git branch",
+}
+
+
+def add_selection(parser: Parser, unit: str = "day") -> None:
+    dates = parser.add_argument_group("range")
+    dates.add_argument("-s", "--since", metavar="DATE", help="the first date, as 2026-01-31 or 20260131")
+    dates.add_argument("-u", "--until", metavar="DATE", help="the last date")
+    dates.add_argument("--last", type=int, metavar="N", help=f"the last N {unit}s, counting this one")
+    dates.add_argument("--all", action="store_true", help="all time")
+    dates.add_argument("-z", "--timezone", metavar="ZONE", help="such as UTC or Europe/Berlin")
+    filters = parser.add_argument_group("filters (each can be repeated)")
+    for dimension in FILTERS:
+        filters.add_argument(
+            f"--{dimension}", action="append", default=[], metavar="NAME", help=_FILTER_HELP[dimension]
+        )
+
+
+def selection(arguments: Arguments) -> Selection:
+    return Selection(*(getattr(arguments, field) for field in Selection._fields))
+
+
+def add_source_dirs(parser: Parser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("data")
+    group.add_argument(
+        "--source-dir",
+        action="append",
+        default=[],
+        type=_named_folder,
+        metavar="NAME=DIR",
+        help="read an agent's logs from DIR; or --claude-dir DIR, --codex-dir DIR and so on",
+    )
+    # Sources can be added in config.toml, so any --NAME-dir is taken here, and its name is checked later.
+    for flag in {word.partition("=")[0] for word in parser.words} - {"--source-dir"}:
+        if flag.startswith("--") and flag.endswith("-dir"):
+            group.add_argument(
+                flag, action="append", dest="source_dir", type=_folder_of(flag[2:-4]), help=argparse.SUPPRESS
+            )
+    return group
+
+
+def source_dirs(arguments: Arguments) -> dict[str, list[str]]:
+    folders: dict[str, list[str]] = {}
+    for source, folder in arguments.source_dir:
+        folders.setdefault(source, []).append(folder)
+    return folders
+
+
+def add_access(parser: Parser) -> None:
+    group = add_source_dirs(parser)
+    group.add_argument(
+        "--history",
+        action=argparse.BooleanOptionalAction,
+        help="count usage whose logs are gone (the default)",
+    )
+    group.add_argument("--demo", action="store_true", help="use made-up data, and leave the ledger alone")
+
+
+def access(arguments: Arguments, progress: console.Progress | None = None) -> Access:
+    return Access(arguments.history, source_dirs(arguments), arguments.demo, progress)
+
+
+def add_output(parser: Parser, default: str = "table") -> None:
+    group = parser.add_argument_group("output")
+    formats = group.add_mutually_exclusive_group()
+    for flags, name in ((["-j", "--json"], "JSON"), (["--csv"], "CSV"), (["--markdown"], "Markdown")):
+        formats.add_argument(
+            *flags, action="store_const", const=name.lower(), dest="format", help=f"print {name}"
+        )
+    group.add_argument(
+        "--color", action=argparse.BooleanOptionalAction, help="by default, only in a terminal"
+    )
+    group.add_argument("--strict", action="store_true", help="exit 1 if the totals are incomplete")
+    parser.set_defaults(format=default)
+
+
+def show(
+    arguments: Arguments, report: Report, lay_out: Callable[[Report], Page], notes: Sequence[str] = ()
+) -> int:
+    """Print a report in the format that `add_output` chose, then its notes. Returns the exit status."""
+    if arguments.format == "json":
+        from tokenbook.render.json_text import to_json
+
+        sys.stdout.write(to_json(report))
+    elif arguments.format == "csv":
+        from tokenbook.render.csv_text import write_csv
+
+        write_csv(lay_out(report).fields, report["rows"], sys.stdout)
+    elif arguments.format == "markdown":
+        from tokenbook.render.markdown import to_markdown
+
+        sys.stdout.write(to_markdown(lay_out(report)))
+    else:
+        from tokenbook.render.terminal import to_terminal
+
+        sys.stdout.write(to_terminal(lay_out(report), console.screen(arguments.color)))
+    return finish(arguments, report["incomplete"], notes, shown=arguments.format != "csv")
+
+
+def finish(arguments: Arguments, incomplete: Sequence[str], notes: Sequence[str], *, shown: bool) -> int:
+    """`shown` says whether the output had a place for what is incomplete."""
+    sys.stdout.flush()
+    unsaid = [] if shown else [f"Incomplete: {lack}" for lack in incomplete if lack not in notes]
+    for note in (*notes, *unsaid):
+        console.note(note)
+    if arguments.strict and incomplete:
+        console.note("tokenbook: The totals are incomplete, and --strict was given.")
+        return 1
+    return 0
+
+
+def _named_folder(text: str) -> tuple[str, str]:
+    source, _, folder = text.partition("=")
+    if not source or not folder:
+        raise argparse.ArgumentTypeError(f"expected NAME=DIR, such as claude=~/logs, not {text!r}")
+    return source.lower(), folder
+
+
+def _folder_of(source: str) -> Callable[[str], tuple[str, str]]:
+    return lambda folder: _named_folder(f"{source}={folder}")

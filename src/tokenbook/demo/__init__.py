@@ -1,0 +1,43 @@
+"""Made-up logs in a temporary folder, read by the same code as real ones."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from datetime import datetime
+from decimal import Decimal
+from functools import cache
+
+from tokenbook.demo.logs import WRITERS, write_logs
+from tokenbook.demo.story import sessions
+from tokenbook.settings import Settings
+
+MONTHLY_BUDGET = Decimal(400)
+
+
+@cache
+def _folder() -> str:
+    folder = tempfile.mkdtemp(prefix="tokenbook-demo-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    write_logs(folder, sessions(datetime.now().astimezone()))
+    return folder
+
+
+def folders() -> dict[str, str]:
+    """Each source's logs. They are written once in a process, and removed when it ends."""
+    return {source: os.path.join(_folder(), source) for source in WRITERS}
+
+
+def settings(real: Settings) -> Settings:
+    """The user's time zone and week, with a ledger, a capture database and a budget of the demo's own."""
+    own = {
+        "store.enabled": True,
+        "store.path": os.path.join(_folder(), "events.db"),
+        "capture.url": os.path.join(_folder(), "calls.db"),
+        "budget.monthly_usd": MONTHLY_BUDGET,
+        "sources.modules": [],
+        "prices": None,
+    }
+    return real._replace(
+        values={**real.values, **own}, origins={**real.origins, **dict.fromkeys(own, "--demo")}
+    )

@@ -1,0 +1,1 @@
+"""One layout for each report, named like its builder in tokenbook.reports."""

@@ -1,0 +1,125 @@
+"""The columns, headings and footnotes that reports share."""
+
+import re
+from collections.abc import Sequence
+
+from tokenbook.render.page import Column, Drawing, Page, Table, Text
+from tokenbook.render.text import count, dollars, plural, short_count
+from tokenbook.reports.totals import Report, Row
+
+_UNNAMED = {"subagent": "(main)", "machine": "(this one)", "branch": "(none)"}
+_MOST_NAMED = 5
+
+
+def cost(row: Row) -> str:
+    """No price is not $0: `-` when nothing in the row has a price, and `~` when a part has none."""
+    if not row["unpriced_events"]:
+        return dollars(row["cost_usd"])
+    return "-" if row["unpriced_events"] == row["events"] else f"~{dollars(row['cost_usd'])}"
+
+
+def name(dimension: str, value: str) -> str:
+    return value or _UNNAMED.get(dimension, "(unknown)")
+
+
+def short_model(model: str) -> str:
+    return re.sub(r"^(.*/)?(claude-(?=[a-z]))?|-20\d{6}$", "", model) or name("model", model)
+
+
+def name_column(dimension: str, title: str = "", *, drop: int = 0, least: int = 16) -> Column:
+    return Column(
+        title or dimension.capitalize(),
+        lambda row: name(dimension, row[dimension]),
+        short=(lambda row: short_model(row["model"])) if dimension == "model" else None,
+        drop=drop,
+        least=least,
+    )
+
+
+def count_column(title: str, key: str, drop: int = 0) -> Column:
+    return Column(title, lambda row: count(row[key]), right=True, drop=drop, summed=True)
+
+
+def token_column(title: str, key: str, drop: int = 0) -> Column:
+    return count_column(title, key, drop)._replace(short=lambda row: short_count(row[key]))
+
+
+def token_columns(drop: int) -> list[Column]:
+    """The four buckets, which give way from `drop` to `drop + 3`, and their sum, which stays."""
+    return [
+        token_column("Input", "input", drop + 1),
+        token_column("Output", "output", drop),
+        token_column("Cache write", "cache_write", drop + 3),
+        token_column("Cache read", "cache_read", drop + 2),
+        token_column("Tokens", "total"),
+    ]
+
+
+def cost_columns(totals: Row) -> list[Column]:
+    """The cost, and a bar for it: for tokens, where nothing has a price."""
+    title = "Est. cost" if totals["estimated_usd"] and not totals["reported_usd"] else "Cost"
+    measure = "cost_usd" if totals["cost_usd"] else "total"
+    return [
+        Column(
+            title, cost, right=True, summed=True, style=lambda row: "yellow" if row["unpriced_events"] else ""
+        ),
+        Column("", lambda _: "", drop=1, style="cyan", size=lambda row: float(row[measure])),
+    ]
+
+
+def models_column(drop: int) -> Column:
+    def names(row: Row) -> str:
+        return ", ".join(dict.fromkeys(short_model(model["model"]) for model in row["models"]))
+
+    return Column("Models", names, drop=drop, least=16, style="dim")
+
+
+def some(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def dates(report: Report) -> str:
+    since, until, last = report["since"], report["until"], report["last"]
+    if last:
+        if last["count"] == 1:
+            return "today" if last["unit"] == "day" else f"this {last['unit']}"
+        return f"last {plural(last['count'], last['unit'])}"
+    if since and until:
+        return str(since) if since == until else f"{since} to {until}"
+    return f"since {since}" if since else f"until {until}" if until else "all time"
+
+
+def footnotes(report: Report) -> list[Text]:
+    totals, notes = report["totals"], []
+    if totals.get("estimated_usd") and totals["reported_usd"]:
+        reported, estimated = dollars(totals["reported_usd"]), dollars(totals["estimated_usd"])
+        notes.append(
+            Text(f"{reported} was reported by providers; {estimated} is estimated at API prices.", "dim")
+        )
+    elif totals.get("estimated_usd"):
+        notes.append(Text("Costs are estimates at API prices, not a bill.", "dim"))
+    if report["unpriced_models"]:
+        models = some([name("model", model) for model in report["unpriced_models"]])
+        unpriced = totals.get("unpriced_events")
+        amount = f" ({plural(unpriced, 'request')})" if unpriced else ""
+        notes.append(
+            Text(f"No price for {models}{amount}: ~ marks a partial cost, - a missing one.", "yellow")
+        )
+    return notes + [Text(f"Incomplete: {lack}", "yellow") for lack in report["incomplete"]]
+
+
+def page(
+    title: str,
+    report: Report,
+    blocks: Sequence[Table | Text | Drawing],
+    fields: Sequence[str],
+    notes: Sequence[str] = (),
+) -> Page:
+    """With the range and filters in its heading, and what the totals lack at its foot."""
+    facts = [dates(report), report["timezone"]]
+    facts += [f"{dimension} {some(names) or '(no match)'}" for dimension, names in report["filters"].items()]
+    facts += ["made-up data"] * report["demo"]
+    return Page(
+        title, " · ".join(facts), blocks, [*(Text(note, "dim") for note in notes), *footnotes(report)], fields
+    )

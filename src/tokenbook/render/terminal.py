@@ -1,0 +1,121 @@
+"""A page for a terminal of any width."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tokenbook.render.page import Column, Drawing, Page, Table, Text
+from tokenbook.render.text import bar, cut, plain, width_of
+
+STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "magenta": "35", "cyan": "36"}
+_GAP = 2
+_SHORTEST_BAR, _LONGEST_BAR = 6, 24
+
+
+class Screen(NamedTuple):
+    width: int = 80
+    color: bool = False
+
+    def paint(self, text: str, style: str) -> str:
+        return f"\x1b[{STYLES[style]}m{text}\x1b[0m" if self.color and style and text.strip() else text
+
+
+def to_terminal(page: Page, screen: Screen) -> str:
+    title, subtitle = plain(page.title), plain(page.subtitle)
+    if width_of(title) + _GAP + width_of(subtitle) <= screen.width:
+        parts = [[f"{screen.paint(title, 'bold')}  {screen.paint(subtitle, 'dim')}".rstrip()]]
+    else:
+        parts = [[*_wrap(Text(title, "bold"), screen), *_wrap(Text(subtitle, "dim"), screen)]]
+    for block in page.blocks:
+        if isinstance(block, Table):
+            parts.append(list(_table(block, screen)) if block.rows else [])
+        elif isinstance(block, Drawing):
+            lines = block.draw(screen.width)
+            parts.append(
+                ["".join(screen.paint(plain(text), style) for text, style in line).rstrip() for line in lines]
+            )
+        else:
+            parts.append(_wrap(block, screen))
+    parts.append([line for note in page.footnotes for line in _wrap(note, screen)])
+    return "\n\n".join("\n".join(lines) for lines in parts if lines) + "\n"
+
+
+def _wrap(paragraph: Text, screen: Screen) -> list[str]:
+    text = plain(paragraph.text)
+    if len(text) <= screen.width:
+        return [screen.paint(text, paragraph.style)]
+    from textwrap import wrap
+
+    return [screen.paint(line, paragraph.style) for line in wrap(text, screen.width, break_on_hyphens=False)]
+
+
+class _Laid:
+    """A column with its cells, the total row's last, and the widths that they could take."""
+
+    def __init__(self, column: Column, table: Table, brief: bool) -> None:
+        self.column = column
+        cell = column.short if brief and column.short else column.cell
+        self.cells = [plain(cell(row)) for row in table.rows]
+        if table.totals is not None:
+            first = "Total" if column is table.columns[0] else ""
+            self.cells.append(cell(table.totals) if column.summed else first)
+        self.most = max(len(column.title), *map(width_of, self.cells))
+        self.width = min(self.most, max(column.least, len(column.title))) if column.least else self.most
+        if column.size:
+            self.width, self.most = _SHORTEST_BAR, _LONGEST_BAR
+
+
+def _spare(laid: list[_Laid], width: int) -> int:
+    return width + _GAP - sum(each.width + _GAP for each in laid)
+
+
+def _fit(table: Table, width: int) -> list[_Laid]:
+    """Exact figures if all columns fit so; else brief ones, without the columns that matter least."""
+    laid = [_Laid(column, table, brief=False) for column in table.columns]
+    if _spare(laid, width) < sum(min(each.most - each.width, 8) for each in laid):
+        laid = [_Laid(each.column, table, brief=True) if each.column.short else each for each in laid]
+    while (
+        _spare(laid, width) < 0 and (least_needed := max(laid, key=lambda each: each.column.drop)).column.drop
+    ):
+        laid.remove(least_needed)
+    # Names that say what a row is are shown whole before anything optional grows.
+    spare = _spare(laid, width)
+    for wanting in ([each for each in laid if not each.column.drop], laid):
+        while spare > 0 and (growing := [each for each in wanting if each.width < each.most][:spare]):
+            for each in growing:
+                each.width += 1
+            spare -= len(growing)
+    return laid
+
+
+def _table(table: Table, screen: Screen) -> Iterator[str]:
+    laid = _fit(table, screen.width)
+    rule = screen.paint("─" * (screen.width - _spare(laid, screen.width)), "dim")
+    columns = [_column(each, table, screen) for each in laid]
+    heading, *lines = ((" " * _GAP).join(cells).rstrip() for cells in zip(*columns, strict=True))
+    if table.title:
+        yield from _wrap(Text(table.title, "bold"), screen)
+    yield from (heading, rule, *lines[: len(table.rows)])
+    if table.totals is not None:
+        yield from (rule, lines[-1])
+
+
+def _column(laid: _Laid, table: Table, screen: Screen) -> list[str]:
+    column, width, cells, rows = laid.column, laid.width, laid.cells, table.rows
+    if column.size:
+        sizes = [column.size(row) for row in rows]
+        full = column.full or max(sizes) or 1
+        cells[: len(rows)] = [bar(size / full, width) for size in sizes]
+    elif not column.repeats:
+        cells = [cell if cell != above else "" for above, cell in zip(["", *cells], cells, strict=False)]
+    style = column.style
+    styles = [style] * len(rows) if isinstance(style, str) else [style(row) for row in rows]
+
+    def padded(text: str, style: str, bar: bool = False) -> str:
+        text = text if bar else cut(text, width)
+        padding = " " * (width - (len(text) if bar else width_of(text)))
+        return padding + screen.paint(text, style) if column.right else screen.paint(text, style) + padding
+
+    body = (
+        padded(cell, style, bool(column.size)) for cell, style in zip(cells, [*styles, "bold"], strict=False)
+    )
+    return [padded(column.title, "bold"), *body]

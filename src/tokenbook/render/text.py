@@ -1,0 +1,81 @@
+"""Names and numbers as text that is safe to show."""
+
+from decimal import ROUND_HALF_UP, Context, Decimal
+
+_CENT = Decimal("0.01")
+_ROUNDING = Context(prec=60, rounding=ROUND_HALF_UP)
+
+
+def plain(text: str) -> str:
+    """Without control characters, escapes and direction marks: a name in a log can hold anything."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else " " * char.isspace() for char in text)
+
+
+def width_of(text: str) -> int:
+    """In terminal cells."""
+    if text.isascii() or max(text) < "\u0300":
+        return len(text)
+    from unicodedata import category, east_asian_width
+
+    # wcwidth knows more about emoji, but importing it would cost a table more than all the rest does.
+    return sum(0 if category(char) in ("Mn", "Me") else 1 + (east_asian_width(char) in "WF") for char in text)
+
+
+def cut(text: str, width: int) -> str:
+    if width_of(text) <= width:
+        return text
+    text = text[: max(width - 1, 0)]
+    while text and width_of(text) >= width:
+        text = text[:-1]
+    return f"{text}…"
+
+
+def count(number: int) -> str:
+    return f"{number:,}"
+
+
+def short_count(number: int) -> str:
+    """Three digits and a unit: 999, 1.20K, 34.5M."""
+    if abs(number) < 1000:
+        return str(number)
+    size = float(number)
+    for unit in "KMBT":
+        size /= 1000
+        for places, below in ((2, 9.995), (1, 99.95), (0, 999.5)):
+            if abs(size) < below:
+                return f"{size:.{places}f}{unit}"
+    return f"{size:,.0f}T"
+
+
+def dollars(amount: Decimal) -> str:
+    if amount < 0:
+        return f"-{dollars(-amount)}"
+    cents = amount.quantize(_CENT, context=_ROUNDING)
+    return "<$0.01" if amount and not cents else f"${cents:,}"
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return "-"
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def duration(seconds: float) -> str:
+    """Its two largest units: 45s, 12m, 3h 05m, 2d 4h."""
+    minutes = int(seconds // 60)
+    if minutes < 60:
+        return f"{minutes}m" if minutes else f"{int(seconds)}s"
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}h {minutes:02}m" if hours < 48 else f"{hours // 24}d {hours % 24}h"
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def bar(share: float, width: int) -> str:
+    """At least a sliver for anything above zero."""
+    whole, eighths = divmod(max(round(min(share, 1) * width * 8), share > 0), 8)
+    return "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()

@@ -1,0 +1,73 @@
+"""Every report by name, and the ways to run one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from tokenbook.reports.context import Books, Context
+from tokenbook.reports.opening import Access, open_books
+from tokenbook.reports.selection import Selection
+from tokenbook.reports.totals import Report
+from tokenbook.usage.errors import UsageError
+from tokenbook.usage.spelling import did_you_mean
+
+
+class Kind(NamedTuple):
+    """`module:function` builds it, in tokenbook.reports, and lays it out, in tokenbook.render.pages."""
+
+    home: str
+    unit: str = "day"  # What --last counts.
+    usual: int | None = None  # How many of them show when no range is given. None: everything.
+
+    def function(self, package: str) -> Callable[..., Any]:
+        module, _, name = self.home.partition(":")
+        function: Callable[..., Any] = getattr(import_module(f"tokenbook.{package}.{module}"), name)
+        return function
+
+
+REPORTS = {
+    "daily": Kind("periods:periods", "day", 30),
+    "weekly": Kind("periods:periods", "week", 12),
+    "monthly": Kind("periods:periods", "month"),
+}
+
+
+def kind_of(name: str) -> Kind:
+    if name not in REPORTS:
+        hint = did_you_mean(name, REPORTS) or f" The reports are {', '.join(REPORTS)}."
+        raise UsageError(f"Unknown report {name!r}.{hint}")
+    return REPORTS[name]
+
+
+def build(name: str, books: Books, selection: Selection, **options: Any) -> Report:
+    """One report from books that are already open."""
+    return _build(name, books, selection, options)[0]
+
+
+def answer(name: str, access: Access, selection: Selection, **options: Any) -> tuple[Report, list[str]]:
+    """Open the books and build one report. The notes beside it are for stderr."""
+
+    def ask(books: Books) -> tuple[Report, list[str]]:
+        report, context = _build(name, books, selection, options)
+        return report, notes_on(context, empty=not report["rows"])
+
+    return open_books(access, ask, selection.names("source"))
+
+
+def notes_on(context: Context, *, empty: bool) -> list[str]:
+    view = context.books.view
+    notes = view.notes(context.query()) if view else []
+    if not empty:
+        return notes + context.notes
+
+    from tokenbook.reports.nothing import explain
+
+    return notes + explain(context)
+
+
+def _build(name: str, books: Books, selection: Selection, options: dict[str, Any]) -> tuple[Report, Context]:
+    kind = kind_of(name)
+    context = Context(books, selection, kind.unit, kind.usual)
+    return kind.function("reports")(context, **options), context

@@ -1,0 +1,185 @@
+"""What every report is written against: stores, prices and a selection, whatever opened them."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import timedelta
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tokenbook.reports.days import EPOCH, Span, Zone, period_start
+from tokenbook.reports.selection import FILTERS, Selection, matching, matching_projects, no_match
+from tokenbook.reports.totals import Key, Report, Row, Tally
+from tokenbook.usage.query import DAY_MS, Query, Slice, UsageStore
+
+if TYPE_CHECKING:
+    from tokenbook.ledger import View
+    from tokenbook.pricing import Charge, Prices
+    from tokenbook.reports.labels import Project
+    from tokenbook.settings import Settings
+
+SCHEMA = 1
+PERIODS = ("day", "week", "month")
+_USUAL_REACH_MS = 3 * 365 * DAY_MS
+
+
+class Books(NamedTuple):
+    """One open snapshot, good for any number of reports. No event is in two of the stores."""
+
+    stores: Sequence[UsageStore]
+    prices: Prices
+    settings: Settings
+    view: View | None = None  # The local ledger, for single events, tool calls, messages and limits.
+    incomplete: Sequence[str] = ()
+    demo: bool = False
+
+    def names(self, *dimensions: str) -> set[tuple[str, ...]]:
+        return {names for store in self.stores for names in store.names(*dimensions)}
+
+
+class Context:
+    """A selection applied to the books. `--last` counts in `unit`s; without a range, `usual` of them show."""
+
+    def __init__(
+        self, books: Books, selection: Selection, unit: str = "day", usual: int | None = None
+    ) -> None:
+        self.books, self.selection, self.unit = books, selection, unit
+        self.zone = Zone(selection.timezone or books.settings.timezone)
+        self.now = int(time.time() * 1000)
+        self.today = self.zone.day(self.now)
+        self.span, self.last = selection.span(self.today, unit, usual, books.settings.week_start)
+        self.notes: list[str] = []  # For stderr.
+        self.unpriced: set[str] = set()  # The models met so far that have no price.
+        self.filters: dict[str, list[str]] = {}  # The names that each filter matched.
+        self.where: dict[str, Collection[str]] = {}
+        for dimension in FILTERS:
+            if typed := selection.names(dimension):
+                self._filter(dimension, typed)
+
+    def narrowed(self, span: Span | None = None, **where: Collection[str]) -> Context:
+        """The same, over other dates or with some filters replaced. Notes and unpriced models are shared."""
+        other = object.__new__(Context)
+        vars(other).update(vars(self), where={**self.where, **where})
+        if span is not None:
+            other.span, other.last = span, None
+        return other
+
+    @cached_property
+    def projects(self) -> dict[str, Project]:
+        """By label. They are named from all usage, so that a range or a filter never renames one."""
+        from tokenbook.reports.labels import identify
+
+        return identify((path, repository) for path, repository in self.books.names("project", "repository"))
+
+    @cached_property
+    def labels(self) -> dict[tuple[str, str], str]:
+        """The label for a store's `project` and `repository`."""
+        return {place: label for label, project in self.projects.items() for place in project.places}
+
+    def query(self, *by: str) -> Query:
+        """The range and filters, for a store or for `ledger.detail`."""
+        return Query(*self.zone.bounds(self.span), by=by, where=self.where)
+
+    def tally(self, *by: str) -> dict[Key, Tally]:
+        """Priced sums of the selected usage, by what `charged` groups by."""
+        tallies: dict[Key, Tally] = defaultdict(Tally)
+        for key, usage, charge in self.charged(*by):
+            tallies[key].add(usage, charge)
+        return dict(tallies)
+
+    def total(self) -> Tally:
+        return Tally(self.tally().values())
+
+    def charged(self, *by: str) -> Iterator[tuple[Key, Slice, Charge]]:
+        """Every selected slice with its key and cost.
+
+        `by` takes what `Query.by` does. "project" gives the label, and one of "day", "week" and "month" may
+        be given, for the period's first date.
+        """
+        if not all(self.where.values()):
+            return
+        asked = ["day" if dimension in PERIODS else dimension for dimension in by]
+        converters = [
+            (at, self._period_of(dimension)) for at, dimension in enumerate(by) if dimension in PERIODS
+        ]
+        project = by.index("project") if "project" in by else None
+        if project is not None and "repository" not in asked:
+            asked.append("repository")
+        charge_for = self.books.prices.charge
+        for store in self.books.stores:
+            for usage in self._slices(store, self.query(*asked)):
+                key: list[Any] = list(usage.group)
+                for at, convert in converters:
+                    key[at] = convert(key[at])
+                if project is not None:
+                    key[project] = self.labels[key[project], key[asked.index("repository")]]
+                charge = charge_for(usage)
+                if charge.unpriced:
+                    self.unpriced.add(usage.model)
+                yield tuple(key[: len(by)]), usage, charge
+
+    def envelope(self, report: str, rows: list[Row], totals: Row, **more: object) -> Report:
+        return {
+            "schema": SCHEMA,
+            "report": report,
+            "timezone": self.zone.name,
+            "since": self.span.since,
+            "until": self.span.until,
+            "last": self.last and {"count": self.last, "unit": self.unit},
+            "filters": self.filters,
+            "demo": self.books.demo,
+            "incomplete": list(self.books.incomplete),
+            "unpriced_models": sorted(self.unpriced),
+            **more,
+            "rows": rows,
+            "totals": totals,
+        }
+
+    def _filter(self, dimension: str, typed: list[str]) -> None:
+        known = self.projects if dimension == "project" else {name for (name,) in self.books.names(dimension)}
+        kept: set[str] = set()
+        for text in typed:
+            found = (
+                matching_projects(text, self.projects)
+                if dimension == "project"
+                else matching(dimension, text, known)
+            )
+            if not found:
+                self.notes.append(no_match(dimension, text, known))
+            kept.update(found)
+        self.filters[dimension] = sorted(kept)
+        if dimension == "project":
+            places = [place for label in kept for place in self.projects[label].places]
+            self.where["project"] = {path for path, _ in places}
+            self.where["repository"] = {repository for _, repository in places}
+        else:
+            self.where[dimension] = kept
+
+    def _period_of(self, unit: str) -> Callable[[int], object]:
+        week_start = self.books.settings.week_start
+        return cache(lambda day: period_start(EPOCH + timedelta(day), unit, week_start))
+
+    def _slices(self, store: UsageStore, query: Query) -> list[Slice]:
+        """Slices that each lie within one day, if grouped so, and under one price."""
+        if "day" not in query.by:
+            slices = store.usage(query)
+        else:
+            # Where the usage lies is known only afterwards, and listing the zone's changes takes time.
+            start, end = max(query.start or 0, self.now - _USUAL_REACH_MS), self.now + DAY_MS
+            query = query._replace(offsets=self.zone.offsets(start, end))
+            slices = store.usage(query)
+            if any(usage.first < start or usage.last > end for usage in slices):
+                reach = min(usage.first for usage in slices), max(usage.last for usage in slices)
+                query = query._replace(offsets=self.zone.offsets(*reach))
+                slices = store.usage(query)
+
+        changes = self.books.prices.changes_between
+        repriced = {
+            usage.model for usage in slices if changes(usage.model, usage.provider, usage.first, usage.last)
+        }
+        if not repriced or "quarter" in query.by:
+            return slices
+        finer = query._replace(by=(*query.by, "quarter"), where={**query.where, "model": repriced})
+        return [usage for usage in slices if usage.model not in repriced] + store.usage(finer)

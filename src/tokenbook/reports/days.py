@@ -1,0 +1,128 @@
+"""Dates, periods and time zones. Times are Unix milliseconds."""
+
+from __future__ import annotations
+
+import os
+import time
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from typing import NamedTuple
+
+from tokenbook.usage.errors import UsageError
+from tokenbook.usage.query import DAY_MS, QUARTER_MS
+from tokenbook.usage.spelling import did_you_mean
+
+EPOCH = date(1970, 1, 1)
+# Every platform's clock can convert the dates between these. A bound beyond them is no bound.
+EARLIEST, LATEST = date(1970, 1, 3), date(2999, 12, 31)
+_WEEK_MS = 7 * DAY_MS
+
+
+class Span(NamedTuple):
+    """Inclusive dates. None leaves that end open."""
+
+    since: date | None = None
+    until: date | None = None
+
+
+class Zone:
+    """A time zone by its IANA name, or the system's own. Only a name other than UTC loads zoneinfo."""
+
+    def __init__(self, name: str | None = None) -> None:
+        self.info: tzinfo | None = None
+        if name is None or name.lower() == "local":
+            self.name = _system_zone_name()
+        elif name.upper() == "UTC":
+            self.name, self.info = "UTC", UTC
+        else:
+            self.info = _named_zone(name)
+            self.name = str(self.info)
+
+    def moment(self, at: int) -> datetime:
+        at = _convertible(at)
+        utc = datetime.fromtimestamp(at // 1000, UTC).replace(microsecond=at % 1000 * 1000)
+        return utc.astimezone(self.info)
+
+    def day(self, at: int) -> date:
+        return self.moment(at).date()
+
+    def bounds(self, span: Span) -> tuple[int | None, int | None]:
+        """The start, inclusive, and the end, exclusive."""
+        since, until = span
+        return (
+            self._midnight(min(since, LATEST)) if since and since > EARLIEST else None,
+            self._midnight(max(until, EARLIEST) + timedelta(1)) if until and until < LATEST else None,
+        )
+
+    def offsets(self, start: int, end: int) -> list[tuple[int, int]]:
+        """`Query.offsets` for the times from start to end."""
+        at, end = _convertible(start) // QUARTER_MS * QUARTER_MS, _convertible(end)
+        found = [(at, self._offset(at))]
+        while at < end and self.info is not UTC:
+            step = _WEEK_MS
+            if self._offset(at + step) != found[-1][1]:
+                while step > QUARTER_MS:
+                    half = step // QUARTER_MS // 2 * QUARTER_MS
+                    at, step = (
+                        (at + half, step - half) if self._offset(at + half) == found[-1][1] else (at, half)
+                    )
+                found.append((at + step, self._offset(at + step)))
+            at += step
+        return found
+
+    def _midnight(self, day: date) -> int:
+        seconds = datetime(day.year, day.month, day.day, tzinfo=self.info).timestamp()
+        return int(seconds) * 1000 // QUARTER_MS * QUARTER_MS
+
+    def _offset(self, at: int) -> int:
+        if self.info is None:
+            return time.localtime(at // 1000).tm_gmtoff * 1000
+        offset = datetime.fromtimestamp(at // 1000, self.info).utcoffset() or timedelta()
+        return int(offset.total_seconds()) * 1000
+
+
+def _convertible(at: int) -> int:
+    return min(max(at, 2 * DAY_MS), (LATEST - EPOCH).days * DAY_MS)
+
+
+def _system_zone_name() -> str:
+    path = os.environ.get("TZ", "").lstrip(":")
+    if not path and os.path.islink("/etc/localtime"):
+        path = os.readlink("/etc/localtime")
+    return path.rpartition("zoneinfo/")[2].removeprefix("Etc/UTC") or time.tzname[0]
+
+
+def _named_zone(name: str) -> tzinfo:
+    from zoneinfo import ZoneInfo, available_timezones
+
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        known = {zone.lower(): zone for zone in available_timezones()}
+        if name.lower() in known:
+            return ZoneInfo(known[name.lower()])
+        hint = did_you_mean(name, known.values()) or " Use a name such as Europe/Berlin or UTC."
+        raise UsageError(f"Unknown time zone {name!r}.{hint}") from None
+
+
+def parse_date(value: date | str | None, option: str) -> date | None:
+    if isinstance(value, datetime):
+        raise UsageError(f"{option} takes a date, without a time of day.")
+    if value is None or isinstance(value, date):
+        return value
+    try:
+        return date.fromisoformat(str(value).strip())
+    except ValueError:
+        raise UsageError(f"{option} takes a date such as 2026-01-31 or 20260131, not {value!r}.") from None
+
+
+def period_start(day: date, unit: str, week_start: int = 0, back: int = 0) -> date:
+    """The first date of the "day", "week" or "month" that holds `day`, or of the one `back` before it."""
+    if unit == "month":
+        year, month = divmod(max(day.year * 12 + day.month - 1 - back, 12), 12)
+        return date(year, month + 1, 1)
+    days = (day.weekday() - week_start) % 7 + 7 * back if unit == "week" else back
+    return date.fromordinal(max(day.toordinal() - days, 1))
+
+
+def month_end(day: date) -> date:
+    return period_start(day, "month", back=-1) - timedelta(1)

@@ -1,0 +1,38 @@
+"""Reports for Python programs."""
+
+import inspect
+import logging
+from collections.abc import Iterable
+from typing import Any
+
+from tokenbook.reports.catalog import answer, kind_of
+from tokenbook.reports.opening import Access
+from tokenbook.reports.selection import Selection
+from tokenbook.reports.totals import Report
+from tokenbook.usage.errors import UsageError
+from tokenbook.usage.spelling import did_you_mean
+
+_log = logging.getLogger("tokenbook")
+
+
+def report(name: str = "daily", **options: Any) -> Report:
+    """What `tokenbook NAME --json` prints, with dollars as Decimal, and dates and times as such.
+
+    Options are named like the command's flags: `report("monthly", since="2026-01-01", by="project")`.
+    `source_dirs={"claude": path}` stands for --source-dir. The command's notes go to the logger "tokenbook".
+    """
+    own = list(inspect.signature(kind_of(name).function("reports")).parameters)[1:]
+    known = [*Access._fields, *Selection._fields, *own]
+    for option in options:
+        if option not in known:
+            raise UsageError(f"The {name} report has no option {option!r}.{did_you_mean(option, known)}")
+
+    def given(names: Iterable[str]) -> dict[str, Any]:
+        return {option: options[option] for option in names if options.get(option) is not None}
+
+    result, notes = answer(
+        name, Access(**given(Access._fields)), Selection(**given(Selection._fields)), **given(own)
+    )
+    for note in notes:
+        _log.info("%s", note)
+    return result

@@ -1,0 +1,43 @@
+"""Usage by day, week or month."""
+
+from tokenbook.reports.context import Context
+from tokenbook.reports.selection import Names, listed
+from tokenbook.reports.totals import Report, Tally, costliest, nest, ranked_rows
+from tokenbook.usage.errors import UsageError
+from tokenbook.usage.spelling import did_you_mean
+
+SPLITS = ("source", "provider", "model", "project", "branch", "subagent", "machine")
+_NAMES = {"day": "daily", "week": "weekly", "month": "monthly"}
+
+
+def splits(by: Names) -> list[str]:
+    chosen = listed(by)
+    for dimension in chosen:
+        if dimension not in SPLITS:
+            raise UsageError(
+                f"--by takes {', '.join(SPLITS)}; not {dimension!r}.{did_you_mean(dimension, SPLITS)}"
+            )
+    return chosen
+
+
+def periods(context: Context, *, by: Names = ()) -> Report:
+    """One row for each period with usage, oldest first; with `by`, for each of its parts, costliest first."""
+    by = splits(by)
+    if "model" in by:
+        tallies = {
+            (*key, key[1 + by.index("model")]): t for key, t in context.tally(context.unit, *by).items()
+        }
+    else:
+        tallies = context.tally(context.unit, *by, "model")
+    models = nest(tallies, 1 + len(by))
+    sums = {key: Tally(parts.values()) for key, parts in models.items()}
+    rows = [
+        {
+            "period": key[0].isoformat()[: 7 if context.unit == "month" else 10],
+            **dict(zip(by, key[1:], strict=True)),
+            **tally.totals(),
+            "models": ranked_rows(models[key], "model"),
+        }
+        for key, tally in sorted(costliest(sums), key=lambda item: item[0][0])
+    ]
+    return context.envelope(_NAMES[context.unit], rows, Tally(sums.values()).totals(), by=by)
