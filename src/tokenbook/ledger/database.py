@@ -11,6 +11,7 @@ from tokenbook.usage.errors import TokenbookError
 
 LOCK_WAIT_SECONDS = 10.0
 _WAL_KEPT_BYTES = 16 * 2**20
+_PAGE_BYTES = 8192
 _CACHE_KIB = 24 * 2**10
 
 
@@ -32,7 +33,8 @@ def connect(
     try:
         is_current = schema_version(db, path, len(migrations)) == len(migrations)
         db.executescript(
-            "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;"
+            f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;"
+            f"PRAGMA wal_autocheckpoint = {_WAL_KEPT_BYTES // _PAGE_BYTES};"
             f"PRAGMA journal_size_limit = {_WAL_KEPT_BYTES}; PRAGMA cache_size = -{_CACHE_KIB}"
         )
         _enter_wal_mode(db, wait)

@@ -6,6 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from threading import Thread
 
 from msgspec import msgpack
 
@@ -13,8 +14,9 @@ from tokenbook.ledger.database import LedgerError, transaction
 from tokenbook.ledger.reading import Reading, read
 from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.segments import Packed
+from tokenbook.ledger.settling import add_bands
 from tokenbook.ledger.sync import Job, stored_bands
-from tokenbook.ledger.writer import Writer, add_bands
+from tokenbook.ledger.writer import Writer
 from tokenbook.sources.source import Source
 
 BYTES_PER_WORKER = 48 * 2**20  # A worker takes about as long to start as this takes to read.
@@ -36,6 +38,7 @@ def ingest(db: sqlite3.Connection, scope: Scope, jobs: list[Job], unread: dict[s
     total, done, written = sum(map(_cost, jobs)), 0, 0
     batch: list[Result] = []
     overtaken: list[Job] = []
+    checkpoint = None
     with ExitStack() as cleanup:
         for job, reading, segments in _results(jobs, sources, bands, cleanup):
             done += _cost(job)
@@ -44,14 +47,26 @@ def ingest(db: sqlite3.Connection, scope: Scope, jobs: list[Job], unread: dict[s
             else:
                 batch.append((job, reading, segments))
             if batch and (done == total or done - written > _BYTES_PER_COMMIT):
+                if checkpoint:
+                    checkpoint.join()
                 with transaction(db), Writer(db, bands) as writer:
                     for job, reading, segments in batch:
                         if not writer.store(job, sources[job.source].version, reading, segments):
                             overtaken.append(job)
                 batch, written = [], done
+                if done < total:
+                    checkpoint = Thread(target=_checkpoint, args=(db,))
+                    checkpoint.start()
+                    cleanup.callback(checkpoint.join)
             if scope.progress:
                 scope.progress(done, total)
     return overtaken
+
+
+def _checkpoint(db: sqlite3.Connection) -> None:
+    """Waits for the disk while the next logs are read."""
+    with suppress(sqlite3.Error):
+        db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
 
 def _cost(job: Job) -> int:

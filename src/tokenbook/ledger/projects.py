@@ -19,11 +19,10 @@ class Project(NamedTuple):
     repository: str
 
 
-def note_directories(db: sqlite3.Connection, origins: Iterable[tuple[str, Origin]]) -> None:
-    """`origins` come with their machine. Only this machine's folders can be looked at."""
+def note_directories(db: sqlite3.Connection, machine: str, origins: Iterable[Origin]) -> None:
     # Claude Code logs the branch `HEAD` outside a repository.
-    seen = {(machine, o.directory, o.repository, o.branch not in ("", "HEAD")) for machine, o in origins}
-    for machine, directory, repository, has_branch in seen:
+    seen = {(o.directory, o.repository, o.branch not in ("", "HEAD")) for o in origins}
+    for directory, repository, has_branch in seen:
         root, remote = (not machine and repository_on_disk(directory)) or (None, None)
         db.execute(
             "INSERT INTO directories VALUES (?1, ?2, ?3, ?4, ?5, ?6)"

@@ -1,41 +1,89 @@
 """Sums events by quarter hour and by everything that a report groups or prices by."""
 
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import datetime
-from operator import attrgetter
+from datetime import UTC, datetime, timedelta
+
+from msgspec import Struct
 
 from tokenbook.usage.money import DOLLAR
 from tokenbook.usage.query import QUARTER_MS
-from tokenbook.usage.records import Origin, Sighting
+from tokenbook.usage.records import MAX_COUNT, Origin, Sighting
 
 RollupRow = tuple[int | str, ...]  # The rollup's columns from `quarter` on.
 
-_SUMMED = attrgetter("input", "cache_read", "cache_write", "output", "reasoning", "cache_write_1h", "cost")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+_QUARTER = timedelta(milliseconds=QUARTER_MS)
+_COUNT_BITS = MAX_COUNT.bit_length()
+
+
+class Summary(Struct):
+    rows: list[RollupRow]
+    events: int
+    origins: set[Origin]
+
+
+class _Sum(Struct, gc=False):
+    first: datetime
+    last: datetime
+    prompt: int = 0
+    events: int = 0
+    input: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+    reasoning: int = 0
+    cache_write_1h: int = 0
+    cost: int = 0
 
 
 def milliseconds(at: datetime) -> int:
-    return round(at.timestamp() * 1e6) // 1000
+    return (at - _EPOCH) // _MILLISECOND
 
 
-def summarize(events: Iterable[Sighting], bands: Sequence[int]) -> tuple[list[RollupRow], int]:
-    """The rows, and the number of events in them."""
-    groups: defaultdict[tuple[float, Origin, str, str, str, int, int], list[Sighting]] = defaultdict(list)
+def summarize(events: Iterable[Sighting], bands: Sequence[int]) -> Summary:
+    """Raises OverflowError for an impossible counter."""
+    sums: dict[tuple[int, Origin, str, str, str, int, int], _Sum] = {}
+    quarter, since, until = 0, _EPOCH, _EPOCH
+    group, current = None, _Sum(_EPOCH, _EPOCH)
     for e in events:
-        prompt = e.input + e.cache_read + e.cache_write
-        if prompt or e.output:
-            band = bisect_left(bands, prompt) if e.single else -1
-            quarter = e.at.timestamp() // (QUARTER_MS / 1000)
-            groups[quarter, e.origin, e.model, e.provider, e.tier, e.logged, band].append(e)
-    rows: list[RollupRow] = []
-    for (quarter, origin, model, provider, tier, logged, band), group in groups.items():
-        times = [e.at for e in group]
-        *counters, cost = map(sum, zip(*map(_SUMMED, group), strict=True))
-        prompt = max([e.input + e.cache_read + e.cache_write for e in group]) if band >= 0 else 0
-        rows.append((
-            int(quarter), origin.session, origin.directory, origin.branch, origin.subagent,
-            model, provider, tier, logged, band, prompt, milliseconds(min(times)), milliseconds(max(times)),
-            len(group), *counters, *divmod(cost, DOLLAR),
-        ))  # fmt: skip
-    return rows, sum(map(len, groups.values()))
+        if (
+            e.input | e.cache_read | e.cache_write | e.output | e.reasoning | e.cache_write_1h
+        ) >> _COUNT_BITS:
+            raise OverflowError
+        prompt, at = e.input + e.cache_read + e.cache_write, e.at
+        if not (prompt or e.output):
+            continue
+        # Most events fall in the same quarter and group as the one before, which is quicker to test.
+        if not since <= at < until:
+            quarter = (at - _EPOCH) // _QUARTER
+            since = _EPOCH + quarter * _QUARTER
+            until = since + _QUARTER
+        band = bisect_left(bands, prompt) if e.single else -1
+        if (own := (quarter, e.origin, e.model, e.provider, e.tier, e.logged, band)) != group:
+            group, current = own, sums.get(own) or sums.setdefault(own, _Sum(at, at))
+        if at > current.last:
+            current.last = at
+        elif at < current.first:
+            current.first = at
+        if prompt > current.prompt:
+            current.prompt = prompt
+        current.events += 1
+        current.input += e.input
+        current.cache_read += e.cache_read
+        current.cache_write += e.cache_write
+        current.output += e.output
+        current.reasoning += e.reasoning
+        current.cache_write_1h += e.cache_write_1h
+        current.cost += e.cost
+    rows: list[RollupRow] = [
+        (
+            quarter, origin.session, origin.directory, origin.branch, origin.subagent, model, provider, tier,
+            logged, band, s.prompt if band >= 0 else 0, milliseconds(s.first), milliseconds(s.last), s.events,
+            s.input, s.cache_read, s.cache_write, s.output, s.reasoning, s.cache_write_1h,
+            *divmod(s.cost, DOLLAR),
+        )
+        for (quarter, origin, model, provider, tier, logged, band), s in sums.items()
+    ]  # fmt: skip
+    return Summary(rows, sum(s.events for s in sums.values()), {group[1] for group in sums})

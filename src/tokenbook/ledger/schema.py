@@ -32,7 +32,6 @@ CREATE TABLE files (
     found TEXT NOT NULL,   -- usual, custom, imported or given
     fingerprint TEXT NOT NULL DEFAULT '',
     rejected TEXT,         -- JSON: counts by reason
-    ended INTEGER,         -- The time of its last unretired record.
     UNIQUE (path, source, machine)
 );
 CREATE TABLE cursors (file INTEGER PRIMARY KEY, cursor BLOB NOT NULL);
@@ -52,10 +51,11 @@ CREATE TABLE segments (
     quotas INTEGER NOT NULL,
     shares TEXT -- JSON: which segments hold its records too. NULL if none does.
 );
-CREATE INDEX segments_by_file ON segments (file);
+CREATE INDEX segments_by_file ON segments (file, retired, last);
 CREATE TABLE contents (segment INTEGER PRIMARY KEY, sightings BLOB NOT NULL, activity BLOB NOT NULL);
 
-CREATE TABLE keys (key INTEGER, segment INTEGER, PRIMARY KEY (key, segment)) WITHOUT ROWID;
+CREATE TABLE keys (key INTEGER PRIMARY KEY, segment INTEGER NOT NULL);
+CREATE TABLE repeated_keys (key INTEGER, segment INTEGER, PRIMARY KEY (key, segment)) WITHOUT ROWID;
 CREATE TABLE overlaps (segment INTEGER, other INTEGER, PRIMARY KEY (segment, other)) WITHOUT ROWID;
 
 CREATE TABLE rollup ({ROLLUP_COLUMNS});

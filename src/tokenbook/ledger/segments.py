@@ -6,11 +6,11 @@ as large. Reports read the rollup, so blobs are opened only for detail and where
 
 import os
 import sqlite3
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import chain, islice
-from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 import zstandard
 from msgspec import DecodeError, Struct, ValidationError, json, msgpack
@@ -31,6 +31,8 @@ from tokenbook.usage.records import (
 
 RECORDS = 8192
 EARLIEST, LATEST = datetime(2000, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
+
+END_OF_FILE = "(SELECT max(live.last) FROM segments live WHERE live.file = {} AND live.retired = 0)"
 
 Stored = TypeVar("Stored")
 
@@ -70,7 +72,8 @@ class Packing(NamedTuple):
 
 _SIGHTINGS = msgpack.Decoder(list[Sighting])
 _ACTIVITY = msgpack.Decoder(Activity)
-_at = attrgetter("at")
+_encode = msgpack.Encoder().encode
+_per_thread = threading.local()
 
 
 def pack(part: str, records: Iterable[Record], bands: Sequence[int]) -> Packing:
@@ -90,39 +93,40 @@ def pack(part: str, records: Iterable[Record], bands: Sequence[int]) -> Packing:
 
 
 def _pack(part: str, records: list[Record], bands: Sequence[int]) -> Packed:
-    times = list(map(_at, records))
-    first, last = min(times), max(times)
-    if first < EARLIEST or last >= LATEST:
+    sightings: list[Sighting] = []
+    activity = Activity()
+    lists: dict[type, list[Any]] = {
+        Sighting: sightings, ToolCall: activity.calls, ToolResult: activity.results,
+        Message: activity.messages, Quota: activity.quotas,
+    }  # fmt: skip
+    for record in records:
+        lists[type(record)].append(record)
+    times = sorted([record.at for record in records])  # Quicker than min and max, being nearly in order.
+    if times[0] < EARLIEST or times[-1] >= LATEST:
         raise OverflowError
-    sightings = [record for record in records if type(record) is Sighting]
-    activity = Activity(
-        [record for record in records if type(record) is ToolCall],
-        [record for record in records if type(record) is ToolResult],
-        [record for record in records if type(record) is Message],
-        [record for record in records if type(record) is Quota],
-    )
-    if len({sighting.key for sighting in sightings}) < len(sightings):
+    keys = {sighting.key for sighting in sightings}
+    if len(keys) < len(sightings):
         sightings = merged(sightings)
-    encoded = msgpack.encode(sightings)
-    _SIGHTINGS.decode(encoded)  # What is stored must load again.
-    rollup, events = summarize(sightings, bands)
-    compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
+    sums = summarize(sightings, bands)
+    messages = len({message.id for message in activity.messages})
     return Packed(
         part,
-        milliseconds(first),
-        milliseconds(last),
-        (
-            events,
-            len(activity.calls),
-            len({message.id for message in activity.messages}),
-            len(activity.quotas),
-        ),
-        compress(encoded),
-        compress(msgpack.encode(activity)),
-        keys_of(sightings, activity),
-        rollup,
-        {record.origin for record in chain[Sighting | ToolCall](sightings, activity.calls[:1])},
+        milliseconds(times[0]),
+        milliseconds(times[-1]),
+        (sums.events, len(activity.calls), messages, len(activity.quotas)),
+        _compress(sightings),
+        _compress(activity),
+        json.encode(keys | anchors(activity)),
+        sums.rows,
+        sums.origins,
     )
+
+
+def _compress(records: object) -> bytes:
+    if not hasattr(_per_thread, "compress"):
+        _per_thread.compress = zstandard.ZstdCompressor(level=-1, write_checksum=True).compress
+    blob: bytes = _per_thread.compress(_encode(records))
+    return blob
 
 
 def _is_valid(record: Record) -> bool:
@@ -132,18 +136,17 @@ def _is_valid(record: Record) -> bool:
         return False
 
 
-def keys_of(sightings: list[Sighting], activity: Activity) -> bytes:
-    """Copies find each other by their events, or, having none in common, by how they begin."""
-    keys = [sighting.key for sighting in sightings]
-    keys += [identity(f"call {call.id}") for call in activity.calls[:1]]
-    keys += [identity(f"message {message.id}") for message in activity.messages[:1]]
-    return json.encode(keys)
+def anchors(activity: Activity) -> set[int]:
+    """Keys for how a segment begins, by which copies that have no event in common find each other."""
+    ids = [call.id for call in activity.calls[:1]] + [message.id for message in activity.messages[:1]]
+    return {identity("activity", id) for id in ids}
 
 
 def describe(db: sqlite3.Connection, condition: str) -> dict[int, Segment]:
     rows = db.execute(
-        "SELECT segments.id, file, part, source, machine, parser, retired, first, last, coalesce(ended, last),"
-        f" path FROM segments JOIN files ON files.id = file WHERE {condition} ORDER BY first, segments.id"
+        "SELECT segments.id, file, part, source, machine, parser, retired, first, last,"
+        f" coalesce({END_OF_FILE.format('files.id')}, last), path"
+        f" FROM segments JOIN files ON files.id = file WHERE {condition} ORDER BY first, segments.id"
     )
     return {row[0]: Segment._make((*row[:-1], os.fsdecode(row[-1]))) for row in rows}
 

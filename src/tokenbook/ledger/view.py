@@ -191,13 +191,18 @@ class View:
     def _rejudge(self, segments: Collection[int]) -> None:
         from tokenbook.ledger.resolver import Resolver
         from tokenbook.ledger.rollup import summarize
-        from tokenbook.ledger.writer import insert_sums
+        from tokenbook.ledger.settling import insert_sums
 
         self.db.execute(f"CREATE TEMP TABLE rejudged ({ROLLUP_COLUMNS})")
         bands = stored_bands(self.db)
         for segment, events, *_ in Resolver(self.db, self.hidden).outcomes(segments):
             insert_sums(
-                self.db, "rejudged", segment.id, segment.source, segment.machine, summarize(events, bands)[0]
+                self.db,
+                "rejudged",
+                segment.id,
+                segment.source,
+                segment.machine,
+                summarize(events, bands).rows,
             )
 
     @cached_property

@@ -11,12 +11,20 @@ from msgspec import json
 
 from tokenbook.ledger.database import id_list, transaction
 from tokenbook.ledger.files import CUSTOM
+from tokenbook.ledger.keys import add_keys, remove_keys
 from tokenbook.ledger.projects import note_directories
 from tokenbook.ledger.reading import Reading
 from tokenbook.ledger.resolver import Resolver
-from tokenbook.ledger.rollup import RollupRow, summarize
-from tokenbook.ledger.schema import ROLLUP_VALUES
-from tokenbook.ledger.segments import Packed, describe, keys_of, load_activity, load_sightings, pack
+from tokenbook.ledger.segments import (
+    END_OF_FILE,
+    Packed,
+    anchors,
+    describe,
+    load_activity,
+    load_sightings,
+    pack,
+)
+from tokenbook.ledger.settling import insert_sums, settle
 from tokenbook.ledger.sync import Job, stored_bands
 from tokenbook.sources.discovery import Search
 from tokenbook.sources.log import WHOLE
@@ -24,6 +32,10 @@ from tokenbook.usage.records import Origin, Record
 
 _SMALL_TAIL = 256  # A segment with fewer events takes in what is appended, so that appends leave no crumbs.
 _REMOVED_ONE_BY_ONE = 64  # For more segments than this, one pass over all keys is quicker.
+_INSERT_SEGMENT = """
+    INSERT INTO segments (file, part, parser, retired, first, last, events, tool_calls, messages, quotas)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+"""
 
 
 class Writer:
@@ -34,86 +46,70 @@ class Writer:
         self.bands = stored_bands(db)
         self._sums_are_stale = packed_with_bands is not None and list(packed_with_bands) != self.bands
         self._unsettled: set[int] = set()
-        self._origins: set[tuple[str, Origin]] = set()
+        self._origins: dict[str, set[Origin]] = {}  # By machine.
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if failure is None:
-            note_directories(self._db, self._origins)
+            for machine, origins in self._origins.items():
+                note_directories(self._db, machine, origins)
             settle(self._db, self._unsettled, self.bands)
 
     def store(self, job: Job, parser: int, reading: Reading, segments: Iterable[Packed]) -> bool:
         """Stores one read of a log, unless another run has stored that log since this one looked."""
-        db, path = self._db, os.fsencode(job.path)
-        select = "SELECT id, fingerprint, rejected FROM files WHERE path = ? AND source = ? AND machine = ''"
-        file, fingerprint, rejected_before = db.execute(select, (path, job.source)).fetchone() or (
-            0,
-            None,
-            None,
-        )
-        if fingerprint != job.stored_fingerprint:
-            return False
-        rejected = reading.rejected
-        if file:
-            self.revise(file, parser, segments, kept=reading.kept, replaced=reading.replaced)
-            if rejected_before and WHOLE in reading.kept:
-                rejected = Counter(rejected) + Counter(json.decode(rejected_before))
+        db, path, root = self._db, os.fsencode(job.path), os.fsencode(job.root)
+        if job.stored_fingerprint is None:
+            values = job.source, "", path, root, job.found, job.fingerprint, _as_json(reading.rejected)
+            added = db.execute("INSERT OR IGNORE INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values)
+            if not (file := added.rowcount and added.lastrowid):
+                return False
+            self._add(file, job.source, "", parser, segments, retired=False)
         else:
-            file = self.add_file(job.source, job.path, job.found, root=job.root)
-            self.add(file, parser, segments)
-        db.execute(
-            "UPDATE files SET fingerprint = ?, rejected = ?, root = iif(?, root, ?) WHERE id = ?",
-            (
-                job.fingerprint,
-                json.encode(rejected).decode() if rejected else None,
-                job.found == CUSTOM,
-                os.fsencode(job.root),
-                file,
-            ),
-        )
+            unchanged = "path = ? AND source = ? AND machine = '' AND fingerprint = ?"
+            select = f"SELECT id, root, rejected FROM files WHERE {unchanged}"
+            if not (row := db.execute(select, (path, job.source, job.stored_fingerprint)).fetchone()):
+                return False
+            file, stored_root, rejected_before = row
+            rejected = Counter(reading.rejected)
+            if rejected_before and WHOLE in reading.kept:
+                rejected.update(json.decode(rejected_before))
+            self.revise(file, parser, segments, kept=reading.kept, replaced=reading.replaced)
+            db.execute(
+                "UPDATE files SET fingerprint = ?, rejected = ?, root = ? WHERE id = ?",
+                (job.fingerprint, _as_json(rejected), stored_root if job.found == CUSTOM else root, file),
+            )
         db.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?)", (file, reading.cursor))
         return True
 
     def add_file(self, source: str, path: str, found: str, *, root: str = "", machine: str = "") -> int:
         insert = "INSERT INTO files (source, machine, path, root, found) VALUES (?, ?, ?, ?, ?)"
-        return (
-            self._db.execute(insert, (source, machine, os.fsencode(path), os.fsencode(root), found)).lastrowid
-            or 0
-        )
+        added = self._db.execute(insert, (source, machine, os.fsencode(path), os.fsencode(root), found))
+        return added.lastrowid or 0
 
     def add(self, file: int, parser: int, segments: Iterable[Packed], *, retired: bool = False) -> None:
+        ended = self._end_of(file)
+        self._add(file, *self._owner_of(file), parser, segments, retired=retired)
+        self._follow_end(file, ended)
+
+    def _add(
+        self, file: int, source: str, machine: str, parser: int, segments: Iterable[Packed], *, retired: bool
+    ) -> None:
         db = self._db
-        source, machine, ended = db.execute(
-            "SELECT source, machine, ended FROM files WHERE id = ?", (file,)
-        ).fetchone()
         for packed in segments:
-            segment = (
-                db.execute(
-                    "INSERT INTO segments"
-                    " (file, part, parser, retired, first, last, events, tool_calls, messages, quotas)"
-                    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    (file, packed.part, parser, retired, packed.first, packed.last, *packed.counts),
-                ).lastrowid
-                or 0
-            )
+            values = file, packed.part, parser, retired, packed.first, packed.last, *packed.counts
+            segment = db.execute(_INSERT_SEGMENT, values).lastrowid or 0
             db.execute("INSERT INTO contents VALUES (?, ?, ?)", (segment, packed.sightings, packed.activity))
-            keys = packed.keys.decode()
-            found = db.execute(
-                "SELECT DISTINCT segment FROM json_each(?) JOIN keys ON keys.key = value", (keys,)
-            )
-            if others := [other for (other,) in found]:
-                pairs = [(segment, other) for other in others]
-                db.executemany("INSERT INTO overlaps VALUES (?1, ?2), (?2, ?1)", pairs)
-                self._unsettled.update(others)
-            db.execute("INSERT OR IGNORE INTO keys SELECT value, ? FROM json_each(?)", (segment, keys))
+            if others := add_keys(db, segment, packed.keys.decode()):
+                db.executemany(
+                    "INSERT INTO overlaps VALUES (?1, ?2), (?2, ?1)", [(segment, id) for id in others]
+                )
             if others or self._sums_are_stale:
-                self._unsettled.add(segment)
+                self._unsettled.update(others, [segment])
             else:
                 insert_sums(db, "rollup", segment, source, machine, packed.rollup)
-            self._origins.update((machine, origin) for origin in packed.origins)
-        self._note_end(file, ended)
+            self._origins.setdefault(machine, set()).update(packed.origins)
 
     def revise(
         self,
@@ -129,6 +125,7 @@ class Writer:
         live = db.execute(
             "SELECT id, part FROM segments WHERE file = ? AND NOT retired ORDER BY id", (file,)
         ).fetchall()
+        ended = self._end_of(file)
         self.remove([id for id, part in live if part in replaced])
         retiring = [id for id, part in live if part not in kept and part not in replaced]
         if retiring:
@@ -136,7 +133,8 @@ class Writer:
             self._unsettled.update(self._neighbours(retiring))
         if WHOLE in kept and live:
             segments = self._joined_to_tail(live[-1][0], segments)
-        self.add(file, parser, segments)
+        self._add(file, *self._owner_of(file), parser, segments, retired=False)
+        self._follow_end(file, ended)
         if retiring:
             self._trim_retired(file, retiring)
 
@@ -146,7 +144,7 @@ class Writer:
         db, ids = self._db, id_list(segments)
         neighbours = self._neighbours(segments)
         self._unsettled = (self._unsettled | neighbours).difference(segments)
-        self._remove_keys(segments)
+        remove_keys(db, segments, self._keys_of(segments))
         db.execute(f"DELETE FROM overlaps WHERE segment IN {id_list(neighbours)} AND other IN {ids}")
         for table in ("overlaps", "contents", "rollup"):
             db.execute(f"DELETE FROM {table} WHERE segment IN {ids}")
@@ -158,15 +156,14 @@ class Writer:
         db.execute(f"DELETE FROM cursors WHERE file IN {ids}")
         db.execute(f"DELETE FROM files WHERE id IN {ids}")
 
-    def _remove_keys(self, segments: Collection[int]) -> None:
-        db = self._db
+    def _keys_of(self, segments: Collection[int]) -> set[int] | None:
+        db, keys = self._db, set()
         select = f"SELECT id FROM segments WHERE id IN {id_list(segments)} AND damaged"
-        if len(segments) <= _REMOVED_ONE_BY_ONE and not db.execute(select).fetchone():
-            delete = "DELETE FROM keys WHERE segment = ? AND key IN (SELECT value FROM json_each(?))"
-            for id in segments:
-                db.execute(delete, (id, keys_of(load_sightings(db, id), load_activity(db, id)).decode()))
-        else:
-            db.execute(f"DELETE FROM keys WHERE segment IN {id_list(segments)}")
+        if len(segments) > _REMOVED_ONE_BY_ONE or db.execute(select).fetchone():
+            return None
+        for id in segments:
+            keys |= anchors(load_activity(db, id)).union(sighting.key for sighting in load_sightings(db, id))
+        return keys
 
     def _neighbours(self, segments: Collection[int]) -> set[int]:
         return {
@@ -203,58 +200,33 @@ class Writer:
                 self.remove([segment.id])
                 self.add(file, segment.parser, pack(segment.part, needed, self.bands).segments, retired=True)
 
-    def _note_end(self, file: int, before: int | None) -> None:
-        """Between copies with equal times the log that ends first wins, so a new end can change owners."""
-        db = self._db
-        (now,) = db.execute(
-            "SELECT max(last) FROM segments WHERE file = ? AND NOT retired", (file,)
+    def _owner_of(self, file: int) -> tuple[str, str]:
+        source, machine = self._db.execute(
+            "SELECT source, machine FROM files WHERE id = ?", (file,)
         ).fetchone()
-        if now == before:
+        return source, machine
+
+    def _end_of(self, file: int) -> int | None:
+        ended: int | None = self._db.execute(f"SELECT {END_OF_FILE.format(file)}").fetchone()[0]
+        return ended
+
+    def _follow_end(self, file: int, before: int | None) -> None:
+        """Between copies with equal times the log that ends first wins, so a new end can change owners."""
+        if (now := self._end_of(file)) == before:
             return
-        db.execute("UPDATE files SET ended = ? WHERE id = ?", (now, file))
-        if before is not None:
-            passed = db.execute(
-                "SELECT mine.id, other FROM segments mine JOIN overlaps ON segment = mine.id"
-                " JOIN segments theirs ON theirs.id = other JOIN files ON files.id = theirs.file"
-                " WHERE mine.file = ?1 AND theirs.file != ?1"
-                " AND (?3 IS NULL OR coalesce(ended, theirs.last) BETWEEN min(?2, ?3) AND max(?2, ?3))",
-                (file, before, now),
-            )
-            mine = {id for id, _ in passed}
-            self._unsettled |= mine | self._neighbours(mine)
+        their_end = f"coalesce({END_OF_FILE.format('theirs.file')}, theirs.last)"
+        passed = self._db.execute(
+            "SELECT mine.id FROM segments mine JOIN overlaps ON segment = mine.id"
+            " JOIN segments theirs ON theirs.id = other WHERE mine.file = ?1 AND theirs.file != ?1"
+            f" AND coalesce({their_end} BETWEEN min(?2, ?3) AND max(?2, ?3), TRUE)",
+            (file, before, now),
+        )
+        mine = {id for (id,) in passed}
+        self._unsettled |= mine | self._neighbours(mine)
 
 
-def insert_sums(
-    db: sqlite3.Connection, table: str, segment: int, source: str, machine: str, rows: list[RollupRow]
-) -> None:
-    db.executemany(
-        f"INSERT INTO {table} VALUES ({ROLLUP_VALUES})", [(segment, source, machine, *row) for row in rows]
-    )
-
-
-def settle(db: sqlite3.Connection, segments: Collection[int], bands: Sequence[int]) -> None:
-    """Works out anew which events these segments own, and what they share with others."""
-    if not segments:
-        return
-    # The sums of a damaged segment are all that is left of it.
-    segments = [
-        id for (id,) in db.execute(f"SELECT id FROM segments WHERE id IN {id_list(segments)} AND NOT damaged")
-    ]
-    resolver = Resolver(db)
-    db.execute(f"DELETE FROM rollup WHERE segment IN {id_list(segments)}")
-    for outcome in resolver.outcomes(segments):
-        id, source, machine = outcome.segment.id, outcome.segment.source, outcome.segment.machine
-        insert_sums(db, "rollup", id, source, machine, summarize(outcome.events, bands)[0])
-        shares = json.encode(resolver.shares(outcome)).decode() if resolver.neighbours(id) else None
-        db.execute("UPDATE segments SET shares = ? WHERE id = ?", (shares, id))
-
-
-def add_bands(db: sqlite3.Connection, bands: Sequence[int]) -> list[int]:
-    """New prices can split the events of one sum, so every sum is made again. Returns all bands."""
-    with transaction(db):
-        if db.executemany("INSERT OR IGNORE INTO bands VALUES (?)", [(band,) for band in bands]).rowcount:
-            settle(db, [id for (id,) in db.execute("SELECT id FROM segments")], stored_bands(db))
-        return stored_bands(db)
+def _as_json(rejected: Mapping[str, int]) -> str | None:
+    return json.encode(rejected).decode() if rejected else None
 
 
 def set_aside(db: sqlite3.Connection, segment: int, searches: Mapping[str, Search]) -> None:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from tokenbook.sources.jsonl import NO_TIME
 from tokenbook.sources.log import Log
@@ -53,7 +54,6 @@ class _Usage(Struct, gc=False):
 
 
 class _Block(Struct, gc=False):
-    type: str = ""
     id: str = ""
     name: str = ""
     text: str = ""
@@ -78,9 +78,9 @@ class _Refusal(Struct, gc=False, rename="camel"):
     resets_at: Annotated[float, Meta(ge=0, le=2**33)] | None = None
 
 
-class _Progress(Struct, gc=False, rename="camel"):
+class _Progress(Struct, gc=False):
     message: "_Row | str | None" = None
-    agent_id: str | None = None
+    agentId: str | None = None
 
 
 class _Row(Struct, gc=False):
@@ -103,8 +103,8 @@ class _Row(Struct, gc=False):
 
 
 class _State(Struct):
-    reply: str = ""  # The id of the last reply with usage, its input-side counts, and whether it had ended.
-    prompt: tuple[int, int, int] = (0, 0, 0)
+    reply: str = ""  # The id of the last reply with usage, that usage, and whether the reply had ended.
+    usage: _Usage | None = None
     ended: bool = False
     text_reply: str = ""  # The id of the last reply with text, and the length of that text so far.
     text_length: int = 0
@@ -112,128 +112,142 @@ class _State(Struct):
 
 def read(log: Log) -> Iterator[Record]:
     rows, state = log.follow(_Row, _State, kinds=("assistant", "user", "progress"))
-    unnamed_session = session_of(log.path)
+    origin, place = Origin(), None
     held: Sighting | None = None  # The next line may be the same reply again, with more output.
     for row in rows:
-        line, subagent = row, row.agentId
         if (message := row.message) is None:
-            # A progress line can nest a subagent's line, and outlive that subagent's own file.
-            if (data := row.data) is None or not isinstance(data.message, _Row):
+            if row.data is None or not isinstance(row.data.message, _Row):
                 continue
-            line, subagent = data.message, data.agent_id or "subagent"
-            if (message := line.message) is None:
+            row = _nested_line(row, row.data.message, row.data.agentId)
+            if (message := row.message) is None:
                 continue
-        if (at := line.timestamp or row.timestamp) is None:
-            if message.usage:
+        usage, content, length = message.usage, message.content, 0
+        if (at := row.timestamp) is None:
+            if usage:
                 log.reject(NO_TIME)
             continue
-        subagent = subagent or ("subagent" if row.isSidechain else "")
-        origin = Origin(row.sessionId or unnamed_session, row.cwd or "", row.gitBranch or "", subagent)
-        content = message.content or ()
-        length, answers_tool = 0, False
-        if isinstance(content, str):
-            length = len(content)
-        else:
+        if (here := (row.sessionId, row.cwd, row.gitBranch, row.agentId, row.isSidechain)) != place:
+            origin, place = _origin(row, log), here
+
+        if isinstance(content, list):
             for block in content:
                 if block.tool_use_id:
-                    answers_tool = True
-                    yield ToolResult(block.tool_use_id, at, bool(block.is_error))
+                    yield ToolResult(block.tool_use_id, at, block.is_error is True)
+                    content = None  # The line is no prompt.
                 elif block.name and block.id:
                     yield ToolCall(block.id, at, origin, block.name, message.model or "")
-                else:
+                elif block.text:
                     length += len(block.text)
-
-        if line.type == "user":
-            if content and not (answers_tool or subagent) and _is_typed(line, message):
-                name = (line.forkedFrom and line.forkedFrom.message_uuid) or line.uuid
+        elif content:
+            length = len(content)
+        if row.type == "user":
+            if content and not origin.subagent and _is_typed(row, message):
+                name = (row.forkedFrom and row.forkedFrom.message_uuid) or row.uuid
                 yield Message(name or f"{at.isoformat()} {length}", at, origin, "user", length)
             continue
         if (model := message.model or UNKNOWN_MODEL) == "<synthetic>":
-            yield from _refusal(line, message, at)
+            yield from _refusal(row, message, at)
             continue
-        reply = message.id or line.requestId or line.uuid or at.isoformat()
+        reply = message.id or row.requestId or row.uuid or at.isoformat()
         if length:
-            state.text_length = length + (state.text_length if reply == state.text_reply else 0)
-            state.text_reply = reply
-            yield Message(reply, at, origin, "assistant", state.text_length, model)
-        if (usage := message.usage) is None:
+            if reply == state.text_reply:
+                length += state.text_length
+            state.text_reply, state.text_length = reply, length
+            yield Message(reply, at, origin, "assistant", length, model)
+        if usage is None:
             continue
 
-        prompt = (
-            usage.input_tokens or 0,
-            usage.cache_read_input_tokens or 0,
-            usage.cache_creation_input_tokens or 0,
-        )
-        if prompt == (0, 0, 0):
-            if not usage.output_tokens:
-                continue
-            if reply == state.reply and not state.ended:
-                prompt = state.prompt
-        elif reply == state.reply and state.prompt == (0, 0, 0):
-            yield withdrawal(_key(reply, state.prompt, line), at)  # A partial line, now completed.
-        state.reply, state.prompt, state.ended = reply, prompt, message.stop_reason is not None
-
-        sighting = _sighting(_key(reply, prompt, line), at, origin, model, prompt, usage, reply, row)
-        if line.costUSD:
-            sighting.cost, sighting.logged = from_dollars(line.costUSD), AGENT_ESTIMATE
-        if held is not None:
-            if held.key == sighting.key and held.output < sighting.output and held.at < at:
-                sighting.at, sighting.origin, sighting.copy = held.at, held.origin, held.copy
-            else:
-                yield held
-        held = sighting
-        if usage.iterations:
-            yield from _advisor_calls(usage.iterations, sighting, row)
+        before = state.usage if reply == state.reply else None
+        is_repeat = before is not None and usage == before and held is not None and held.at <= at
+        if not (is_repeat and _has_prompt(usage) and row.costUSD is None):
+            if not (usage.input_tokens or _has_prompt(usage)):
+                if not usage.output_tokens:
+                    continue
+                if before and not state.ended:
+                    usage = _with_prompt_of(before, usage)
+            elif before and not (before.input_tokens or _has_prompt(before)):
+                yield withdrawal(_key(reply, before, row), at)  # A partial line, now completed.
+            sighting = _sighting(_key(reply, usage, row), at, origin, model, usage, reply, row)
+            if held is not None:
+                if before and held.key == sighting.key and held.output < sighting.output and held.at < at:
+                    sighting.at, sighting.origin, sighting.copy = held.at, held.origin, held.copy
+                else:
+                    yield held
+            held, state.reply, state.usage = sighting, reply, usage
+            if usage.iterations:
+                yield from _advisor_calls(usage.iterations, sighting, at, row)
+        state.ended = message.stop_reason is not None
     if held is not None:
         yield held
 
 
-def _key(reply: str, prompt: tuple[int, int, int], line: _Row) -> int:
+def _nested_line(progress: _Row, line: _Row, agent: str | None) -> _Row:
+    """A progress line can hold a subagent's line, and outlive that subagent's own file."""
+    line.sessionId, line.cwd, line.gitBranch = progress.sessionId, progress.cwd, progress.gitBranch
+    line.timestamp, line.agentId, line.isSidechain = line.timestamp or progress.timestamp, agent, True
+    return line
+
+
+def _origin(row: _Row, log: Log) -> Origin:
+    subagent = row.agentId or ("subagent" if row.isSidechain else "")
+    return Origin(row.sessionId or session_of(log.path), row.cwd or "", row.gitBranch or "", subagent)
+
+
+def _has_prompt(usage: _Usage) -> bool:
+    return bool(usage.input_tokens or usage.cache_read_input_tokens or usage.cache_creation_input_tokens)
+
+
+def _with_prompt_of(before: _Usage, usage: _Usage) -> _Usage:
+    return replace(
+        before, output_tokens=usage.output_tokens, output_tokens_details=usage.output_tokens_details
+    )
+
+
+def _key(reply: str, usage: _Usage, row: _Row) -> int:
     # A side question replays a reply under a new request id, and some gateways give every reply one
     # message id. The input-side counts tell replies apart in both cases, and are never revised.
-    request = "" if any(prompt) else line.requestId or ""
-    return identity(f"claude {reply} {prompt[0]} {prompt[1]} {prompt[2]} {request}")
+    fresh, read, written = (
+        usage.input_tokens,
+        usage.cache_read_input_tokens,
+        usage.cache_creation_input_tokens,
+    )
+    if fresh or read or written:
+        return identity("claude", reply, fresh or 0, read or 0, written or 0)
+    return identity("claude", reply, row.requestId)
 
 
 def _sighting(
-    key: int,
-    at: datetime,
-    origin: Origin,
-    model: str,
-    prompt: tuple[int, int, int],
-    usage: _Usage,
-    id: str,
-    row: _Row,
+    key: int, at: datetime, origin: Origin, model: str, usage: _Usage, id: str, row: _Row
 ) -> Sighting:
     lifetimes, details = usage.cache_creation, usage.output_tokens_details
-    return Sighting(
+    sighting = Sighting(
         key,
         at,
         origin,
         model,
-        *prompt,
+        usage.input_tokens or 0,
+        usage.cache_read_input_tokens or 0,
+        usage.cache_creation_input_tokens or 0,
         usage.output_tokens or 0,
-        (details.thinking_tokens or 0) if details else 0,
-        (lifetimes.ephemeral_1h_input_tokens or 0) if lifetimes else 0,
+        0 if details is None else details.thinking_tokens or 0,
+        0 if lifetimes is None else lifetimes.ephemeral_1h_input_tokens or 0,
         provider_of(model),
         "fast" if usage.speed == "fast" else tier_of(usage.service_tier),
         id,
-        copy=row.forkedFrom is not None,
     )
+    if row.forkedFrom is not None:
+        sighting.copy = True
+    if row.costUSD:
+        sighting.cost, sighting.logged = from_dollars(row.costUSD), AGENT_ESTIMATE
+    return sighting
 
 
-def _advisor_calls(iterations: list[_Usage], reply: Sighting, row: _Row) -> Iterator[Sighting]:
+def _advisor_calls(iterations: list[_Usage], reply: Sighting, at: datetime, row: _Row) -> Iterator[Sighting]:
     """Only these iterations are left out of the reply's own counters."""
     for index, step in enumerate(iterations):
         if step.type == "advisor_message":
-            key = identity(f"claude advisor {reply.key} {index}")
-            prompt = (
-                step.input_tokens or 0,
-                step.cache_read_input_tokens or 0,
-                step.cache_creation_input_tokens or 0,
-            )
-            model = step.model or UNKNOWN_MODEL
-            yield _sighting(key, row.timestamp or reply.at, reply.origin, model, prompt, step, reply.id, row)
+            key, model = identity("claude advisor", reply.key, index), step.model or UNKNOWN_MODEL
+            yield _sighting(key, at, reply.origin, model, step, reply.id, replace(row, costUSD=None))
 
 
 def _first_text(message: _Message) -> str:

@@ -206,8 +206,8 @@ def read(log: Log) -> Iterator[Record]:
         elif kind == "token_usage_record":
             if payload.usage:
                 state.has_records = True
-                name = payload.response_id or f"{_turn(state, origin)} {payload.usage}"
-                yield _sighting(f"codex {name}", payload.usage, state, at, origin, payload.response_id or "")
+                key = identity("codex", payload.response_id or _position(state, origin))
+                yield _sighting(key, payload.usage, state, at, origin, payload.response_id or "")
         else:
             yield from _message_or_outcome(kind, payload, state, at, origin)
 
@@ -259,13 +259,14 @@ def _counted(info: _Info, state: _State, at: datetime, origin: Origin) -> Sighti
         return None
     # A fork repeats its parent's lines with the time of the fork, so time cannot be part of the
     # identity. The turn id and the running totals survive the copy.
-    mark = (
-        f"{totals.input_tokens} {totals.cached_input_tokens or 0} {totals.output_tokens}"
-        if totals
-        else _position(state, origin)
-    )
-    name = f"codex {_turn(state, origin)} {mark} {usage.input_tokens} {usage.output_tokens}"
-    return _sighting(name, usage, state, at, origin, "")
+    if totals is None:
+        key = identity("codex", _position(state, origin))
+    else:
+        turn = _turn(state, origin)
+        key = identity(
+            "codex", turn, totals.input_tokens, totals.output_tokens, usage.input_tokens, usage.output_tokens
+        )
+    return _sighting(key, usage, state, at, origin, "")
 
 
 def _growth(before: _Usage | None, totals: _Usage) -> _Usage:
@@ -275,10 +276,10 @@ def _growth(before: _Usage | None, totals: _Usage) -> _Usage:
     return _Usage(*(max(0, now - then) for now, then in counters))
 
 
-def _sighting(name: str, usage: _Usage, state: _State, at: datetime, origin: Origin, id: str) -> Sighting:
+def _sighting(key: int, usage: _Usage, state: _State, at: datetime, origin: Origin, id: str) -> Sighting:
     cached, written = usage.cached_input_tokens or 0, usage.cache_write_input_tokens or 0
     return Sighting(
-        identity(name),
+        key,
         at,
         origin,
         state.model,

@@ -27,6 +27,7 @@ def provider_of(model: str) -> str:
     return next((maker for maker, family in _MAKERS.items() if re.search(rf"(^|[/.:])({family})", name)), "")
 
 
+@lru_cache(maxsize=64)
 def tier_of(logged: str | None) -> str:
     return "" if logged in (None, "standard", "default", "auto") else logged or ""
 

@@ -7,7 +7,7 @@ at the end, with a default. Text that a log does not give is "".
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, msgpack
 from xxhash import xxh3_64_intdigest
 
 from tokenbook.usage.money import DOLLAR
@@ -21,15 +21,18 @@ Dollars = Annotated[float, Meta(ge=0, le=MAX_DOLLARS)]
 Time = Annotated[datetime, Meta(tz=True)]
 
 
-def identity(text: str) -> int:
+_encode = msgpack.Encoder().encode
+
+
+def identity(*parts: str | int | float | datetime | None) -> int:
     """The key of a request, from what every copy shares and the agent never revises.
 
-    Start the text with the agent's name. Keys are stored, so a released source's texts never change.
+    Start with the agent's name. Keys are stored, so a released source's parts never change.
     """
-    return xxh3_64_intdigest(text.encode()) - 2**63
+    return xxh3_64_intdigest(_encode(parts)) - 2**63
 
 
-class Origin(Struct, array_like=True, frozen=True, order=True, gc=False):
+class Origin(Struct, array_like=True, frozen=True, order=True, cache_hash=True, gc=False):
     """Where something happened. A subagent's `session` is that of its parent."""
 
     session: str = ""
