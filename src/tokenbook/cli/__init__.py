@@ -12,8 +12,17 @@ COMMANDS = {
     "daily": ("reports:periods", "Usage and cost by day (the default)"),
     "weekly": ("reports:periods", "Usage and cost by week"),
     "monthly": ("reports:periods", "Usage and cost by month"),
+    "session": ("reports:sessions", "The costliest sessions, or one session's timeline"),
+    "projects": ("reports:projects", "Usage and cost by repository"),
+    "models": ("reports:models", "Usage and cost by model, with cache hits and savings"),
+    "compare": ("reports:compare", "One range of dates against another"),
+    "trends": ("reports:trends", "A chart by day, with spikes and the monthly budget"),
+    "events": ("reports:events", "Every request, as JSON Lines or CSV"),
+    "calls": ("calls:calls", "Your application's model calls, as a Recorder captured them"),
+    "run": ("run:run", "Run gemini, claude or codex as a recorded session"),
     "prices": ("prices:prices", "A model's rates; `prices update` fetches newer ones"),
     "config": ("config:config", "Each setting and where it comes from"),
+    "completion": ("completion:completion", "The script that completes commands in a shell"),
 }
 DEFAULT_COMMAND = "daily"
 

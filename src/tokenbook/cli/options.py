@@ -90,6 +90,14 @@ def add_output(parser: Parser, default: str = "table") -> None:
         formats.add_argument(
             *flags, action="store_const", const=name.lower(), dest="format", help=f"print {name}"
         )
+    if default == "jsonl":
+        formats.add_argument(
+            "--jsonl",
+            action="store_const",
+            const=default,
+            dest="format",
+            help="print JSON Lines (the default)",
+        )
     group.add_argument(
         "--color", action=argparse.BooleanOptionalAction, help="by default, only in a terminal"
     )
@@ -108,7 +116,10 @@ def show(
     elif arguments.format == "csv":
         from tokenbook.render.csv_text import write_csv
 
-        write_csv(lay_out(report).fields, report["rows"], sys.stdout)
+        page = lay_out(report)
+        write_csv(page.fields, report["rows"] if page.records is None else page.records, sys.stdout)
+        if report.get("omitted"):
+            notes = [*notes, f"Rows left out: {report['omitted']:,}. --top 0 gives all."]
     elif arguments.format == "markdown":
         from tokenbook.render.markdown import to_markdown
 

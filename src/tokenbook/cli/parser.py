@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any, NoReturn
@@ -66,6 +67,10 @@ def command_parser(name: str, words: Sequence[str] = ()) -> tuple[Parser, Run]:
 
 
 def dispatch(words: list[str]) -> int:
+    if "_ARGCOMPLETE" in os.environ:
+        from tokenbook.cli.completion import complete
+
+        complete()
     match words:
         case ["-h" | "--help", *_] | ["help"]:
             print(_overview())

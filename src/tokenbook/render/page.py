@@ -1,6 +1,6 @@
 """How a report is laid out, for the terminal, Markdown and CSV alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from tokenbook.reports.totals import Row
@@ -13,13 +13,14 @@ class Column(NamedTuple):
     cell: Cell
     right: bool = False
     short: Cell | None = None  # A briefer form, for a narrow terminal.
-    drop: int = 0  # When columns do not fit, the highest goes first. 0 stays.
+    drop: int = 0  # When columns do not fit, those with the highest go first, together. 0 stays.
     least: int = 0  # The width that its cells may be cut to. 0 never cuts.
     summed: bool = False  # Whether the total row has a cell here.
     style: str | Cell = ""  # One of terminal.STYLES.
     repeats: bool = True  # False leaves a cell blank under an equal one, in a terminal.
     size: Callable[[Row], float] | None = None  # Makes it a bar, as long as this is against the largest.
     full: float = 0  # The size of a full bar, if not the largest.
+    listed: bool = False  # Its cells are lists with commas, which are cut between items.
 
 
 class Table(NamedTuple):
@@ -48,3 +49,4 @@ class Page(NamedTuple):
     blocks: Sequence[Table | Text | Drawing]
     footnotes: Sequence[Text] = ()
     fields: Sequence[str] = ()  # The keys of the report's rows that CSV holds. New ones go at the end.
+    records: Iterable[Row] | None = None  # What CSV holds, if not the report's rows.

@@ -1,14 +1,16 @@
 """A page for a terminal of any width."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
-from tokenbook.render.text import bar, cut, plain, width_of
+from tokenbook.render.text import bar, cut, cut_list, plain, width_of
 
 STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "magenta": "35", "cyan": "36"}
 _GAP = 2
 _SHORTEST_BAR, _LONGEST_BAR = 6, 24
+_ROOM_TO_GROW = 8  # What a cut column or a bar should gain before exact figures are worth their room.
 
 
 class Screen(NamedTuple):
@@ -49,19 +51,33 @@ def _wrap(paragraph: Text, screen: Screen) -> list[str]:
 
 
 class _Laid:
-    """A column with its cells, the total row's last, and the widths that they could take."""
+    """A column with its cells, the total row's last, and the widths that it could take."""
 
     def __init__(self, column: Column, table: Table, brief: bool) -> None:
         self.column = column
         cell = column.short if brief and column.short else column.cell
         self.cells = [plain(cell(row)) for row in table.rows]
+        self.can_shorten = bool(column.short) and not brief
+        if brief and column.least:
+            self.cells = _distinct(self.cells, [plain(column.cell(row)) for row in table.rows])
         if table.totals is not None:
             first = "Total" if column is table.columns[0] else ""
             self.cells.append(cell(table.totals) if column.summed else first)
-        self.most = max(len(column.title), *map(width_of, self.cells))
-        self.width = min(self.most, max(column.least, len(column.title))) if column.least else self.most
+        widest = max(map(width_of, self.cells))
+        self.heading = [column.title]
+        if brief and column.right and len(column.title) > widest + 3:
+            self.heading = column.title.rsplit(" ", 1)
+        heading_width = max(map(len, self.heading))
+        self.most = max(widest, heading_width)
+        self.width = min(self.most, max(column.least, heading_width)) if column.least else self.most
         if column.size:
             self.width, self.most = _SHORTEST_BAR, _LONGEST_BAR
+
+
+def _distinct(brief: list[str], whole: list[str]) -> list[str]:
+    """Two names that would shorten to the same stay whole."""
+    meanings = Counter(dict(zip(whole, brief, strict=True)).values())
+    return [short if meanings[short] == 1 else name for short, name in zip(brief, whole, strict=True)]
 
 
 def _spare(laid: list[_Laid], width: int) -> int:
@@ -71,12 +87,12 @@ def _spare(laid: list[_Laid], width: int) -> int:
 def _fit(table: Table, width: int) -> list[_Laid]:
     """Exact figures if all columns fit so; else brief ones, without the columns that matter least."""
     laid = [_Laid(column, table, brief=False) for column in table.columns]
-    if _spare(laid, width) < sum(min(each.most - each.width, 8) for each in laid):
-        laid = [_Laid(each.column, table, brief=True) if each.column.short else each for each in laid]
-    while (
-        _spare(laid, width) < 0 and (least_needed := max(laid, key=lambda each: each.column.drop)).column.drop
-    ):
-        laid.remove(least_needed)
+    if _spare(laid, width) < sum(min(each.most - each.width, _ROOM_TO_GROW) for each in laid):
+        laid = [_Laid(each.column, table, brief=True) if each.column.right else each for each in laid]
+    if _spare(laid, width) < 0:
+        laid = [_Laid(each.column, table, brief=True) if each.can_shorten else each for each in laid]
+    while _spare(laid, width) < 0 and (least_needed := max(each.column.drop for each in laid)):
+        laid = [each for each in laid if each.column.drop != least_needed]
     # Names that say what a row is are shown whole before anything optional grows.
     spare = _spare(laid, width)
     for wanting in ([each for each in laid if not each.column.drop], laid):
@@ -91,31 +107,31 @@ def _table(table: Table, screen: Screen) -> Iterator[str]:
     laid = _fit(table, screen.width)
     rule = screen.paint("─" * (screen.width - _spare(laid, screen.width)), "dim")
     columns = [_column(each, table, screen) for each in laid]
-    heading, *lines = ((" " * _GAP).join(cells).rstrip() for cells in zip(*columns, strict=True))
+    upper, lower, *lines = ((" " * _GAP).join(cells).rstrip() for cells in zip(*columns, strict=True))
     if table.title:
         yield from _wrap(Text(table.title, "bold"), screen)
-    yield from (heading, rule, *lines[: len(table.rows)])
+    yield from filter(None, (upper, lower))
+    yield from (rule, *lines[: len(table.rows)])
     if table.totals is not None:
         yield from (rule, lines[-1])
 
 
 def _column(laid: _Laid, table: Table, screen: Screen) -> list[str]:
+    """Two lines of heading, then the cells, each as wide as the column."""
     column, width, cells, rows = laid.column, laid.width, laid.cells, table.rows
     if column.size:
         sizes = [column.size(row) for row in rows]
         full = column.full or max(sizes) or 1
         cells[: len(rows)] = [bar(size / full, width) for size in sizes]
-    elif not column.repeats:
+    elif width < laid.most:
+        cells = [(cut_list if column.listed else cut)(cell, width) for cell in cells]
+    if not column.repeats:
         cells = [cell if cell != above else "" for above, cell in zip(["", *cells], cells, strict=False)]
-    style = column.style
+    style, measure = column.style, len if column.size else width_of
     styles = [style] * len(rows) if isinstance(style, str) else [style(row) for row in rows]
 
-    def padded(text: str, style: str, bar: bool = False) -> str:
-        text = text if bar else cut(text, width)
-        padding = " " * (width - (len(text) if bar else width_of(text)))
+    def padded(text: str, style: str) -> str:
+        padding = " " * (width - measure(text))
         return padding + screen.paint(text, style) if column.right else screen.paint(text, style) + padding
 
-    body = (
-        padded(cell, style, bool(column.size)) for cell, style in zip(cells, [*styles, "bold"], strict=False)
-    )
-    return [padded(column.title, "bold"), *body]
+    return list(map(padded, [*["", *laid.heading][-2:], *cells], ["bold", "bold", *styles, "bold"]))

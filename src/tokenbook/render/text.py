@@ -2,6 +2,7 @@
 
 from decimal import ROUND_HALF_UP, Context, Decimal
 
+_OUR_SYMBOLS = dict.fromkeys(map(ord, "…↳›✗▲▼×·▏▎▍▌▋▊▉█▁▂▃▄▅▆▇"))
 _CENT = Decimal("0.01")
 _ROUNDING = Context(prec=60, rounding=ROUND_HALF_UP)
 
@@ -15,12 +16,11 @@ def plain(text: str) -> str:
 
 def width_of(text: str) -> int:
     """In terminal cells."""
-    if text.isascii() or max(text) < "\u0300":
+    if text.isascii() or text.translate(_OUR_SYMBOLS).isascii():
         return len(text)
-    from unicodedata import category, east_asian_width
+    from wcwidth import wcswidth  # Slow to import, and most tables have no name that needs it.
 
-    # wcwidth knows more about emoji, but importing it would cost a table more than all the rest does.
-    return sum(0 if category(char) in ("Mn", "Me") else 1 + (east_asian_width(char) in "WF") for char in text)
+    return max(wcswidth(text), 0)
 
 
 def cut(text: str, width: int) -> str:
@@ -30,6 +30,16 @@ def cut(text: str, width: int) -> str:
     while text and width_of(text) >= width:
         text = text[:-1]
     return f"{text}…"
+
+
+def cut_list(text: str, width: int) -> str:
+    """`a, b, c` becomes `a +2`."""
+    items = text.split(", ")
+    for kept in range(min(len(items), width), 0, -1):
+        shorter = ", ".join(items[:kept]) + (f" +{len(items) - kept}" if kept < len(items) else "")
+        if width_of(shorter) <= width:
+            return shorter
+    return cut(text, width)
 
 
 def count(number: int) -> str:

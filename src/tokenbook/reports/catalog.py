@@ -31,6 +31,12 @@ REPORTS = {
     "daily": Kind("periods:periods", "day", 30),
     "weekly": Kind("periods:periods", "week", 12),
     "monthly": Kind("periods:periods", "month"),
+    "session": Kind("sessions:sessions"),
+    "projects": Kind("projects:projects"),
+    "models": Kind("models:models"),
+    "compare": Kind("compare:compare"),
+    "trends": Kind("trends:trends", "day", 30),
+    "events": Kind("events:events"),
 }
 
 
@@ -51,7 +57,7 @@ def answer(name: str, access: Access, selection: Selection, **options: Any) -> t
 
     def ask(books: Books) -> tuple[Report, list[str]]:
         report, context = _build(name, books, selection, options)
-        return report, notes_on(context, empty=not report["rows"])
+        return report, notes_on(context, empty=not report["rows"] or report["totals"].get("events") == 0)
 
     return open_books(access, ask, selection.names("source"))
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tokenbook.reports.days import EPOCH, Span, Zone, period_start
 from tokenbook.reports.selection import FILTERS, Selection, matching, matching_projects, no_match
 from tokenbook.reports.totals import Key, Report, Row, Tally
+from tokenbook.usage.errors import UsageError
 from tokenbook.usage.query import DAY_MS, Query, Slice, UsageStore
 
 if TYPE_CHECKING:
@@ -77,6 +78,11 @@ class Context:
     def labels(self) -> dict[tuple[str, str], str]:
         """The label for a store's `project` and `repository`."""
         return {place: label for label, project in self.projects.items() for place in project.places}
+
+    def ledger(self, needed_for: str) -> View:
+        if self.books.view is None:
+            raise UsageError(f"{needed_for} needs single events, which only the local ledger gives.")
+        return self.books.view
 
     def query(self, *by: str) -> Query:
         """The range and filters, for a store or for `ledger.detail`."""

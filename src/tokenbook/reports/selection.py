@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from tokenbook.reports.days import Span, parse_date, period_start
 from tokenbook.usage.errors import UsageError
@@ -14,6 +14,7 @@ from tokenbook.usage.spelling import did_you_mean
 if TYPE_CHECKING:
     from tokenbook.reports.labels import Project
 
+T = TypeVar("T")
 Names = str | Sequence[str]
 
 FILTERS = ("source", "provider", "model", "project", "branch")
@@ -63,6 +64,14 @@ def positive(count: int | None, option: str) -> int | None:
     if count is not None and (not isinstance(count, int) or count < 1):
         raise UsageError(f"{option} takes a whole number from 1 up, not {count!r}.")
     return count
+
+
+def trim(rows: list[T], top: int) -> tuple[list[T], int]:
+    """The first `top` rows, or all for 0, and how many were left out."""
+    if not isinstance(top, int) or top < 0:
+        raise UsageError(f"--top takes a number of rows, or 0 for all; not {top!r}.")
+    shown = rows[: top or None]
+    return shown, len(rows) - len(shown)
 
 
 def matching(dimension: str, typed: str, known: Collection[str]) -> list[str]:

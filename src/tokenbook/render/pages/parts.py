@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
-from tokenbook.render.text import count, dollars, plural, short_count
+from tokenbook.render.text import count, dollars, percent, plural, short_count
 from tokenbook.reports.totals import Report, Row
 
 _UNNAMED = {"subagent": "(main)", "machine": "(this one)", "branch": "(none)"}
@@ -45,12 +45,12 @@ def token_column(title: str, key: str, drop: int = 0) -> Column:
 
 
 def token_columns(drop: int) -> list[Column]:
-    """The four buckets, which give way from `drop` to `drop + 3`, and their sum, which stays."""
+    """The four buckets, which give way together, and their sum, which stays."""
     return [
-        token_column("Input", "input", drop + 1),
+        token_column("Input", "input", drop),
         token_column("Output", "output", drop),
-        token_column("Cache write", "cache_write", drop + 3),
-        token_column("Cache read", "cache_read", drop + 2),
+        token_column("Cache write", "cache_write", drop),
+        token_column("Cache read", "cache_read", drop),
         token_column("Tokens", "total"),
     ]
 
@@ -67,11 +67,22 @@ def cost_columns(totals: Row) -> list[Column]:
     ]
 
 
-def models_column(drop: int) -> Column:
-    def names(row: Row) -> str:
-        return ", ".join(dict.fromkeys(short_model(model["model"]) for model in row["models"]))
+def share_column(drop: int) -> Column:
+    return Column("Share", lambda row: percent(row["share"]), right=True, drop=drop)
 
-    return Column("Models", names, drop=drop, least=16, style="dim")
+
+def omitted(report: Report, noun: str) -> list[str]:
+    shown, more = len(report["rows"]), report["omitted"]
+    return [
+        f"Showing {shown:,} of {plural(shown + more, noun)} (--top 0 for all). The total covers all."
+    ] * bool(more)
+
+
+def models_column(drop: int, most: int | None = None) -> Column:
+    def names(row: Row) -> str:
+        return ", ".join(dict.fromkeys(short_model(model["model"]) for model in row["models"][:most]))
+
+    return Column("Models", names, drop=drop, least=16, style="dim", listed=True)
 
 
 def some(names: Sequence[str]) -> str:

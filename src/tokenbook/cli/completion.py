@@ -1,0 +1,62 @@
+"""Shell completion, through argcomplete."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Iterable
+from zoneinfo import available_timezones
+
+import argcomplete
+
+from tokenbook.cli import COMMANDS, DEFAULT_COMMAND
+from tokenbook.cli.parser import Arguments, Parser, Run, command_parser
+from tokenbook.reports.periods import SPLITS
+from tokenbook.sources.registry import all_sources
+
+
+def completion(parser: Parser) -> Run:
+    parser.add_argument("shell", choices=("bash", "zsh", "fish", "powershell"))
+    parser.examples(
+        (
+            'eval "$(tokenbook completion bash)"',
+            "in ~/.bashrc; the same with zsh in ~/.zshrc, after compinit",
+        ),
+        ("tokenbook completion fish | source", "in ~/.config/fish/config.fish"),
+        ("tokenbook completion powershell | Out-String | Invoke-Expression", "in $PROFILE"),
+    )
+
+    def run(arguments: Arguments) -> None:
+        sys.stdout.write(argcomplete.shellcode(["tokenbook"], shell=arguments.shell))
+
+    return run
+
+
+def complete() -> None:
+    """Answer the shell's question about COMP_LINE, and end the process."""
+    typed = os.environ.get("COMP_LINE", "").split()[1:2]
+    root = argparse.ArgumentParser(
+        add_help=False, parents=[] if typed and typed[0] in COMMANDS else [_parser(DEFAULT_COMMAND)]
+    )
+    commands = root.add_subparsers()
+    for name, (_, summary) in COMMANDS.items():
+        commands.add_parser(
+            name, help=summary, add_help=False, parents=[_parser(name)] if name in typed else []
+        )
+    argcomplete.autocomplete(root, always_complete_options=False)
+
+
+def _parser(name: str) -> Parser:
+    parser, _ = command_parser(name)
+    known: dict[str, Callable[[], Iterable[str]]] = {
+        "source": all_sources,
+        "by": lambda: SPLITS,
+        "timezone": available_timezones,
+    }
+    for action in parser._actions:
+        if action.dest in known:
+            action.completer = _list_completer(known[action.dest])  # type: ignore[attr-defined]
+    return parser
+
+
+def _list_completer(known: Callable[[], Iterable[str]]) -> Callable[..., list[str]]:
+    return lambda prefix, **_: [prefix[: prefix.rfind(",") + 1] + name for name in sorted(known())]

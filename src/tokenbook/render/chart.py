@@ -1,0 +1,69 @@
+"""Daily values as columns and as a sparkline."""
+
+from collections.abc import Callable, Sequence
+from math import ceil
+
+from tokenbook.render.page import Text
+
+_LEVELS = " ▁▂▃▄▅▆▇█"
+_HEIGHT = 8
+_WIDEST_COLUMN = 5
+
+
+def _peaks(values: Sequence[float], step: int) -> list[float]:
+    return [max(values[start : start + step]) for start in range(0, len(values), step)]
+
+
+def _eighths(value: float, top: float, height: int) -> int:
+    return max(round(value / top * height * 8), 1) if value > 0 else 0
+
+
+def sparkline(values: Sequence[float], width: int) -> str:
+    peaks = _peaks(values, ceil(len(values) / width))
+    return "".join(_LEVELS[_eighths(value, max(peaks), 1)] for value in peaks)
+
+
+def columns(
+    values: Sequence[float],
+    marked: Sequence[bool],
+    dates: Sequence[str],
+    label: Callable[[float], str],
+    width: int,
+) -> list[list[Text]]:
+    """Where the days outnumber the columns, a column shows its highest day, so that no spike is lost."""
+    top = max(values)
+    ticks = {_HEIGHT: label(top), _HEIGHT // 2: label(top / 2), 0: label(0)}
+    margin = max(map(len, ticks.values()))
+    room = max(width - margin - 2, 1)
+    step = ceil(len(values) / room)
+    heights = [_eighths(value, top, _HEIGHT) for value in _peaks(values, step)]
+    marks = _peaks(marked, step)
+    pitch = min(room // len(heights), _WIDEST_COLUMN)
+    thickness = max(pitch - 1, 1)
+
+    def axis(level: int, line: str) -> Text:
+        return Text(f"{ticks.get(level, ''):>{margin}} {line}", "dim")
+
+    def cell(glyph: str, mark: float) -> Text:
+        return Text((glyph * thickness).ljust(pitch), "yellow" if mark else "cyan")
+
+    lines = []
+    for level in range(_HEIGHT, 0, -1):
+        glyphs = (_LEVELS[min(max(height - (level - 1) * 8, 0), 8)] for height in heights)
+        lines.append([axis(level, "┤" if level in ticks else "│"), *map(cell, glyphs, marks)])
+    floor = (
+        Text("▲".center(thickness, "─").ljust(pitch, "─"), "yellow") if mark else Text("─" * pitch, "dim")
+        for mark in marks
+    )
+    lines.append([axis(0, "└"), *floor])
+
+    names = [date[5:] if len(dates) <= 366 else date[:7] for date in dates[::step]]
+    every = ceil((len(names[0]) + 2) / pitch)
+    every = 7 if step == 1 and 2 < every <= 7 else every
+    below = "".join(name.ljust(every * pitch) for name in names[::every]).rstrip()
+    lines.append(
+        [Text(" " * (margin + 2) + (below if len(below) <= room else below.rpartition(" ")[0]), "dim")]
+    )
+    if step > 1:
+        lines.append([Text(f"{'':{margin + 2}}Each column is the highest of {step} days."[:width], "dim")])
+    return lines

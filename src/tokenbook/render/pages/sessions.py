@@ -1,0 +1,68 @@
+from tokenbook.render.page import Column, Page, Table, Text
+from tokenbook.render.pages import parts
+from tokenbook.render.text import duration, plural
+from tokenbook.reports.totals import TOTALS, Report, Row
+
+_FIELDS = ("source", "session", "project", "branch", "first", "last", "duration_seconds", *TOTALS, "models")
+
+
+def sessions(report: Report) -> Page:
+    if report["report"] == "timeline":
+        from tokenbook.render.pages.timeline import timeline
+
+        return timeline(report)
+    rows, totals = report["rows"], report["totals"]
+    if report["id"] and len(rows) == 1 and not report["omitted"]:
+        return _one(report, rows[0])
+    columns = [
+        Column("Session", lambda row: row["short_id"] or "(none)", style="cyan"),
+        parts.name_column("source", "Agent", drop=2),
+        parts.name_column("project", least=18),
+        parts.name_column("branch", drop=8, least=12),
+        Column(
+            "Started",
+            lambda row: f"{row['first']:%Y-%m-%d %H:%M}",
+            short=lambda row: f"{row['first']:%Y-%m-%d}",
+        ),
+        Column("Lasted", lambda row: duration(row["duration_seconds"]), right=True, drop=4),
+        parts.count_column("Requests", "events", drop=5),
+        *(
+            [Column("Subagents", _subagents, right=True, drop=6)]
+            if any(row["subagents"] for row in rows)
+            else []
+        ),
+        parts.token_column("Tokens", "total", drop=3),
+        *parts.cost_columns(totals),
+        parts.models_column(drop=7),
+    ]
+    notes = [
+        *parts.omitted(report, "session"),
+        *(["Look inside one: tokenbook session ID [--timeline]"] if rows else []),
+    ]
+    return parts.page("Costliest sessions", report, [Table(columns, rows, totals)], _FIELDS, notes)
+
+
+def facts(session: Row) -> Text:
+    where = " on ".join(filter(None, (session["project"], session["branch"])))
+    when = f"{session['first']:%Y-%m-%d %H:%M} for {duration(session['duration_seconds'])}"
+    return Text(f"{session['source']} in {where}, {when}, {plural(session['events'], 'request')}.")
+
+
+def _subagents(row: Row) -> str:
+    return str(len(row["subagents"]) or "")
+
+
+def _one(report: Report, session: Row) -> Page:
+    totals = report["totals"]
+    usage = [
+        parts.count_column("Requests", "events", drop=2),
+        *parts.token_columns(3),
+        *parts.cost_columns(totals),
+    ]
+    blocks: list[Table | Text] = [
+        facts(session),
+        Table([parts.name_column("model"), *usage], session["models"], totals),
+        Table([parts.name_column("subagent"), *usage], session["subagents"], title="Of that, subagents"),
+    ]
+    notes = [f"Step by step: tokenbook session {session['short_id']} --timeline"]
+    return parts.page(f"Session {session['session']}", report, blocks, _FIELDS, notes)

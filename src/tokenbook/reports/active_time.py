@@ -1,0 +1,43 @@
+"""Time at work: the gaps between a session's events, each up to a cap. Parallel sessions count once."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from tokenbook.ledger import detail
+from tokenbook.ledger.rollup import milliseconds
+from tokenbook.reports.context import Context
+from tokenbook.reports.days import Span
+from tokenbook.reports.totals import Key
+
+LONGEST_GAP_MS = 5 * 60_000
+
+
+def active_time(context: Context, by: Sequence[str] = ()) -> Counter[Key]:
+    """Milliseconds, by day and then `by`."""
+    stretches: dict[Key, list[list[int]]] = defaultdict(list)
+    latest: dict[Key, list[int]] = {}  # Each session's stretch so far, which ends at its last event.
+    for event in detail.events(context.ledger("Active time"), context.query()):
+        at, key = milliseconds(event.sighting.at), tuple(_name(context, event, dimension) for dimension in by)
+        session = (event.source, event.sighting.origin.session, key)
+        if stretch := latest.get(session):
+            stretch[1] = min(at, stretch[1] + LONGEST_GAP_MS)
+        if not stretch or stretch[1] < at:
+            latest[session] = [at, at]
+            stretches[key].append(latest[session])
+
+    active: Counter[Key] = Counter()
+    for key, own in stretches.items():
+        counted_until = 0
+        for start, end in own:
+            while (start := max(start, counted_until)) < end:
+                day = context.zone.day(start)
+                counted_until = min(end, context.zone.bounds(Span(day, day))[1] or end)
+                active[day, *key] += counted_until - start
+    return active
+
+
+def _name(context: Context, event: detail.Event, dimension: str) -> str:
+    if dimension == "project":
+        return context.labels[event.project, event.repository]
+    owner = next(part for part in (event, event.sighting, event.sighting.origin) if hasattr(part, dimension))
+    return str(getattr(owner, dimension))

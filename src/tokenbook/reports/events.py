@@ -1,0 +1,95 @@
+"""One row for each event, from which any total can be traced."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC
+
+from tokenbook.ledger import detail
+from tokenbook.ledger.rollup import milliseconds
+from tokenbook.pricing import Charge
+from tokenbook.reports.catalog import notes_on
+from tokenbook.reports.context import Books, Context
+from tokenbook.reports.models import cost_mode
+from tokenbook.reports.opening import Access, open_books
+from tokenbook.reports.selection import Selection
+from tokenbook.reports.totals import Report, Row, Tally
+from tokenbook.usage.errors import TokenbookError
+from tokenbook.usage.query import Slice
+
+
+def charged_events(context: Context) -> Iterator[tuple[detail.Event, Slice, Charge]]:
+    """The selected events of the local ledger in time order, each as a slice of one."""
+    charge = context.books.prices.charge
+    for event in detail.events(context.ledger("A list of events"), context.query()):
+        seen, at = event.sighting, milliseconds(event.sighting.at)
+        prompt = seen.input + seen.cache_read + seen.cache_write if seen.single else 0
+        usage = Slice(
+            (), seen.model, seen.provider, seen.tier, seen.logged, prompt, at, at, 1, seen.input,
+            seen.cache_read, seen.cache_write, seen.output, seen.reasoning, seen.cache_write_1h, seen.cost,
+        )  # fmt: skip
+        yield event, usage, charge(usage)
+
+
+def events(context: Context) -> Report:
+    report = _lazy_report(context)
+    return {**report, "rows": list(report["rows"])}
+
+
+def stream_events(
+    access: Access, selection: Selection, write: Callable[[Report], None]
+) -> tuple[Report, list[str]]:
+    """In constant memory: `write` gets the report while the books are open, with an iterator for its rows."""
+    started = False
+
+    def ask(books: Books) -> tuple[Report, list[str]]:
+        nonlocal started
+        if started:
+            raise TokenbookError(
+                "The event store failed part of the way, so this list is cut short. Run it again."
+            )
+        context = Context(books, selection)
+        report = _lazy_report(context)
+        notes = notes_on(context, empty=not report["totals"]["events"])
+        started = True
+        write(report)
+        return report, notes
+
+    return open_books(access, ask, selection.names("source"))
+
+
+def _lazy_report(context: Context) -> Report:
+    listed = context.narrowed()
+    listed.books = context.books._replace(stores=[context.ledger("A list of events")])
+    total = listed.total()
+    if len(context.books.stores) > 1 and (unlisted := context.total().events - total.events):
+        lack = f"{unlisted:,} captured calls are not listed here; see `tokenbook calls`"
+        listed.books = listed.books._replace(incomplete=[*context.books.incomplete, lack])
+    return {**listed.envelope("events", [], total.totals()), "rows": _rows(context)}
+
+
+def _rows(context: Context) -> Iterator[Row]:
+    prices = context.books.prices
+    for event, usage, charge in charged_events(context):
+        seen, origin, tally = event.sighting, event.sighting.origin, Tally()
+        tally.add(usage, charge)
+        row = {
+            "time": seen.at.astimezone(UTC),
+            "source": event.source,
+            "session": origin.session,
+            "id": f"{seen.key % 2**64:016x}",
+            "response_id": seen.id,
+            "project": context.labels[event.project, event.repository],
+            "project_path": event.project,
+            "branch": origin.branch,
+            "subagent": origin.subagent,
+            "provider": seen.provider,
+            "model": seen.model,
+            "tier": seen.tier,
+            **tally.totals(),
+            "cost_mode": cost_mode(prices, usage, charge),
+            "price_entry": charge.entry,
+            "machine": event.machine,
+            "log": event.path,
+        }
+        if charge.unpriced:
+            del row["cost_usd"], row["reported_usd"], row["estimated_usd"]
+        yield {field: value for field, value in row.items() if value != ""}

@@ -1,0 +1,34 @@
+"""Usage by project."""
+
+from collections import defaultdict
+
+from tokenbook.reports.context import Context
+from tokenbook.reports.selection import trim
+from tokenbook.reports.totals import Key, Report, Tally, costliest, nest, ranked_rows, ratio
+
+
+def projects(context: Context, *, top: int = 0) -> Report:
+    tallies: dict[Key, Tally] = defaultdict(Tally)
+    days: dict[str, set[object]] = defaultdict(set)
+    for (label, day), usage, charge in context.charged("project", "day"):
+        tallies[label, usage.model].add(usage, charge)
+        days[label].add(day)
+    models = nest(tallies, 1)
+    sums = {key: Tally(parts.values()) for key, parts in models.items()}
+    total = Tally(sums.values())
+    shown, omitted = trim(costliest(sums), top)
+    rows = [
+        {
+            "project": label,
+            "path": context.projects[label].path,
+            "repository": context.projects[label].repository,
+            **tally.totals(),
+            "share": ratio(tally.cost, total.cost) if tally.unpriced_events < tally.events else None,
+            "active_days": len(days[label]),
+            "last": context.zone.moment(tally.last),
+            "models": ranked_rows(models[label,], "model"),
+        }
+        for (label,), tally in shown
+    ]
+    summary = {"active_days": len(set().union(*days.values()))}
+    return context.envelope("projects", rows, total.totals(), omitted=omitted, summary=summary)

@@ -1,0 +1,53 @@
+"""One session's requests, messages and tool calls, in order."""
+
+from tokenbook.ledger import detail
+from tokenbook.reports.context import Context
+from tokenbook.reports.events import charged_events
+from tokenbook.reports.totals import Row, Tally
+from tokenbook.usage.money import to_dollars
+
+# A provider's cache lasts five minutes unless more is paid for.
+_PAUSE_MS = 5 * 60_000
+_LARGE_WRITE = 10_000
+# Within one moment: the prompt, the request that answers it, its text, and the tools that it calls.
+_ORDER = {"user": 0, "request": 1, "assistant": 2, "tool": 3}
+
+
+def steps(context: Context) -> list[Row]:
+    view, query = context.ledger("A timeline"), context.query()
+    rows = _requests(context)
+    for message, *_ in sorted(detail.messages(view, query), key=lambda said: said.message.id):
+        row: Row = {"time": message.at, "kind": "message", "subagent": message.origin.subagent}
+        rows.append({**row, "role": message.role, "length": message.length})
+    for call, result, *_ in sorted(detail.tool_calls(view, query), key=lambda made: made.call.id):
+        row = {"time": call.at, "kind": "tool", "subagent": call.origin.subagent, "tool": call.name}
+        seconds = max((result.at - call.at).total_seconds(), 0) if result else None
+        rows.append({**row, "failed": result.failed if result else None, "duration_seconds": seconds})
+    rows.sort(key=lambda row: (row["time"], _ORDER.get(row.get("role") or row["kind"], 0)))
+    for row in rows:
+        row["time"] = row["time"].astimezone(context.zone.info)
+    return rows
+
+
+def _requests(context: Context) -> list[Row]:
+    rows, spent = [], 0
+    previous: dict[str, int] = {}  # Each subagent has a cache of its own.
+    for event, usage, charge in charged_events(context):
+        tally, subagent = Tally(), event.sighting.origin.subagent
+        tally.add(usage, charge)
+        spent += tally.cost
+        paused = usage.first - previous.get(subagent, usage.first) > _PAUSE_MS
+        previous[subagent] = usage.first
+        rows.append(
+            {
+                "time": event.sighting.at,
+                "kind": "request",
+                "subagent": subagent,
+                "model": usage.model,
+                "prompt": tally.prompt,
+                **tally.totals(),
+                "running_cost_usd": to_dollars(spent),
+                "cache_rebuilt": paused and usage.cache_write >= max(_LARGE_WRITE, usage.cache_read),
+            }
+        )
+    return rows

@@ -1,0 +1,110 @@
+"""One value for each day, with its spikes and the month's outlook."""
+
+from collections import Counter
+from collections.abc import Mapping
+from datetime import date, timedelta
+from decimal import Decimal
+
+from tokenbook.reports.budget import month_outlook
+from tokenbook.reports.context import Context
+from tokenbook.reports.days import Span, period_start
+from tokenbook.reports.periods import splits
+from tokenbook.reports.selection import Names
+from tokenbook.reports.totals import Key, Report, Row, Tally, costliest, fold, nest
+from tokenbook.usage.errors import UsageError
+from tokenbook.usage.money import DOLLAR, to_dollars
+
+METRICS = ("cost", "tokens", "hours")
+MAX_DAYS = 36_600
+SPIKE_FACTOR = 3
+_HOUR_MS = 3_600_000
+
+
+def trends(context: Context, *, metric: str = "cost", by: Names = ()) -> Report:
+    if metric not in METRICS:
+        raise UsageError(f"--metric takes {', '.join(METRICS)}; not {metric!r}.")
+    by = splits(by)
+    tallies = context.tally("day", *by)
+    daily = {day: tally for (day,), tally in fold(tallies, 1).items()}
+    days = _days(context, daily)
+    amounts = _amounts(context, metric, (), {(day,): tally for day, tally in daily.items()})
+    median = _median([tally.cost for tally in daily.values()])
+    rows = []
+    for day in days:
+        tally = daily.get(day) or Tally()
+        spike = tally.cost >= max(DOLLAR, SPIKE_FACTOR * median)
+        rows.append(
+            {"period": str(day), "value": _value(metric, amounts[day,]), "spike": spike, **tally.totals()}
+        )
+
+    series = []
+    if by:
+        split_amounts = _amounts(context, metric, by, tallies)
+        regrouped = nest({(*key[1:], key[0]): tally for key, tally in tallies.items()}, len(by))
+        for key, tally in costliest({key: Tally(parts.values()) for key, parts in regrouped.items()}):
+            own = [split_amounts[day, *key] for day in days]
+            values = {"value": _value(metric, sum(own)), "values": [_value(metric, amount) for amount in own]}
+            series.append({**dict(zip(by, key, strict=True)), **tally.totals(), **values})
+
+    total, peak = Tally(daily.values()), max(rows, key=lambda row: row["value"], default=None)
+    summary = {
+        "value": _value(metric, amounts.total()),
+        "mean": _value(metric, amounts.total() / len(days)) if days else None,
+        "peak": peak["period"] if peak and peak["value"] else None,
+        "active_days": len(daily),
+        "median_cost_usd": to_dollars(median),
+        "spikes": [row["period"] for row in rows if row["spike"]],
+        "cache_savings_usd": to_dollars(total.cache_savings),
+    }
+    now = _now(context)
+    return context.envelope(
+        "trends", rows, total.totals(), metric=metric, by=by, summary=summary, **now, series=series
+    )
+
+
+def _days(context: Context, daily: Mapping[date, Tally]) -> list[date]:
+    """Days that have not come yet are not days without usage."""
+    first = context.span.since or min(daily, default=None)
+    last = min(context.span.until or date.max, max([context.today, *daily]))
+    count = (last - first).days + 1 if first else 0
+    if count > MAX_DAYS:
+        raise UsageError(
+            f"trends shows at most 100 years, and {first} to {last} is more. Choose a shorter range."
+        )
+    return [last - timedelta(back) for back in reversed(range(count))]
+
+
+def _amounts(context: Context, metric: str, by: Names, tallies: Mapping[Key, Tally]) -> Counter[Key]:
+    """Picodollars, tokens or milliseconds, by day and then `by`."""
+    if metric == "hours":
+        from tokenbook.reports.active_time import active_time
+
+        return active_time(context, by)
+    return Counter({key: tally.cost if metric == "cost" else tally.total for key, tally in tallies.items()})
+
+
+def _value(metric: str, amount: float) -> Decimal | float:
+    if metric == "cost":
+        return to_dollars(round(amount))
+    return round(amount) if metric == "tokens" else round(amount / _HOUR_MS, 4)
+
+
+def _median(costs: list[int]) -> int:
+    costs = sorted(costs) or [0]  # statistics takes longer to import than this report takes to run.
+    return (costs[len(costs) // 2] + costs[~(len(costs) // 2)]) // 2
+
+
+def _now(context: Context) -> Row:
+    """Under the same filters, whatever the range."""
+    today = context.today
+    week, month = period_start(today, "day", back=6), period_start(today, "month")
+    recent = context.narrowed(Span(min(week, month), today)).tally("day")
+
+    def since(start: date) -> Tally:
+        return Tally(tally for (day,), tally in recent.items() if day >= start)
+
+    return {
+        "today": since(today).totals(),
+        "last_7_days": since(week).totals(),
+        "month": month_outlook(since(month), today, context.books.settings.monthly_budget),
+    }
