@@ -72,6 +72,26 @@ CREATE TABLE directories (
     PRIMARY KEY (machine, directory)
 ) WITHOUT ROWID;
 
+CREATE TABLE self (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE bundles ( -- The newest that was imported from each ledger of another machine.
+    machine TEXT,
+    ledger TEXT,
+    exported INTEGER NOT NULL,
+    imported INTEGER NOT NULL,
+    removed INTEGER NOT NULL, -- Kept after `machine remove`, so that a sync does not bring it back.
+    PRIMARY KEY (machine, ledger)
+) WITHOUT ROWID;
+CREATE TABLE sent ( -- The segments that each team database has been sent.
+    target TEXT NOT NULL,
+    segment INTEGER NOT NULL,
+    stamp TEXT NOT NULL,
+    sequence INTEGER NOT NULL,
+    log TEXT NOT NULL,
+    parser INTEGER NOT NULL,
+    keys BLOB NOT NULL,
+    UNIQUE (target, segment)
+);
+
 PRAGMA application_id = {APPLICATION_ID}
 """
 
