@@ -48,9 +48,13 @@ class QuotaReading(NamedTuple):
 def events(view: View, query: Query) -> Iterator[Event]:
     """By time, source and session. Only the segments that span one moment are in memory together."""
     table, condition, values = view.selection(query)
-    owners = [
-        id for (id,) in view.db.execute(f"SELECT DISTINCT segment FROM {table} WHERE {condition}", values)
-    ]
+    owners = {id for (id,) in view.db.execute(f"SELECT segment FROM {table} WHERE {condition}", values)}
+    # Of equal copies, one that is still on disk is named as the log, whichever holds the sums.
+    copies = view.db.execute(
+        "SELECT other FROM overlaps JOIN segments ON id = segment"
+        f" WHERE file IN {id_list(view.departed)} AND id IN {id_list(owners)}"
+    )
+    owners |= {id for (id,) in copies} - view.hidden
     is_wanted = _filter(view, query)
     pending: list[tuple[datetime, str, str, int, int, Event]] = []
     for segment, owned, *_ in Resolver(view.db, view.hidden, view.departed).outcomes(owners):

@@ -24,18 +24,11 @@ class Summary(Struct):
     origins: set[Origin]
 
 
-class _Sum(Struct, gc=False):
-    first: datetime
-    last: datetime
-    prompt: int = 0
-    events: int = 0
-    input: int = 0
-    cache_read: int = 0
-    cache_write: int = 0
-    output: int = 0
-    reasoning: int = 0
-    cache_write_1h: int = 0
-    cost: int = 0
+class _Sum:
+    def __init__(self, at: datetime) -> None:
+        self.first = self.last = at
+        self.prompt = self.events = self.input = self.cache_read = self.cache_write = 0
+        self.output = self.reasoning = self.cache_write_1h = self.cost = 0
 
 
 def milliseconds(at: datetime) -> int:
@@ -46,7 +39,7 @@ def summarize(events: Iterable[Sighting], bands: Sequence[int]) -> Summary:
     """Raises OverflowError for an impossible counter."""
     sums: dict[tuple[int, Origin, str, str, str, int, int], _Sum] = {}
     quarter, since, until = 0, _EPOCH, _EPOCH
-    group, current = None, _Sum(_EPOCH, _EPOCH)
+    group, current = None, _Sum(_EPOCH)
     for e in events:
         if (
             e.input | e.cache_read | e.cache_write | e.output | e.reasoning | e.cache_write_1h
@@ -62,7 +55,7 @@ def summarize(events: Iterable[Sighting], bands: Sequence[int]) -> Summary:
             until = since + _QUARTER
         band = bisect_left(bands, prompt) if e.single else -1
         if (own := (quarter, e.origin, e.model, e.provider, e.tier, e.logged, band)) != group:
-            group, current = own, sums.get(own) or sums.setdefault(own, _Sum(at, at))
+            group, current = own, sums.get(own) or sums.setdefault(own, _Sum(at))
         if at > current.last:
             current.last = at
         elif at < current.first:

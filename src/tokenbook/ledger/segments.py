@@ -6,13 +6,11 @@ as large. Reports read the rollup, so blobs are opened only for detail and where
 
 import os
 import sqlite3
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
-import zstandard
 from msgspec import DecodeError, Struct, ValidationError, json, msgpack
 
 from tokenbook.ledger.database import DamagedSegmentError
@@ -28,6 +26,7 @@ from tokenbook.usage.records import (
     ToolResult,
     identity,
 )
+from tokenbook.usage.zstd import zstd
 
 RECORDS = 8192
 EARLIEST, LATEST = datetime(2000, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
@@ -61,8 +60,8 @@ class Packed(Struct, array_like=True):
     origins: set[Origin]
 
     def records(self) -> list[Record]:
-        activity = _ACTIVITY.decode(zstandard.decompress(self.activity))
-        return [*_SIGHTINGS.decode(zstandard.decompress(self.sightings)), *activity.records()]
+        activity = _ACTIVITY.decode(zstd.decompress(self.activity))
+        return [*_SIGHTINGS.decode(zstd.decompress(self.sightings)), *activity.records()]
 
 
 class Packing(NamedTuple):
@@ -73,7 +72,9 @@ class Packing(NamedTuple):
 _SIGHTINGS = msgpack.Decoder(list[Sighting])
 _ACTIVITY = msgpack.Decoder(Activity)
 _encode = msgpack.Encoder().encode
-_per_thread = threading.local()
+_COMPRESSOR = zstd.ZstdCompressor(
+    options={zstd.CompressionParameter.compression_level: -1, zstd.CompressionParameter.checksum_flag: 1}
+)
 
 
 def pack(part: str, records: Iterable[Record], bands: Sequence[int]) -> Packing:
@@ -123,10 +124,7 @@ def _pack(part: str, records: list[Record], bands: Sequence[int]) -> Packed:
 
 
 def _compress(records: object) -> bytes:
-    if not hasattr(_per_thread, "compress"):
-        _per_thread.compress = zstandard.ZstdCompressor(level=-1, write_checksum=True).compress
-    blob: bytes = _per_thread.compress(_encode(records))
-    return blob
+    return _COMPRESSOR.compress(_encode(records), zstd.ZstdCompressor.FLUSH_FRAME)
 
 
 def _is_valid(record: Record) -> bool:
@@ -165,6 +163,6 @@ def _load(
     select = f"SELECT damaged, {column} FROM segments LEFT JOIN contents ON segment = id WHERE id = ?"
     set_aside, blob = db.execute(select, (segment,)).fetchone()
     try:
-        return None if set_aside else decoder.decode(zstandard.decompress(blob))
-    except (zstandard.ZstdError, DecodeError, TypeError, MemoryError) as error:
+        return None if set_aside else decoder.decode(zstd.decompress(blob))
+    except (zstd.ZstdError, DecodeError, TypeError, MemoryError) as error:
         raise DamagedSegmentError(segment) from error

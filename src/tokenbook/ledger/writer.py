@@ -130,7 +130,8 @@ class Writer:
         retiring = [id for id, part in live if part not in kept and part not in replaced]
         if retiring:
             db.execute(f"UPDATE segments SET retired = 1 WHERE id IN {id_list(retiring)}")
-            self._unsettled.update(self._neighbours(retiring))
+            if neighbours := self._neighbours(retiring):
+                self._unsettled.update(retiring, neighbours)
         if WHOLE in kept and live:
             segments = self._joined_to_tail(live[-1][0], segments)
         self._add(file, *self._owner_of(file), parser, segments, retired=False)

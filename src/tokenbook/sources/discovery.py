@@ -31,6 +31,7 @@ class Search:
         self.roots: list[str] = []
         self.logs: dict[str, Found] = {}
         self.problems: list[str] = []
+        self._version = f"{source.version} "
         self._blind_spots: tuple[str, ...] = ()
         self._visited: set[tuple[str, _Patterns]] = set()
         # People name the agent's home as often as the folder of logs within it.
@@ -100,7 +101,7 @@ class Search:
 
     def _add(self, root: str, path: str, status: os.stat_result) -> None:
         size = status.st_size
-        fingerprint = f"{self.source.version} {_stamp(status)}"
+        fingerprint = self._version + _stamp(status)
         if self.source.sidecars:
             for sidecar in self.source.sidecars(path):
                 try:
@@ -126,12 +127,12 @@ class _Patterns:
 
     def __init__(self, globs: Iterable[str]) -> None:
         names: list[str] = []
-        self._anywhere: set[str] = set()
+        self._anywhere: frozenset[str] = frozenset()
         self._steps: list[tuple[str, str]] = []
         self.ends_here = False
         for glob in globs:
             while glob.startswith("**/"):
-                self._anywhere.add(glob)
+                self._anywhere |= {glob}
                 glob = glob[3:]
             name, slash, rest = glob.partition("/")
             if slash:
@@ -143,8 +144,10 @@ class _Patterns:
         self.is_log = re.compile("|".join(map(translate, names)) or "(?!)").match
 
     def below(self, name: str) -> "_Patterns | None":
-        globs = self._anywhere.union([rest for step, rest in self._steps if fnmatch(name, step)])
-        return _compile(frozenset(globs)) if globs else None
+        globs = self._anywhere
+        if self._steps:
+            globs = globs.union([rest for step, rest in self._steps if fnmatch(name, step)])
+        return _compile(globs) if globs else None
 
 
 @cache

@@ -10,10 +10,13 @@ from typing import Any, Generic, TypeVar
 from msgspec import DecodeError, ValidationError
 from msgspec.json import Decoder
 
+from tokenbook.usage.zstd import zstd
+
 MAX_LINE = 256 * 2**20
 CHUNK = 256 * 2**10  # Small enough to stay in the processor's cache from the read to the decoding.
 
 BROKEN = "broken JSON"
+DAMAGED_ARCHIVE = "damaged archive"
 TOO_DEEP = "nested too deeply"
 TOO_LONG = "line over 256 MB"
 OUT_OF_RANGE = "number out of range"
@@ -29,13 +32,8 @@ Row = TypeVar("Row")
 decoder_for: Callable[[Any], Decoder[Any]] = cache(Decoder)
 
 
-def open_log(path: str) -> io.BufferedReader:
-    if not path.endswith(".zst"):
-        return open(path, "rb")
-    import zstandard
-
-    frames = zstandard.ZstdDecompressor().stream_reader(open(path, "rb"), read_across_frames=True)  # noqa: SIM115
-    return io.BufferedReader(frames)
+def open_log(path: str) -> io.BufferedIOBase:
+    return zstd.ZstdFile(path) if path.endswith(".zst") else open(path, "rb")
 
 
 def reason_for(error: Exception) -> str:
@@ -65,8 +63,14 @@ class Lines(Generic[Row]):
         self._reject = reject
         self._consumed = consumed
 
-    def batches(self, file: io.BufferedReader) -> Iterator[list[Row]]:
-        while chunk := file.read(CHUNK):
+    def batches(self, file: io.BufferedIOBase) -> Iterator[list[Row]]:
+        try:
+            yield from self._batches(file)
+        except (EOFError, zstd.ZstdError):
+            self._reject(DAMAGED_ARCHIVE)
+
+    def _batches(self, file: io.BufferedIOBase) -> Iterator[list[Row]]:
+        while chunk := file.read1(CHUNK):
             end = chunk.rfind(b"\n") + 1
             whole_lines = memoryview(chunk)[:end]
             self._consumed(whole_lines)
@@ -111,7 +115,7 @@ class Lines(Generic[Row]):
         self._consumed(line)
         return rows
 
-    def _skip(self, line: bytes | bytearray, file: io.BufferedReader) -> None:
+    def _skip(self, line: bytes | bytearray, file: io.BufferedIOBase) -> None:
         self._reject(TOO_LONG)
         while line:
             self._consumed(line)

@@ -99,7 +99,7 @@ class Log:
         state, memory = (msgpack.encode(notes) if notes else b"" for notes in (self._state, self._memory))
         return Cursor(self._offset, self._hash.intdigest(), state, memory, self._stamps)
 
-    def _starts_as_before(self, file: io.BufferedReader) -> bool:
+    def _starts_as_before(self, file: io.BufferedIOBase) -> bool:
         while chunk := file.read(min(CHUNK, self._last.offset - self._offset)):
             self._consume(chunk)
         return (self._offset, self._hash.intdigest()) == (self._last.offset, self._last.digest)
@@ -109,7 +109,7 @@ class Log:
         self._hash.update(data)
 
     @staticmethod
-    def _batches(lines: Lines[Row], file: io.BufferedReader) -> Iterator[list[Row]]:
+    def _batches(lines: Lines[Row], file: io.BufferedIOBase) -> Iterator[list[Row]]:
         with file:
             yield from lines.batches(file)
 

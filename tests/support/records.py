@@ -1,0 +1,24 @@
+"""What the ledger holds, record by record."""
+
+from types import SimpleNamespace
+
+from tokenbook.ledger import Scope, consult, detail
+from tokenbook.sources.registry import all_sources
+from tokenbook.usage.query import Query
+
+
+def stored(home):
+    def ask(view):
+        assert view.incomplete == []
+        return SimpleNamespace(
+            events=[event.sighting for event in detail.events(view, Query())],
+            calls=sorted(
+                (c.call.name, c.result and c.result.failed) for c in detail.tool_calls(view, Query())
+            ),
+            messages=sorted(
+                (said.message.role, said.message.length) for said in detail.messages(view, Query())
+            ),
+            quotas=[reading.quota for reading in detail.quotas(view, Query())],
+        )
+
+    return consult(Scope(str(home.store), list(all_sources().values())), ask)
