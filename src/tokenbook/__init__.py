@@ -6,6 +6,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tokenbook.capture.errors import ReservationError as ReservationError
+    from tokenbook.capture.metrics import Metrics as Metrics
+    from tokenbook.reports.calls.recorder import Recorder as Recorder
     from tokenbook.reports.library import report as report
     from tokenbook.usage.errors import TokenbookError as TokenbookError
     from tokenbook.usage.errors import UsageError as UsageError
@@ -13,6 +16,9 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that a command pays only for what it runs.
 _HOMES = {
     "report": "reports.library",
+    "Metrics": "capture.metrics",
+    "Recorder": "reports.calls.recorder",
+    "ReservationError": "capture.errors",
     "TokenbookError": "usage.errors",
     "UsageError": "usage.errors",
 }

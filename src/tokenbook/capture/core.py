@@ -1,0 +1,170 @@
+"""Reserve, run, finalize: the one core under `capture()`, instrumented clients and CLI sessions."""
+
+import inspect
+import logging
+import sys
+import weakref
+from collections.abc import Awaitable, Callable, Iterable
+from functools import cache
+from time import time_ns
+from typing import TypeVar
+
+from tokenbook.capture.errors import DatabaseError, ReservationError
+from tokenbook.capture.failures import judge
+from tokenbook.capture.labels import Labels
+from tokenbook.capture.lineage import SCOPE, Child, Scope, new_id, own_metrics
+from tokenbook.capture.metrics import Projection, clean
+from tokenbook.capture.rows import Call, Ending, Kind
+from tokenbook.capture.stores import database_at
+from tokenbook.capture.writer import Write, Writer
+from tokenbook.usage.errors import UsageError
+
+Response = TypeVar("Response")
+MAX_TIMEOUT = 3600
+
+log = logging.getLogger("tokenbook")
+
+
+def now_us() -> int:
+    return time_ns() // 1000
+
+
+@cache
+def _refusal_type(*sdk_errors: type[Exception]) -> type[ReservationError]:
+    if not sdk_errors:
+        return ReservationError
+    return type("ReservationError", (ReservationError, *sdk_errors), {"__module__": "tokenbook"})
+
+
+def sdk_refusal(message: str) -> ReservationError:
+    """These SDKs wrap and retry any exception from a transport that is not one of their own."""
+    loaded = (
+        getattr(sys.modules.get(name.lower()), f"{name}Error", None) for name in ("Anthropic", "OpenAI")
+    )
+    return _refusal_type(*filter(None, loaded))(message)
+
+
+class Core:
+    def __init__(self, location: str, secrets: Iterable[str | None], timeout: float) -> None:
+        if not 0 < timeout <= MAX_TIMEOUT:
+            raise UsageError(f"timeout must be above 0 and at most {MAX_TIMEOUT} seconds, not {timeout}.")
+        self.labels = Labels(secrets)
+        try:
+            self.writer = Writer(database_at(location, timeout, writable=True), timeout)
+        except DatabaseError as error:
+            raise ReservationError(str(error)) from None
+        weakref.finalize(self, self.writer.stop).atexit = False
+        opening = self.writer.submit(None)
+        self.writer.wait(opening)
+        if not opening.committed:
+            raise ReservationError(f"The capture database cannot be opened. {self._reason(opening)}")
+
+    def new_call(self, kind: Kind, provider: object, model: object, operation: object) -> Call:
+        context_id, parent_id, _ = SCOPE.get()
+        started = now_us()
+        id = new_id(started)
+        screen = self.labels.screen
+        return Call(
+            id, context_id or id, parent_id, kind, screen(provider), screen(model), screen(operation), started
+        )
+
+    def reserve(self, call: Call, refusal: Callable[[str], ReservationError] = ReservationError) -> None:
+        write = self.writer.submit(call)
+        try:
+            self.writer.wait(write)
+            if not write.committed:
+                raise refusal(self._refused(write))
+        except BaseException:
+            self._withdraw(write, call)
+            raise
+
+    async def areserve(
+        self, call: Call, refusal: Callable[[str], ReservationError] = ReservationError
+    ) -> None:
+        write = self.writer.submit(call)
+        try:
+            await self.writer.await_(write)
+            if not write.committed:
+                raise refusal(self._refused(write))
+        except BaseException:
+            self._withdraw(write, call)
+            raise
+
+    def _reason(self, write: Write) -> str:
+        return write.failure or f"{self.writer.database.name}: no answer within {self.writer.timeout:g} s"
+
+    def _refused(self, write: Write) -> str:
+        return f"The call was not made, because it could not be recorded. {self._reason(write)}"
+
+    def _withdraw(self, write: Write, call: Call) -> None:
+        """The call will not be made, but its row may be on its way to the disk."""
+        write.withdrawn = True
+        if not write.failure:
+            self.writer.submit(Ending(call, "failed", now_us()))
+
+    def fail(self, call: Call, error: BaseException, children: list[Child] | None = None) -> Write:
+        state, status = judge(error)
+        return self.writer.submit(
+            Ending(call._replace(kind="parent") if children else call, state, now_us(), status)
+        )
+
+    def _succeed(
+        self,
+        call: Call,
+        response: Response,
+        metrics: Callable[[Response], Projection] | None,
+        children: list[Child],
+    ) -> Write | None:
+        try:
+            entries = clean(metrics(response), self.labels) if metrics else []
+        except Exception as error:
+            # Only the type: the message could quote the response.
+            log.warning("metrics raised %s, so the call stays pending", type(error).__name__)
+            return None
+        if children and not (entries := own_metrics(entries, call.model, children)):
+            call = call._replace(kind="parent")
+        for family in SCOPE.get().families:
+            family.append(Child(entries, None))
+        return self.writer.submit(Ending(call, "succeeded", now_us(), None, entries or None))
+
+    def capture(
+        self, call: Call, send: Callable[[], Response], metrics: Callable[[Response], Projection] | None
+    ) -> Response:
+        self.reserve(call)
+        children: list[Child] = []
+        token = SCOPE.set(Scope(call.context_id, call.id, (*SCOPE.get().families, children)))
+        try:
+            response = send()
+            if inspect.iscoroutine(response):  # It would be sent later, under a row that says it is over.
+                response.close()
+                raise UsageError("send returned a coroutine: use `await recorder.acapture(...)`.")
+        except BaseException as error:
+            self.writer.wait(self.fail(call, error, children))
+            raise
+        finally:
+            SCOPE.reset(token)
+        self.writer.wait(self._succeed(call, response, metrics, children))
+        return response
+
+    async def acapture(
+        self,
+        call: Call,
+        send: Callable[[], Awaitable[Response]],
+        metrics: Callable[[Response], Projection] | None,
+    ) -> Response:
+        await self.areserve(call)
+        children: list[Child] = []
+        outer = SCOPE.get()
+        SCOPE.set(Scope(call.context_id, call.id, (*outer.families, children)))
+        try:
+            response = await send()
+        except GeneratorExit as error:  # The task is being destroyed, and may not await again.
+            self.fail(call, error, children)
+            raise
+        except BaseException as error:
+            SCOPE.set(outer)
+            await self.writer.await_(self.fail(call, error, children))
+            raise
+        SCOPE.set(outer)
+        await self.writer.await_(self._succeed(call, response, metrics, children))
+        return response

@@ -1,0 +1,13 @@
+from tokenbook.usage.errors import TokenbookError
+
+
+class DatabaseError(TokenbookError):
+    """A database could not be reached, read or written. The message never holds a password."""
+
+
+class ReservationError(TokenbookError):
+    """The call's row could not be written, so the call was not made."""
+
+    def __reduce__(self) -> tuple[type["ReservationError"], tuple[object, ...]]:
+        # Instrumented clients raise a subclass made at run time, which pickle could not find again.
+        return ReservationError, self.args

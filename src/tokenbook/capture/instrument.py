@@ -1,0 +1,88 @@
+"""Finds the HTTP clients inside an SDK's client, and wraps their transports in place.
+
+No SDK has a public way to do this that keeps its own defaults and proxies, so the attributes used here
+are private. Tests pin each, and a client that lacks one is refused.
+"""
+
+import inspect
+import sys
+from types import ModuleType
+from typing import Any
+
+from tokenbook.capture.exchange import Options
+from tokenbook.capture.transport import Recording
+from tokenbook.usage.errors import UsageError
+
+_SHORTEST_REAL_KEY = 16  # Local servers take placeholders such as "ollama", which is no secret.
+
+
+class UnsupportedClientError(UsageError, TypeError):
+    """The client's calls could not all be recorded, so it was left as it is."""
+
+
+def _library_of(client: object) -> ModuleType | None:
+    loaded = filter(None, map(sys.modules.get, ("httpx2", "httpx")))
+    return next((http for http in loaded if isinstance(client, http.Client | http.AsyncClient)), None)
+
+
+def _comes_from(client: object, *packages: str) -> bool:
+    homes = (f"{kind.__module__}." for kind in type(client).__mro__)
+    return any(home.startswith(f"{package}.") for home in homes for package in packages)
+
+
+def _refusal(client: object, reason: str) -> UnsupportedClientError:
+    kind = client if isinstance(client, type) else type(client)
+    return UnsupportedClientError(
+        f"Cannot instrument {kind.__module__}.{kind.__qualname__}: {reason}. "
+        "To record its calls, wrap each in recorder.capture()."
+    )
+
+
+def _inside_google(client: Any) -> list[Any]:
+    api = client._api_client
+    options = api._http_options
+    if api._use_google_auth_sync() or api._use_google_auth_async():
+        raise _refusal(client, "with mutual TLS it sends through google-auth, not httpx")
+    accepted = inspect.signature(type(api._async_httpx_client).__init__).parameters
+    only_for_aiohttp = set(options.async_client_args or ()) - set(accepted)
+    if api._use_aiohttp() and (options.aiohttp_client or only_for_aiohttp):
+        raise _refusal(
+            client, "it is set up for aiohttp; give it HttpOptions(httpx_async_client=...) instead"
+        )
+    # Otherwise its async calls go through aiohttp whenever that happens to be installed.
+    options.httpx_async_client = api._async_httpx_client
+    if api._use_aiohttp():
+        raise _refusal(client, "this version cannot be kept from using aiohttp")
+    return [api._httpx_client, api._async_httpx_client]
+
+
+def _http_clients(client: Any) -> list[Any]:
+    if _library_of(client):
+        return [client]
+    if _comes_from(client, "openai", "anthropic") and hasattr(client, "with_options"):
+        return [client._client]
+    if _comes_from(client, "google.genai"):
+        return _inside_google(client)
+    raise _refusal(client, "it is not a client of openai, anthropic, google-genai, httpx or httpx2")
+
+
+def _wrapped(transport: Any, http: ModuleType, options: Options) -> Recording:
+    if isinstance(transport, Recording):
+        transport.options = options
+        return transport
+    return Recording(transport, http, options)
+
+
+def instrument(client: object, options: Options) -> None:
+    try:
+        found = [(each, _library_of(each), each._transport, each._mounts) for each in _http_clients(client)]
+    except AttributeError:
+        raise _refusal(client, "its HTTP client is not where this version of tokenbook expects it") from None
+    if not all(http for _, http, _, _ in found):
+        raise _refusal(client, "its HTTP client is neither httpx's nor httpx2's")
+    keys = [getattr(getattr(client, "_api_client", client), name, None) for name in ("api_key", "auth_token")]
+    options.core.labels.add_secrets(k for k in keys if isinstance(k, str) and len(k) >= _SHORTEST_REAL_KEY)
+    for each, http, transport, mounts in found:
+        assert http
+        each._transport = _wrapped(transport, http, options)
+        each._mounts = {pattern: to and _wrapped(to, http, options) for pattern, to in mounts.items()}

@@ -1,0 +1,154 @@
+"""Anonymous ids that tie calls together: the context that they share, and the call that they are inside."""
+
+import inspect
+import os
+import sys
+from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar, Token
+from functools import wraps
+from random import Random
+from typing import Any, NamedTuple, TypeVar, cast
+from uuid import UUID
+
+from tokenbook.capture.rows import Entry
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_random = Random()  # Not the shared generator, which applications seed.
+_VERSION_AND_VARIANT = 0x7000_8000_0000_0000_0000
+_RANDOM_BITS = 0x0FFF_3FFF_FFFF_FFFF_FFFF
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_random.seed)
+
+
+def new_id(now_us: int) -> str:
+    """A version 7 UUID. These ascend with time, so the index on them grows at one end."""
+    bits = now_us // 1000 << 80 | _random.getrandbits(80) & _RANDOM_BITS | _VERSION_AND_VARIANT
+    digits = bits.to_bytes(16).hex()
+    return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
+
+
+class Child(NamedTuple):
+    """A finished call inside another."""
+
+    metrics: list[Entry]
+    models: tuple[str, ...] | None  # For a request of an instrumented client: as asked for and as answered.
+
+
+class Scope(NamedTuple):
+    context_id: str | None = None
+    parent_id: str | None = None
+    families: tuple[list[Child], ...] = ()  # The children so far of each call that this is inside.
+
+
+SCOPE = ContextVar("tokenbook", default=Scope())  # noqa: B039
+
+
+def _size(entries: list[Entry]) -> tuple[int, int]:
+    prompts = (entry.get(name, 0) for entry in entries for name in ("input", "cache_read", "cache_write"))
+    return sum(prompts), sum(entry.get("output", 0) for entry in entries)
+
+
+def own_metrics(entries: list[Entry], model: str | None, children: list[Child]) -> list[Entry]:
+    """The entries that do not repeat what the calls inside have recorded."""
+    theirs = [entry for child in children for entry in child.metrics]
+    sizes = {_size(theirs), *(_size([entry]) for entry in theirs)} - {(0, 0)}
+    if _size(entries) in sizes:
+        return []
+    has_requests = any(child.models is not None for child in children)
+    models = {name for child in children for name in child.models or ()}
+
+    def repeats(entry: Entry) -> bool:
+        if not (name := entry.get("model", model)):
+            return has_requests
+        return name in models or _size([entry]) in sizes
+
+    return [entry for entry in entries if not repeats(entry)]
+
+
+@contextmanager
+def _bound(scope: Scope) -> Iterator[None]:
+    token = SCOPE.set(scope)
+    try:
+        yield
+    finally:
+        SCOPE.reset(token)
+
+
+def _new_scope() -> Scope:
+    return SCOPE.get()._replace(context_id=str(UUID(int=_random.getrandbits(128), version=4)))
+
+
+def _drive(steps: Generator[Any, Any, Any], scope: Scope) -> Generator[Any, Any, Any]:
+    """Binds the scope for each step alone, or the consumer's own calls would join it between steps."""
+    resume: Callable[[Any], Any] = steps.send
+    value: Any = None
+    while True:
+        try:
+            with _bound(scope):
+                item = resume(value)
+                scope = SCOPE.get()
+        except StopIteration as stop:
+            return stop.value
+        try:
+            resume, value = steps.send, (yield item)
+        except BaseException as error:
+            resume, value = steps.throw, error
+
+
+class Context:
+    """A `with` block, or a decorator that gives each run of a function a context of its own."""
+
+    _token: Token[Scope]
+
+    def __enter__(self) -> UUID:
+        scope = _new_scope()
+        self._token = SCOPE.set(scope)
+        return UUID(scope.context_id)
+
+    def __exit__(self, *_: object) -> None:
+        # Not `reset`, which fails when a generator is resumed or closed in another task or thread.
+        previous = self._token.old_value
+        SCOPE.set(Scope() if previous is Token.MISSING else previous)
+
+    async def __aenter__(self) -> UUID:
+        return self.__enter__()
+
+    async def __aexit__(self, *_: object) -> None:
+        self.__exit__()
+
+    def __call__(self, function: Function) -> Function:
+        def plain(*args: Any, **kwargs: Any) -> Any:
+            with _bound(_new_scope()):
+                return function(*args, **kwargs)
+
+        async def coroutine(*args: Any, **kwargs: Any) -> Any:
+            with _bound(_new_scope()):
+                return await function(*args, **kwargs)
+
+        def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+            return (yield from _drive(function(*args, **kwargs), _new_scope()))
+
+        async def async_generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+            steps, scope = function(*args, **kwargs), _new_scope()
+            resume, value = steps.asend, None
+            while True:
+                try:
+                    with _bound(scope):
+                        item = await resume(value)
+                        scope = SCOPE.get()
+                except StopAsyncIteration:
+                    return
+                try:
+                    resume, value = steps.asend, (yield item)
+                except BaseException as error:
+                    resume, value = steps.athrow, error
+
+        wrappers: list[tuple[Callable[[object], bool], Callable[..., Any]]] = [
+            (inspect.iscoroutinefunction, coroutine),
+            (inspect.isgeneratorfunction, generator),
+            (inspect.isasyncgenfunction, async_generator),
+        ]
+        wrapper = next((wrapper for fits, wrapper in wrappers if fits(function)), plain)
+        return cast(Function, wraps(function)(wrapper))

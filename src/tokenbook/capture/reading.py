@@ -1,0 +1,141 @@
+"""Reads a capture database. The database does the grouping, over the sums wherever they serve."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from tokenbook.capture.rows import Call, Entry
+from tokenbook.capture.stores.database import Database, Execute
+from tokenbook.capture.sums import ADDED, DAY_QUARTERS, KEYS, QUARTER_US, TEXTS, Sum, merged, parts_of
+
+EARLIEST_US = 0
+LATEST_US = 253_370_764_800_000_000  # 9999-01-01
+_PAGE = 20_000
+_CALL = (
+    "CAST(id AS text), CAST(context_id AS text), CAST(parent_id AS text), kind, provider, model, operation"
+)
+_TOTALS = ", ".join(["min(first_us)", "max(last_us)", "max(prompt)", *(f"sum({name})" for name in ADDED)])
+
+
+def _entries(stored: Any) -> list[Entry]:
+    if isinstance(stored, str):  # psycopg decodes JSON itself.
+        from msgspec.json import decode
+
+        stored = decode(stored)
+    return stored or []
+
+
+def job_key(id: str) -> str:
+    """Google's ids are paths, of which a poll's URL need hold only the end."""
+    from hashlib import sha256
+
+    return sha256(id.rpartition("/")[2].encode(errors="replace")).hexdigest()[:32]
+
+
+def find_job(database: Database, job: str) -> tuple[Call, str, list[Entry]] | None:
+    """The latest call of a job or session, with its state and what it carries."""
+    with database.snapshot() as execute:
+        sql = f"SELECT {_CALL}, started_us, state, carried FROM tokenbook_calls WHERE job = ?"
+        rows = execute(f"{sql} ORDER BY started_us DESC LIMIT 1", (job,)) if execute else []
+    return next(((Call(*row[:-2]), row[-2], _entries(row[-1])) for row in rows), None)
+
+
+def still_pending(database: Database, ids: list[str]) -> set[str]:
+    sql = "SELECT CAST(id AS text) FROM tokenbook_calls WHERE state = 'pending' AND id IN ({})"
+    batches = [ids[start : start + _PAGE] for start in range(0, len(ids), _PAGE)]
+    with database.snapshot() as execute:
+        found = (execute(sql.format(_marks(some)), some) for some in batches if execute)
+        return {id for rows in found for (id,) in rows}
+
+
+def _marks(values: Collection[object]) -> str:
+    return ", ".join("?" * len(values))
+
+
+class Snapshot:
+    """Times are Unix microseconds; `start` is inclusive and `end` exclusive."""
+
+    def __init__(self, execute: Execute) -> None:
+        self._execute = execute
+
+    def coverage_began(self) -> int | None:
+        return next(
+            (began for (began,) in self._execute("SELECT began_us FROM tokenbook_coverage", ())), None
+        )
+
+    def labels(self, kind: str | None = None) -> list[tuple[str, str]]:
+        """Each provider and model, at any time."""
+        sql = """
+            SELECT provider, model FROM tokenbook_call_sums WHERE quarters = ? AND kind LIKE ? GROUP BY 1, 2
+            UNION SELECT coalesce(provider, ''), coalesce(model, '') FROM tokenbook_calls
+            WHERE finished_us IS NULL AND kind LIKE ?
+        """
+        return self._execute(sql, (DAY_QUARTERS, kind or "%", kind or "%"))
+
+    def sums(
+        self,
+        start: int,
+        end: int,
+        by: Sequence[str],
+        periods: Sequence[str] = (),
+        models: Collection[str] = (),
+        *,
+        splits_days: bool = False,
+    ) -> list[Sum]:
+        """Finished calls in whole quarter hours, grouped by some of KEYS; the other keys are blank.
+
+        `periods` are further things to group by, as SQL over `quarter`, and `splits_days` says whether
+        any of them changes within a UTC day. No `models` means all.
+        """
+        first, last = start // QUARTER_US, end // QUARTER_US
+        dawn, dusk = first + -first % DAY_QUARTERS, last - last % DAY_QUARTERS
+        ranges = [(1, first, dawn), (DAY_QUARTERS, dawn, dusk), (1, dusk, last)]
+        if splits_days or dawn >= dusk:
+            ranges = [(1, first, last)]
+        ranges = [each for each in ranges if each[1] < each[2]]
+        if not ranges:
+            return []
+        one = "SELECT * FROM tokenbook_call_sums WHERE quarters = ? AND quarter >= ? AND quarter < ?"
+        one += f" AND model IN ({_marks(models)})" if models else ""
+        keys = (name if name in by else "''" if name in TEXTS else "0" for name in KEYS)
+        rows = self._execute(
+            f"SELECT {', '.join(keys)}, {_TOTALS} FROM ({' UNION ALL '.join([one] * len(ranges))}) AS sums"
+            f" GROUP BY {', '.join((*periods, *by))}",
+            [value for each in ranges for value in (*each, *models)],
+        )
+        return [Sum(*row[: len(KEYS)], *map(int, row[len(KEYS) :])) for row in rows]
+
+    def finished(self, start: int, end: int, bands: Sequence[int]) -> list[Sum]:
+        """Sums by quarter hour, worked out from the calls themselves, for any bounds and prompt sizes."""
+        banded = (
+            part._replace(band=max((band for band in bands if band < part.prompt), default=0))
+            for part in self._parts(start, end)
+        )
+        return list(map(Sum._make, merged(banded)))
+
+    def _parts(self, start: int, end: int) -> Iterator[Sum]:
+        sql = f"""
+            SELECT {_CALL}, started_us, state, metrics FROM tokenbook_calls
+            WHERE started_us >= ? AND started_us < ? AND state <> 'pending'
+        """
+        next_page = """
+            SELECT started_us FROM tokenbook_calls WHERE started_us > ? AND started_us < ?
+            ORDER BY started_us LIMIT 1 OFFSET ?
+        """
+        while start < end:
+            stop = next((at for (at,) in self._execute(next_page, (start, end, _PAGE))), end)
+            for row in self._execute(sql, (start, stop)):
+                yield from map(Sum._make, parts_of(Call(*row[:-2]), row[-2], _entries(row[-1])))
+            start = stop
+
+    def pending(self, start: int, end: int) -> list[Sum]:
+        rows = self._execute(
+            """
+            SELECT kind, provider, model, operation, min(started_us), count(*) FROM tokenbook_calls
+            WHERE started_us >= ? AND started_us < ? AND finished_us IS NULL GROUP BY 1, 2, 3, 4
+            """,
+            (start, end),
+        )
+        ones = [
+            (Sum._make(parts_of(Call("", "", None, *row[:-1]), "pending", None)[0]), row[-1]) for row in rows
+        ]
+        return [one._replace(events=number, requests=one.requests * number) for one, number in ones]

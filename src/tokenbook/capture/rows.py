@@ -1,0 +1,41 @@
+"""What is stored about a call. Times are Unix microseconds."""
+
+from typing import Any, Literal, NamedTuple
+
+# A parent is a call whose usage is all in the rows of the calls made inside it.
+Kind = Literal["call", "parent", "session"]
+State = Literal["pending", "succeeded", "failed", "partial", "unknown"]
+Entry = dict[str, Any]  # One model's metrics, as `metrics.clean` leaves them.
+
+TOKEN_COUNTERS = ("input", "cache_read", "cache_write", "output")
+COUNTERS = (
+    *TOKEN_COUNTERS, "reasoning", "cache_write_1h", "cache_write_12h", "input_audio", "input_image",
+    "cache_read_audio", "output_audio", "output_image", "images", "milliseconds", "characters",
+    "web_searches", "requests",
+)  # fmt: skip
+
+
+class Call(NamedTuple):
+    """What is known before the call is made."""
+
+    id: str
+    context_id: str
+    parent_id: str | None
+    kind: Kind
+    provider: str | None
+    model: str | None
+    operation: str | None
+    started_us: int
+
+
+class Ending(NamedTuple):
+    """What became of it. A job that was only submitted stays pending."""
+
+    call: Call
+    state: State
+    finished_us: int | None
+    status: int | None = None
+    metrics: list[Entry] | None = None
+    job: str | None = None  # A hash of the provider's id for the job, or of the agent's for the session.
+    # Counters that a later write needs: what a job was asked to make, or a session's running totals.
+    carried: list[Entry] | None = None

@@ -1,0 +1,1 @@
+"""Runs of the gemini, claude and codex commands, each recorded as one session."""

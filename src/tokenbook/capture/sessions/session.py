@@ -1,0 +1,74 @@
+"""Reserve a session's row, run the agent's command, and finalize the row with its statistics."""
+
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import IO, Any
+
+from tokenbook.capture.core import Core, now_us
+from tokenbook.capture.metrics import clean
+from tokenbook.capture.reading import find_job, job_key
+from tokenbook.capture.rows import Ending, State
+from tokenbook.capture.sessions.process import run_process
+from tokenbook.capture.sessions.statistics import AGENTS, Statistics, since
+from tokenbook.capture.stores.database import Database
+from tokenbook.usage.errors import UsageError
+
+# With these words, the statistics include the session's earlier runs.
+_RESUMING = {"claude": {"--resume", "-r", "--continue", "-c"}, "codex": {"resume"}}
+
+
+def _option(words: Sequence[str], *flags: str) -> str | None:
+    return next((value for flag, value in pairwise(words) if flag in flags), None)
+
+
+def _agent_of(command: Sequence[str], agent: str | None) -> str:
+    if not command:
+        raise UsageError("Give the command to run, as in: tokenbook run -- claude -p PROMPT")
+    name = agent or os.path.splitext(os.path.basename(command[0]))[0].lower()
+    if name not in AGENTS:
+        raise UsageError(
+            f"{name!r} is not one of {', '.join(AGENTS)}. If the command starts one, name it with --agent."
+        )
+    return name
+
+
+def run_session(
+    core: Core, command: Sequence[str], agent: str | None, output: IO[bytes] | None, **options: Any
+) -> int:
+    agent = _agent_of(command, agent)
+    words = [part for word in command[1:] for part in (word.split("=", 1) if word[:1] == "-" else [word])]
+    prints_json = "--json" in words or "json" in (_option(words, "--output-format", "-o") or "")
+    # An interactive agent needs the terminal itself, and prints no statistics that could be read.
+    is_watched = output is not None or prints_json or not os.isatty(1)
+    statistics = Statistics(agent)
+    if sys.platform == "win32":  # CreateProcess does not find the .cmd files that npm installs.
+        command = [shutil.which(command[0]) or command[0], *command[1:]]
+    if sys.stdout:
+        sys.stdout.flush()
+
+    call = core.new_call("session", AGENTS[agent][0], _option(words, "--model", "-m"), agent)
+    core.reserve(call)
+    try:
+        status = run_process(command, statistics.feed if is_watched else None, output, **options)
+    except BaseException as error:
+        core.writer.wait(core.fail(call, error))
+        raise
+    statistics.feed(b"\n")
+    state: State = "succeeded" if status == 0 else "failed" if status > 0 else "unknown"
+    totals, finished = clean(statistics.metrics, core.labels), now_us()
+    session = statistics.session
+    key = job_key(f"{agent}:{session}") if session and totals else None
+    resumed = (_option(words, "--resume", "-r") or session) if "--fork-session" in words else session
+
+    def settle(database: Database) -> Ending:
+        metrics = totals
+        is_resumed = not _RESUMING.get(agent, set()).isdisjoint(words)
+        if is_resumed and (earlier := find_job(database, job_key(f"{agent}:{resumed}"))):
+            metrics = clean(since(earlier[2], totals), core.labels)
+        return Ending(call, state, finished, None, metrics or None, key, totals if key else None)
+
+    core.writer.wait(core.writer.submit(settle))
+    return status

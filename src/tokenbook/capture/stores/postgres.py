@@ -1,0 +1,145 @@
+"""Calls in PostgreSQL, which any number of machines can share."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+from msgspec.json import encode
+
+from tokenbook.capture.stores.database import (
+    CALL_COLUMNS,
+    ENDING_COLUMNS,
+    MARK_COVERAGE,
+    SUM_COLUMNS,
+    Database,
+    Execute,
+    Row,
+    add_to_sums,
+    schema,
+)
+from tokenbook.capture.stores.postgres_connection import connect, describe, safe_errors
+
+# isort: split
+import psycopg  # Last, because postgres_connection says what to do when it is missing.
+
+T = TypeVar("T")
+
+
+def _rows(parameter: int, columns: Mapping[str, str]) -> str:
+    fields = (f"(value->>{index})::{kind} AS {name}" for index, (name, kind) in enumerate(columns.items()))
+    return f"SELECT {', '.join(fields)} FROM jsonb_array_elements(${parameter}::jsonb)"
+
+
+_RESERVE = f"""
+    INSERT INTO tokenbook_calls ({", ".join(CALL_COLUMNS)}) {_rows(1, CALL_COLUMNS)} ON CONFLICT DO NOTHING
+"""
+# One statement is one round trip, and leaves no lock waiting on this process. Dividing by zero is how
+# it undoes itself when some ending's row is not pending.
+_RESERVE_AND_FINALIZE = f"""
+    WITH reserved AS ({_RESERVE}), finalized AS (
+        UPDATE tokenbook_calls AS calls SET {", ".join(f"{name} = ending.{name}" for name in ENDING_COLUMNS)}
+        FROM ({_rows(2, {"id": "uuid", **ENDING_COLUMNS})}) AS ending
+        WHERE calls.id = ending.id AND calls.state = 'pending' RETURNING 1
+    ), verdict AS MATERIALIZED (
+        SELECT 1 / (count(*) = jsonb_array_length($2::jsonb))::integer AS all_pending FROM finalized
+    ), added AS (
+        INSERT INTO tokenbook_call_sums {_rows(3, SUM_COLUMNS)} WHERE (SELECT all_pending = 1 FROM verdict)
+        {add_to_sums("least", "greatest")}
+    )
+    SELECT FROM verdict
+"""
+# Planning costs more than running these statements, so each is planned once. The plan must then still
+# be right when the table, which may be empty now, has grown.
+_WRITER_SETTINGS = """
+    SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_hashjoin = off;
+    SET enable_mergejoin = off; SET jit = off; SET default_transaction_isolation = 'read committed'
+"""
+_READER_SETTINGS = "SET jit = off; SET work_mem = '64MB'"
+_SCHEMA = schema(uuid="uuid", json="jsonb")
+_PRESENT = """
+    SELECT relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE relname = ANY (%s) AND nspname = ANY (current_schemas(false))
+"""
+_SCHEMA_LOCK = int.from_bytes(b"tokenboo")
+_REPORT_TIMEOUT = 60
+
+
+class Postgres(Database):
+    def __init__(self, url: str, timeout: float, writable: bool) -> None:
+        self.name = describe(url)
+        self._url = url
+        self._timeout = timeout
+        self._writable = writable
+        self._cursor: psycopg.RawCursor | None = None
+        self._pid = 0
+
+    def write(self, calls: Sequence[Row], endings: Sequence[Row], sums: Sequence[Row]) -> bool:
+        statement = _RESERVE_AND_FINALIZE if endings else _RESERVE
+        values = [encode(rows).decode() for rows in ((calls, endings, sums) if endings else (calls,))]
+
+        def attempt(cursor: psycopg.RawCursor) -> bool:
+            try:
+                cursor.execute(statement, values, prepare=True)
+            except psycopg.errors.DivisionByZero:
+                return False
+            return True
+
+        return self._start(attempt)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Execute | None]:
+        begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        connection = self._start(lambda cursor: cursor.execute(begin)).connection
+
+        def execute(sql: str, values: Sequence[object]) -> list[Row]:
+            with safe_errors(self._url):
+                return connection.execute(sql.replace("?", "%s"), values).fetchall()
+
+        try:
+            yield execute if execute(_PRESENT, (["tokenbook_coverage"],)) else None
+        finally:
+            with suppress(psycopg.Error):  # The next use replaces a connection that has broken.
+                connection.rollback()
+
+    def close(self) -> None:
+        if self._cursor and self._pid == os.getpid():  # After a fork the socket is the parent's.
+            self._cursor.connection.close()
+        self._cursor = None
+
+    def _start(self, statement: Callable[[psycopg.RawCursor], T]) -> T:
+        """Runs the first statement of a transaction."""
+        with safe_errors(self._url):
+            if self._cursor and self._pid == os.getpid():
+                try:
+                    return statement(self._cursor)
+                except psycopg.Error as error:
+                    # The server may have restarted while the connection lay idle, which is no reason
+                    # to refuse a call now.
+                    self.close()
+                    if isinstance(error, psycopg.errors.ConnectionTimeout | psycopg.errors.QueryCanceled):
+                        raise
+            try:
+                return statement(self._connect())
+            except BaseException:
+                self.close()
+                raise
+
+    def _connect(self) -> psycopg.RawCursor:
+        connection = connect(self._url, self._timeout, None if self._writable else _REPORT_TIMEOUT)
+        self._cursor, self._pid = psycopg.RawCursor(connection), os.getpid()
+        connection.execute(_WRITER_SETTINGS if self._writable else _READER_SETTINGS)
+        # Looking first lets a role that may not create tables use the ones that exist.
+        if self._writable and _missing(connection, list(_SCHEMA)):
+            with connection.transaction():
+                connection.execute("SELECT pg_advisory_xact_lock(%s)", (_SCHEMA_LOCK,))
+                for name in _missing(connection, list(_SCHEMA)):
+                    connection.execute(_SCHEMA[name])
+                connection.execute(MARK_COVERAGE.replace("?", "%s"), (time.time_ns() // 1000,))
+        return self._cursor
+
+
+def _missing(connection: psycopg.Connection, names: list[str]) -> list[str]:
+    present = connection.execute(_PRESENT, (names,)).fetchall()
+    return [name for name in names if (name,) not in present]

@@ -1,0 +1,67 @@
+"""The layout of the `calls` report."""
+
+from tokenbook.render.page import Column, Page, Table, Text
+from tokenbook.render.pages import parts
+from tokenbook.render.text import count, dollars, plural
+from tokenbook.reports.calls.summary import FIGURES, GROUPED_BY, PUBLIC_GROUPED_BY, STATES
+from tokenbook.reports.totals import Report, Row
+
+
+def _cost(row: Row) -> str:
+    """An unknown cost is not $0."""
+    if not (row["unpriced_events"] or row["uncertain"]):
+        return dollars(row["cost_usd"])
+    return f"~{dollars(row['cost_usd'])}" if row["cost_usd"] else "-"
+
+
+def _operation(row: Row) -> str:
+    return " ".join(filter(None, (row.get("operation"), "" if row["kind"] == "call" else f"({row['kind']})")))
+
+
+def _rare_count(title: str, key: str, totals: Row, drop: int) -> list[Column]:
+    column = Column(
+        title, lambda row: f"{row[key]:,}" if row[key] else "", right=True, drop=drop, summed=True
+    )
+    return [column] if totals[key] else []
+
+
+def _outcomes(totals: Row) -> str:
+    states = [f"{count(totals[state])} {state}" for state in STATES if totals[state]]
+    calls = plural(totals["events"] - totals["sessions"], "call")
+    sessions = f" and {plural(totals['sessions'], 'session')}" if totals["sessions"] else ""
+    return f"{calls}{sessions}: {', '.join(states)}."
+
+
+def calls(report: Report) -> Page:
+    totals, rows, began = report["totals"], report["rows"], report["coverage_began"]
+    is_public = "filters" not in report
+    cost, bar = parts.cost_columns(totals)
+    columns = [
+        parts.name_column("provider", drop=7, least=8),
+        parts.name_column("model"),
+        *([Column("Operation", _operation, drop=2, least=10)] if any(map(_operation, rows)) else []),
+        parts.count_column("Calls", "events"),
+        *_rare_count("Failed", "failed", totals, drop=2),
+        *_rare_count("Uncertain", "uncertain", totals, drop=2),
+        *parts.token_columns(drop=3),
+        *_rare_count("Images", "images", totals, drop=8),
+        *_rare_count("Seconds", "seconds", totals, drop=8),
+        cost._replace(cell=_cost),
+        bar,
+    ]
+    notes = [_outcomes(totals)] if rows else []
+    if report["omitted_groups"]:
+        notes.append(f"The total includes {plural(report['omitted_groups'], 'smaller group')}, not shown.")
+    if report.get("filtered"):
+        notes.append("Only some providers or models are counted.")
+    if began:
+        when = f"{began}" if is_public else f"{began:%Y-%m-%d %H:%M} UTC"
+        notes.append(f"Coverage began {when}. {report['notice']}")
+    heading = {"filters": {}, "unpriced_models": [], "demo": False, **report}
+    # Calls that gave no usage are unpriced too, but not for want of a price.
+    heading["totals"] = {**totals, "unpriced_events": totals["unpriced_events"] - totals["without_usage"]}
+    fields = (*(PUBLIC_GROUPED_BY if is_public else GROUPED_BY), *FIGURES)
+    blocks: list[Table | Text] = [Table(columns, rows, totals)]
+    if is_public and (unpriced := heading["totals"]["unpriced_events"]):
+        notes.append(f"No price is known for {plural(unpriced, 'call')}.")
+    return parts.page("Captured calls", heading, blocks, fields, notes)

@@ -1,0 +1,101 @@
+"""Captured calls as the source `app`. Sessions are left out: the agents' own logs count them."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import TypeVar
+
+from tokenbook.capture.errors import DatabaseError
+from tokenbook.capture.reading import EARLIEST_US, LATEST_US, Snapshot
+from tokenbook.capture.stores import database_at
+from tokenbook.capture.sums import BY_NOTHING, Sum
+from tokenbook.pricing import Prices
+from tokenbook.reports.calls.costs import as_slice, is_uncertain, lacks_usage, sums_by_price
+from tokenbook.reports.context import Books
+from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice
+
+T = TypeVar("T")
+_KEYS = ("kind", "provider", "model", "state", "tier", "variant", "basis", "band", "position")
+_LOGIN_SECONDS = 2
+
+
+def _names_of(provider: str, model: str) -> dict[str, str]:
+    return {"source": "app", "provider": provider, "model": model}
+
+
+def _day_sql(offsets: Sequence[tuple[int, int]]) -> str:
+    cases = "".join(f" WHEN quarter >= {at // QUARTER_MS:d} THEN {by:d}" for at, by in reversed(offsets[1:]))
+    offset = f"CASE{cases} ELSE {offsets[0][1]:d} END" if cases else f"{offsets[0][1]:d}"
+    return f"(quarter * {QUARTER_MS} + {offset}) / {DAY_MS}"
+
+
+def _day(at: int, offsets: Sequence[tuple[int, int]]) -> int:
+    return (at + next((by for start, by in reversed(offsets) if start <= at), offsets[0][1])) // DAY_MS
+
+
+class AppUsage:
+    """A UsageStore over one snapshot. What the answers lack is kept up to date in `incomplete`."""
+
+    def __init__(self, snapshot: Snapshot, prices: Prices, incomplete: list[str]) -> None:
+        self._snapshot, self._prices, self._incomplete = snapshot, prices, incomplete
+        self._labels: list[tuple[str, str]] | None = None
+        self._lacking = 0
+        self._said = ""
+
+    def names(self, *dimensions: str) -> list[tuple[str, ...]]:
+        if self._labels is None:
+            self._labels = self._snapshot.labels("call")
+        return list({tuple(_names_of(*pair).get(name, "") for name in dimensions) for pair in self._labels})
+
+    def usage(self, query: Query) -> list[Slice]:
+        where = query.where
+        if any(name not in ("provider", "model") and _names_of("", "").get(name, "") not in kept
+               for name, kept in where.items()):  # fmt: skip
+            return []
+        start = EARLIEST_US if query.start is None else query.start * 1000
+        end = LATEST_US if query.end is None else query.end * 1000
+        periods = ["quarter"] if "quarter" in query.by else [_day_sql(query.offsets)] * ("day" in query.by)
+        splits_days = "quarter" in query.by or bool(periods and any(offset for _, offset in query.offsets))
+        models = where.get("model", ())
+        sums = sums_by_price(
+            self._snapshot, self._prices, (start, end), _KEYS, periods, models, splits_days=splits_days
+        )
+        sums = [
+            usage
+            for usage in (*sums, *self._snapshot.pending(start, end))
+            if usage.kind == "call"
+            and all(getattr(usage, name) in where[name] for name in ("provider", "model") if name in where)
+        ]
+        self._note(sum(u.events for u in sums if not u.position and (is_uncertain(u) or lacks_usage(u))))
+        return [self._slice(usage, query) for usage in sums if usage.basis != BY_NOTHING]
+
+    def _slice(self, usage: Sum, query: Query) -> Slice:
+        at = usage.first_us // 1000
+        values = {**_names_of(usage.provider, usage.model), "quarter": at // QUARTER_MS}
+        values["day"] = _day(at, query.offsets)
+        whole = as_slice(usage, self._prices, tuple(values.get(name, "") for name in query.by))  # type: ignore[misc]
+        # The call is counted with its first model, but a missing price must still show.
+        is_counted = not usage.position or self._prices.charge(whole).unpriced
+        return whole if is_counted else whole._replace(events=0)
+
+    def _note(self, lacking: int) -> None:
+        if lacking > self._lacking:
+            if self._said:
+                self._incomplete.remove(self._said)
+            calls = "1 captured call" if lacking == 1 else f"{lacking:,} captured calls"
+            self._said = f"The usage of {calls} is missing or partial. See tokenbook calls."
+            self._lacking = lacking
+            self._incomplete.append(self._said)
+
+
+def with_calls(location: str, books: Books, ask: Callable[[Books], T]) -> T:
+    """Runs `ask` with the calls at `location` added to the books, or without them if they cannot be read."""
+    try:
+        with closing(database_at(location, _LOGIN_SECONDS)) as database, database.snapshot() as execute:
+            if execute is None:
+                return ask(books)
+            incomplete = list(books.incomplete)
+            store = AppUsage(Snapshot(execute), books.prices, incomplete)
+            return ask(books._replace(stores=[*books.stores, store], incomplete=incomplete))
+    except DatabaseError as error:
+        lack = f"Captured calls could not be read. {error}"
+    return ask(books._replace(incomplete=[*books.incomplete, lack]))

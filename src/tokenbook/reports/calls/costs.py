@@ -1,0 +1,84 @@
+"""From the sums of a capture database to slices that `Prices.charge` turns into money."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from tokenbook.capture.reading import Snapshot
+from tokenbook.capture.sums import BY_ESTIMATE, BY_NOTHING, BY_REPORT, BY_TOKENS, DAY_QUARTERS, Sum
+from tokenbook.pricing import Prices, media
+from tokenbook.usage.query import AGENT_ESTIMATE, NO_COST, QUARTER_MS, REPORTED, Slice
+
+# No model has rates for this tier, so usage that is not in tokens is never priced as 0 tokens.
+_NOT_TOKENS = "not in tokens"
+
+
+def as_slice(usage: Sum, prices: Prices, group: tuple[str | int, ...] = ()) -> Slice:
+    whole = Slice(
+        group, usage.model, usage.provider, usage.tier, NO_COST, usage.prompt,
+        usage.first_us // 1000, usage.last_us // 1000, usage.events, usage.input, usage.cache_read,
+        usage.cache_write, usage.output, usage.reasoning, usage.cache_write_1h, usage.cost,
+    )  # fmt: skip
+    if usage.basis in (BY_REPORT, BY_ESTIMATE):
+        return whole._replace(logged=REPORTED if usage.basis == BY_REPORT else AGENT_ESTIMATE)
+    request = (usage.model, usage.provider, usage.tier, whole.first, usage.prompt)
+    if usage.basis == BY_TOKENS and prices.rates(*request):
+        if not media.has_surcharge(usage):
+            return whole
+        cost = media.with_surcharge(usage, prices.unit_prices(*request), prices.charge(whole).estimated)
+        return whole._replace(logged=AGENT_ESTIMATE, cost=cost)
+    if usage.basis != BY_NOTHING and (known := media.media_cost(usage, prices.unit_prices(*request))):
+        return whole._replace(tier=_NOT_TOKENS, logged=AGENT_ESTIMATE, cost=known)
+    return whole._replace(tier=_NOT_TOKENS)
+
+
+def _straddles_a_threshold(usage: Sum, prices: Prices) -> bool:
+    thresholds = prices.schedule(usage.model, usage.provider).thresholds
+    return usage.events > 1 and any(usage.band < threshold < usage.prompt for threshold in thresholds)
+
+
+def _steps(position: str, edges: Iterable[int]) -> str:
+    """SQL for how many of these times, in milliseconds, a position in quarter hours has reached."""
+    reached = (f"CASE WHEN {position} >= {-(-edge // QUARTER_MS)} THEN 1 ELSE 0 END" for edge in edges)
+    return " + ".join(reached)
+
+
+def sums_by_price(
+    snapshot: Snapshot,
+    prices: Prices,
+    bounds: tuple[int, int],
+    by: Sequence[str],
+    periods: Sequence[str] = (),
+    models: Collection[str] = (),
+    *,
+    splits_days: bool = False,
+) -> list[Sum]:
+    """`Snapshot.sums`, split further until all the calls in each sum have the same rates."""
+    sums = snapshot.sums(*bounds, by, periods, models, splits_days=splits_days)
+    if any(_straddles_a_threshold(usage, prices) for usage in sums):
+        return snapshot.finished(*bounds, prices.bands)
+    repriced = {
+        usage.model
+        for usage in sums
+        if prices.changes_between(usage.model, usage.provider, usage.first_us // 1000, usage.last_us // 1000)
+    }
+    schedules = {(u.model, prices.schedule(u.model, u.provider)) for u in sums if u.model in repriced}
+    starts = _steps("quarter", {start for _, schedule in schedules for start in schedule.starts})
+    time_of_day = f"quarter - quarter / {DAY_QUARTERS} * {DAY_QUARTERS}"
+    hours = _steps(time_of_day, {edge for _, schedule in schedules for edge in schedule.hours})
+    hourly = {model for model, schedule in schedules if schedule.hours}
+    sums = [usage for usage in sums if usage.model not in repriced]
+    if dated := repriced - hourly:  # Dated prices start at midnight UTC.
+        sums += snapshot.sums(*bounds, by, [*periods, starts], dated, splits_days=splits_days)
+    if hourly:
+        finer = [*periods, *filter(None, (starts, hours))]
+        sums += snapshot.sums(*bounds, by, finer, hourly, splits_days=True)
+    return sums
+
+
+def is_uncertain(usage: Sum) -> bool:
+    """Whether the provider may have billed more than was recorded."""
+    return usage.kind != "parent" and usage.state in ("pending", "partial", "unknown")
+
+
+def lacks_usage(usage: Sum) -> bool:
+    """Whether the call went through and no counters came back."""
+    return usage.kind != "parent" and usage.state == "succeeded" and usage.basis == BY_NOTHING

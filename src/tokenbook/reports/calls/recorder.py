@@ -1,0 +1,126 @@
+"""`tokenbook.Recorder`: the capture core, with the settings and the report that lie above it."""
+
+import os
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from types import MappingProxyType
+from typing import IO, Any, Self, TypeVar
+
+from tokenbook import settings
+from tokenbook.capture.core import Core, Response
+from tokenbook.capture.lineage import Context
+from tokenbook.capture.metrics import Projection
+from tokenbook.reports.calls.bounds import Bound, microseconds
+
+Client = TypeVar("Client")
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, dict):
+        return MappingProxyType({name: _frozen(inner) for name, inner in value.items()})
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+class Recorder:
+    """Puts each model call on disk before it is sent. Share one among threads, tasks and forked processes.
+
+    `database` is a SQLite file or a postgresql:// URL; by default, the one that `tokenbook calls` reads.
+    A label that holds one of `secrets` is not stored. No call waits for the database longer than `timeout`
+    seconds before it is sent, nor again afterwards. Raises ReservationError if it cannot be opened.
+    """
+
+    def __init__(
+        self,
+        database: str | os.PathLike[str] | None = None,
+        *,
+        secrets: Iterable[str | None] = (),
+        timeout: float = 5,
+    ) -> None:
+        location = settings.load().capture_url if database is None else os.fspath(database)
+        self._core = Core(location, secrets, timeout)
+        # A relative path keeps its meaning if the program changes directory.
+        self._location = location if "://" in location else self._core.writer.database.name
+
+    def capture(
+        self,
+        send: Callable[[], Response],
+        *,
+        metrics: Callable[[Response], Projection] | None = None,
+        provider: str | None = None,
+        model: str | None = None,
+        operation: str | None = None,
+    ) -> Response:
+        """Commits a pending row, calls `send` once, and returns its response or raises its exception.
+
+        `metrics` maps the response to a `tokenbook.Metrics`, a list of them, or None.
+        Raises ReservationError, without calling `send`, if the row cannot be written.
+        """
+        return self._core.capture(self._core.new_call("call", provider, model, operation), send, metrics)
+
+    async def acapture(
+        self,
+        send: Callable[[], Awaitable[Response]],
+        *,
+        metrics: Callable[[Response], Projection] | None = None,
+        provider: str | None = None,
+        model: str | None = None,
+        operation: str | None = None,
+    ) -> Response:
+        """`capture` for asyncio. It never blocks the event loop."""
+        call = self._core.new_call("call", provider, model, operation)
+        return await self._core.acapture(call, send, metrics)
+
+    def context(self) -> Context:
+        """Calls inside this `with` block, or this decorated function, share an anonymous context id."""
+        return Context()
+
+    def instrument(self, client: Client, *, provider: str | None = None, stream_usage: bool = True) -> Client:
+        """Records every model request of an openai, anthropic, google-genai, httpx or httpx2 client.
+
+        The client is changed in place, and returned. `provider` names who is behind a gateway.
+        `stream_usage=False` is for a server that rejects `stream_options`.
+        """
+        from tokenbook.capture.exchange import Options
+        from tokenbook.capture.instrument import instrument
+
+        instrument(client, Options(self._core, provider, stream_usage))
+        return client
+
+    def run(
+        self,
+        command: Sequence[str | os.PathLike[str]],
+        *,
+        agent: str | None = None,
+        stdout: IO[bytes] | None = None,
+        **options: Any,
+    ) -> int:
+        """Runs gemini, claude or codex as one recorded session, and returns its exit status.
+
+        Its output goes to `stdout`, or to this process's own. `options` go to subprocess.Popen.
+        """
+        from tokenbook.capture.sessions.session import run_session
+
+        words = [command] if isinstance(command, str) else [os.fspath(word) for word in command]
+        return run_session(self._core, words, agent, stdout, **options)
+
+    def report(self, start: Bound = None, end: Bound = None, *, public: bool = False) -> Mapping[str, Any]:
+        """What `tokenbook calls --json` prints, for the calls that began from `start` up to `end`.
+
+        A bound is a datetime with a time zone, a date, ISO 8601 text, or Unix nanoseconds.
+        `public=True` gives a frozen copy that holds only aggregates and published model names.
+        """
+        from tokenbook.pricing import Prices
+        from tokenbook.reports.calls.summary import summarize
+
+        prices = Prices(settings.load().prices)
+        report, _ = summarize(self._location, prices, microseconds(start, end), public=public)
+        return _frozen(report) if public else report
+
+    def close(self) -> None:
+        """Waits for queued writes and closes the connection. A later call opens it again."""
+        self._core.writer.flush()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

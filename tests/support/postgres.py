@@ -1,0 +1,178 @@
+"""A real PostgreSQL server of our own, on loopback, for tests and benchmarks.
+
+In a conftest.py: `from tests.support.postgres import postgres, postgres_url  # noqa: F401`.
+"""
+
+import fcntl
+import glob
+import itertools
+import os
+import pwd
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import psycopg
+import pytest
+
+PASSWORD = "canary-database-password"
+_INSTALLED_BY_US = Path(tempfile.gettempdir(), f"tokenbook-postgres-{os.getuid()}")
+
+
+def _find_programs():
+    on_path = shutil.which("initdb")
+    places = [
+        *([os.path.realpath(on_path)] if on_path else []),
+        *glob.glob("/usr/lib/postgresql/*/bin/initdb"),
+        *glob.glob("/opt/homebrew/opt/postgresql*/bin/initdb"),
+        *glob.glob(f"{_INSTALLED_BY_US}/bin/initdb"),
+    ]
+    return next((Path(place).parent for place in places if Path(place).with_name("postgres").exists()), None)
+
+
+def _install():
+    if os.geteuid() == 0 and shutil.which("apt-get"):
+        subprocess.run(["apt-get", "update"], check=True)
+        quiet = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
+        subprocess.run(["apt-get", "install", "-y", "postgresql"], check=True, env=quiet)
+    elif conda := shutil.which("micromamba") or shutil.which("conda"):
+        place = str(_INSTALLED_BY_US)
+        subprocess.run([conda, "create", "-y", "-p", place, "-c", "conda-forge", "postgresql"], check=True)
+    elif shutil.which("brew"):
+        subprocess.run(["brew", "install", "postgresql"], check=True)
+
+
+@cache
+def programs():
+    """The folder that holds initdb and postgres. Parallel test workers take turns, so one installs."""
+    with open(f"{_INSTALLED_BY_US}.lock", "w") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        if not _find_programs():
+            _install()
+    if folder := _find_programs():
+        return folder
+    raise RuntimeError("PostgreSQL is missing and could not be installed. Install it, or micromamba.")
+
+
+class Postgres:
+    """`with Postgres() as server:` makes a new cluster, starts it, and removes it afterwards."""
+
+    def __init__(self):
+        # Not under pytest's folder, which the server's user cannot enter when the tests run as root.
+        self.folder = Path(tempfile.mkdtemp(prefix="tokenbook-pg-"))
+        self.data = self.folder / "data"
+        self._user = {}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            nobody = pwd.getpwnam("nobody")
+            self._user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+        self._process = None
+        self._numbers = itertools.count()
+
+    def __enter__(self):
+        password = self.folder / "password"
+        password.write_text(PASSWORD)
+        password.chmod(0o644)
+        options = ["--username=tokenbook", f"--pwfile={password}", "--auth=scram-sha-256", "--no-sync"]
+        command = [programs() / "initdb", *options, "--encoding=UTF8", "--locale=C", self.data]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=self.folder, **self._user)
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def url(self, database="postgres"):
+        return f"postgresql://tokenbook:{PASSWORD}@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        """The URL of a new, empty database."""
+        name = f"test_{next(self._numbers)}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def start(self):
+        command = [
+            programs() / "postgres",
+            "-D",
+            self.data,
+            "-h",
+            "127.0.0.1",
+            "-p",
+            str(self.port),
+            "-k",
+            "",
+        ]
+        log = self.folder / "log"
+        with log.open("ab") as output:
+            self._process = subprocess.Popen(
+                command, stdout=output, stderr=output, cwd=self.folder, **self._user
+            )
+        deadline = time.monotonic() + 60
+        while self._process.poll() is None and time.monotonic() < deadline:
+            with suppress(psycopg.OperationalError):
+                psycopg.connect(self.url(), connect_timeout=5).close()
+                return
+            time.sleep(0.03)
+        raise RuntimeError(f"PostgreSQL did not start:\n{log.read_text()}")
+
+    def stop(self):
+        """Stops at once, with no checkpoint: the next start recovers as after a crash."""
+        if self._process and self._process.poll() is None:
+            self._process.send_signal(signal.SIGQUIT)
+            self._process.wait(60)
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    @contextmanager
+    def stopped(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
+    @contextmanager
+    def frozen(self):
+        """Sockets stay open and nothing answers, as behind a dead network link."""
+        server = self._process.pid
+        os.kill(server, signal.SIGSTOP)
+        # Each backend leads a process group of its own, so they are found by their parent.
+        listing = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True, check=True)
+        pairs = (map(int, line.split()) for line in listing.stdout.splitlines())
+        backends = [pid for pid, parent in pairs if parent == server]
+        try:
+            _signal_each(backends, signal.SIGSTOP)
+            yield
+        finally:
+            _signal_each([*backends, server], signal.SIGCONT)
+
+
+def _signal_each(pids, number):
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    return postgres.new_database()
