@@ -13,9 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 from uuid import UUID
 
-_WORDS = 'def return self import the a of cart total price = ( ) : "name" \n \n \t if for in None é →'.split(
-    " "
-)
+_WORDS = 'def return self import the a of cart total price = ( ) : "name" \n \n \t if for in None é →'
 
 
 class Request(NamedTuple):
@@ -52,7 +50,7 @@ class Session(NamedTuple):
 def sessions(requests: int, seed: int = 0) -> Iterator[Session]:
     """This many requests over half a year, with about 5 KB of text each."""
     rng = random.Random(seed)
-    corpus = " ".join(rng.choices(_WORDS, k=200_000))
+    corpus = " ".join(rng.choices(_WORDS.split(" "), k=200_000))
 
     def text(typical: int) -> str:
         start = rng.randrange(len(corpus) // 2)
@@ -72,6 +70,18 @@ def sessions(requests: int, seed: int = 0) -> Iterator[Session]:
             made.append(Request(uuid(), at, *counters, rng.randrange(output // 2), *texts))
         requests -= len(made)
         yield Session(uuid(), f"/home/dev/code/app{rng.randrange(12)}", made)
+
+
+def exchange(r: Request) -> Iterator[dict[str, object]]:
+    """The prompt if there is one, the reply and the tool's result, in the style of Anthropic's API."""
+    if r.prompt:
+        yield {"role": "user", "content": [{"type": "text", "text": r.prompt}]}
+    call = {"type": "tool_use", "id": f"toolu_{r.id}", "name": "Read", "input": {"path": "cart.py"}}
+    yield {"role": "assistant", "content": [{"type": "text", "text": r.reply}, call]}
+    yield {
+        "role": "user",
+        "content": [{"type": "tool_result", "tool_use_id": call["id"], "content": r.tool_output}],
+    }
 
 
 def compact(value: object) -> str:

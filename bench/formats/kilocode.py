@@ -1,0 +1,5 @@
+from bench.formats import roocode
+
+
+def write(home, sessions):
+    roocode.write(home, sessions, "kilocode.kilo-code")
