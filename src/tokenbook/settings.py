@@ -181,13 +181,15 @@ def _read(file: str) -> dict[str, Any]:
 def _entries(table: dict[str, Any], file: str, prefix: str = "") -> Iterator[tuple[str, object]]:
     for part, value in table.items():
         name = prefix + part
-        inside = [key for key in KEYS if key.startswith(f"{name}.")]
         if name in KEYS:
             yield name, value
-        elif inside and isinstance(value, dict):
+        elif isinstance(value, dict) and any(key.startswith(f"{name}.") for key in KEYS):
             yield from _entries(value, file, f"{name}.")
         else:
-            if isinstance(value, dict) and value:
-                name += f".{next(iter(value))}"
-            hint = did_you_mean(name, inside or KEYS) or f" The settings are {', '.join(KEYS)}."
-            raise TokenbookError(f"Unknown setting {name} in {file}.{hint}")
+            whole = f"{name}.{next(iter(value))}" if isinstance(value, dict) and value else name
+            hint = (
+                did_you_mean(whole, KEYS)
+                or did_you_mean(name, KEYS)
+                or f" The settings are {', '.join(KEYS)}."
+            )
+            raise TokenbookError(f"Unknown setting {whole} in {file}.{hint}")

@@ -21,6 +21,10 @@ COMMANDS = {
     "calls": ("calls:calls", "Your application's model calls, as a Recorder captured them"),
     "run": ("run:run", "Run gemini, claude or codex as a recorded session"),
     "prices": ("prices:prices", "A model's rates; `prices update` fetches newer ones"),
+    "collect": ("care:collect", "Store new usage and print nothing, for a scheduler or a hook"),
+    "prune": ("care:prune", "Delete history from the ledger"),
+    "backup": ("care:backup", "Copy the ledger to a file, safely while it is in use"),
+    "doctor": ("care:doctor", "Why usage is missing: where logs were looked for, and the ledger's health"),
     "config": ("config:config", "Each setting and where it comes from"),
     "completion": ("completion:completion", "The script that completes commands in a shell"),
 }

@@ -12,7 +12,7 @@ from tokenbook.render.json_text import json_line, to_json
 from tokenbook.render.page import Column, Page, Table
 from tokenbook.render.terminal import to_terminal
 from tokenbook.reports.context import SCHEMA
-from tokenbook.reports.days import Zone
+from tokenbook.reports.days import configured_zone
 from tokenbook.reports.totals import Row
 
 
@@ -30,7 +30,7 @@ def _run(arguments: Arguments) -> None:
             key: _without_secrets(value) if isinstance(value, str) else value
             for key, value in loaded.values.items()
         },
-        "reports.timezone": Zone(loaded.timezone).name,
+        "reports.timezone": configured_zone(loaded).name,
         "prices": f"{len(loaded.prices)} of your own" if loaded.prices else None,
     }
     rows = [{"key": key, "value": value, "origin": loaded.origins[key]} for key, value in values.items()]

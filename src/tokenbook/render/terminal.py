@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
-from tokenbook.render.text import bar, cut, cut_list, plain, width_of
+from tokenbook.render.text import bar, cut, cut_list, plain, width_of, wrap
 
 STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "magenta": "35", "cyan": "36"}
 _GAP = 2
@@ -43,11 +43,7 @@ def to_terminal(page: Page, screen: Screen) -> str:
 
 def _wrap(paragraph: Text, screen: Screen) -> list[str]:
     text = plain(paragraph.text)
-    if len(text) <= screen.width:
-        return [screen.paint(text, paragraph.style)]
-    from textwrap import wrap
-
-    return [screen.paint(line, paragraph.style) for line in wrap(text, screen.width, break_on_hyphens=False)]
+    return [screen.paint(line, paragraph.style) for line in wrap(text, screen.width)]
 
 
 class _Laid:

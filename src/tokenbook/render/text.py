@@ -2,7 +2,7 @@
 
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-_OUR_SYMBOLS = dict.fromkeys(map(ord, "…↳›✗▲▼×·▏▎▍▌▋▊▉█▁▂▃▄▅▆▇"))
+_OUR_SYMBOLS = dict.fromkeys(map(ord, "…↳›✗▲▼×·━╸█▁▂▃▄▅▆▇"))
 _CENT = Decimal("0.01")
 _ROUNDING = Context(prec=60, rounding=ROUND_HALF_UP)
 
@@ -21,6 +21,18 @@ def width_of(text: str) -> int:
     from wcwidth import wcswidth  # Slow to import, and most tables have no name that needs it.
 
     return max(wcswidth(text), 0)
+
+
+def wrap(text: str, width: int) -> list[str]:
+    if (cells := width_of(text)) <= width:
+        return [text]
+    if cells == len(text):
+        import textwrap
+
+        return textwrap.wrap(text, width, break_on_hyphens=False)
+    import wcwidth
+
+    return wcwidth.wrap(text, width)
 
 
 def cut(text: str, width: int) -> str:
@@ -87,5 +99,5 @@ def plural(number: int, noun: str) -> str:
 
 def bar(share: float, width: int) -> str:
     """At least a sliver for anything above zero."""
-    whole, eighths = divmod(max(round(min(share, 1) * width * 8), share > 0), 8)
-    return "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()
+    whole, half = divmod(max(round(min(share, 1) * width * 2), share > 0), 2)
+    return "━" * whole + "╸" * half

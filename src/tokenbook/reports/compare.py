@@ -7,7 +7,7 @@ from tokenbook.reports.context import Context
 from tokenbook.reports.days import Span, month_end, parse_date, period_start
 from tokenbook.reports.periods import splits
 from tokenbook.reports.selection import Names
-from tokenbook.reports.totals import COUNTERS, Key, Report, Row, Tally, costliest, fold
+from tokenbook.reports.totals import COUNTERS, Key, Report, Row, Tally, costliest, regroup
 from tokenbook.usage.errors import UsageError
 
 METRICS = ("cost_usd", *COUNTERS, "active_days")
@@ -23,11 +23,8 @@ def compare(
     """By default this month so far against the same days of the last; else against the days just before."""
     by = splits(by)
     since, until = context.span.since, context.span.until or context.today
-    if context.selection.all and not since and (ever := context.total()).events:
-        since, until = (
-            context.zone.day(ever.first),
-            context.span.until or max(until, context.zone.day(ever.last)),
-        )
+    if context.selection.all and not since and (days := sorted(context.tally("day"))):
+        since, until = days[0][0], context.span.until or max(until, days[-1][0])
     if since is None:
         since, earlier = period_start(until, "month"), period_start(until, "month", back=1)
         usual = Span(earlier, earlier.replace(day=min(until.day, month_end(earlier).day)))
@@ -48,6 +45,8 @@ def compare(
         part_rows.append(
             {**dict(zip(by, key, strict=True)), **change, "totals": now, "baseline_totals": then}
         )
+    if not (totals["events"] or baseline["events"] or context.notes):
+        context.notes.append("No usage in either range. Choose one with --since and --until, or --last.")
     return current.envelope(
         "compare",
         rows if totals["events"] or baseline["events"] else [],
@@ -74,7 +73,11 @@ def _baseline(since: date | None, until: date | None, days: int) -> Span | None:
 def _side(context: Context, by: list[str]) -> tuple[Row, dict[Key, Tally], Row]:
     tallies = context.tally(*by, "day")
     totals = Tally(tallies.values()).totals()
-    return totals, fold(tallies, len(by)), {**totals, "active_days": len({key[-1] for key in tallies})}
+    return (
+        totals,
+        regroup(tallies, *range(len(by))),
+        {**totals, "active_days": len({key[-1] for key in tallies})},
+    )
 
 
 def _change(current: int | Decimal, baseline: int | Decimal) -> Row:

@@ -9,11 +9,12 @@ from datetime import timedelta
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tokenbook.reports.days import EPOCH, Span, Zone, period_start
+from tokenbook.reports.days import EPOCH, Span, Zone, configured_zone, period_start
 from tokenbook.reports.selection import FILTERS, Selection, matching, matching_projects, no_match
+from tokenbook.reports.slicing import Slicer
 from tokenbook.reports.totals import Key, Report, Row, Tally
 from tokenbook.usage.errors import UsageError
-from tokenbook.usage.query import DAY_MS, Query, Slice, UsageStore
+from tokenbook.usage.query import Query, Slice, UsageStore
 
 if TYPE_CHECKING:
     from tokenbook.ledger import View
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
 SCHEMA = 1
 PERIODS = ("day", "week", "month")
-_USUAL_REACH_MS = 3 * 365 * DAY_MS
 
 
 class Books(NamedTuple):
@@ -47,7 +47,7 @@ class Context:
         self, books: Books, selection: Selection, unit: str = "day", usual: int | None = None
     ) -> None:
         self.books, self.selection, self.unit = books, selection, unit
-        self.zone = Zone(selection.timezone or books.settings.timezone)
+        self.zone = Zone(selection.timezone) if selection.timezone else configured_zone(books.settings)
         self.now = int(time.time() * 1000)
         self.today = self.zone.day(self.now)
         self.span, self.last = selection.span(self.today, unit, usual, books.settings.week_start)
@@ -115,7 +115,9 @@ class Context:
             asked.append("repository")
         charge_for = self.books.prices.charge
         for store in self.books.stores:
-            for usage in self._slices(store, self.query(*asked)):
+            slicer = Slicer(store, self.books.prices, self.zone, self.now)
+            slices = slicer.monthly_slices if "month" in by and store is self.books.view else slicer.slices
+            for usage in slices(self.query(*asked)):
                 key: list[Any] = list(usage.group)
                 for at, convert in converters:
                     key[at] = convert(key[at])
@@ -166,26 +168,3 @@ class Context:
     def _period_of(self, unit: str) -> Callable[[int], object]:
         week_start = self.books.settings.week_start
         return cache(lambda day: period_start(EPOCH + timedelta(day), unit, week_start))
-
-    def _slices(self, store: UsageStore, query: Query) -> list[Slice]:
-        """Slices that each lie within one day, if grouped so, and under one price."""
-        if "day" not in query.by:
-            slices = store.usage(query)
-        else:
-            # Where the usage lies is known only afterwards, and listing the zone's changes takes time.
-            start, end = max(query.start or 0, self.now - _USUAL_REACH_MS), self.now + DAY_MS
-            query = query._replace(offsets=self.zone.offsets(start, end))
-            slices = store.usage(query)
-            if any(usage.first < start or usage.last > end for usage in slices):
-                reach = min(usage.first for usage in slices), max(usage.last for usage in slices)
-                query = query._replace(offsets=self.zone.offsets(*reach))
-                slices = store.usage(query)
-
-        changes = self.books.prices.changes_between
-        repriced = {
-            usage.model for usage in slices if changes(usage.model, usage.provider, usage.first, usage.last)
-        }
-        if not repriced or "quarter" in query.by:
-            return slices
-        finer = query._replace(by=(*query.by, "quarter"), where={**query.where, "model": repriced})
-        return [usage for usage in slices if usage.model not in repriced] + store.usage(finer)

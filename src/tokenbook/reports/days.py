@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 import time
 from datetime import UTC, date, datetime, timedelta, tzinfo
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from tokenbook.usage.errors import UsageError
+from tokenbook.usage.errors import TokenbookError, UsageError
 from tokenbook.usage.query import DAY_MS, QUARTER_MS
 from tokenbook.usage.spelling import did_you_mean
+
+if TYPE_CHECKING:
+    from tokenbook.settings import Settings
 
 EPOCH = date(1970, 1, 1)
 # Every platform's clock can convert the dates between these. A bound beyond them is no bound.
@@ -78,6 +81,13 @@ class Zone:
             return time.localtime(at // 1000).tm_gmtoff * 1000
         offset = datetime.fromtimestamp(at // 1000, self.info).utcoffset() or timedelta()
         return int(offset.total_seconds()) * 1000
+
+
+def configured_zone(settings: Settings) -> Zone:
+    try:
+        return Zone(settings.timezone)
+    except UsageError as error:
+        raise TokenbookError(f"reports.timezone in {settings.file}: {error}") from None
 
 
 def _convertible(at: int) -> int:

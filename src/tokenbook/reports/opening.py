@@ -56,10 +56,8 @@ def open_books(access: Access, ask: Callable[[Books], T], sources: Sequence[str]
 
 
 def ledger_scope(settings: Settings, prices: Prices, access: Access, sources: Sequence[str] = ()) -> Scope:
-    if access.history and settings.store_path is None:
-        raise TokenbookError(
-            f"--history needs the event store, which is disabled by {settings.store_disabled_by}"
-        )
+    if access.history:
+        required_store(settings, "--history")
     known = all_sources(settings.source_modules)
     _check_sources([*sources, *access.source_dirs], known)
     return Scope(
@@ -70,6 +68,14 @@ def ledger_scope(settings: Settings, prices: Prices, access: Access, sources: Se
         bands=prices.bands,
         progress=access.progress,
     )
+
+
+def required_store(settings: Settings, needed_by: str) -> str:
+    if settings.store_path is None:
+        raise TokenbookError(
+            f"{needed_by} needs the event store, which is disabled by {settings.store_disabled_by}"
+        )
+    return settings.store_path
 
 
 def _check_sources(names: Iterable[str], known: Mapping[str, object]) -> None:

@@ -1,8 +1,10 @@
 """Usage by day, week or month."""
 
+from collections import defaultdict
+
 from tokenbook.reports.context import Context
 from tokenbook.reports.selection import Names, listed
-from tokenbook.reports.totals import Report, Tally, costliest, nest, ranked_rows
+from tokenbook.reports.totals import Key, Report, Tally, costliest, nest, ranked_rows
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.spelling import did_you_mean
 
@@ -23,12 +25,9 @@ def splits(by: Names) -> list[str]:
 def periods(context: Context, *, by: Names = ()) -> Report:
     """One row for each period with usage, oldest first; with `by`, for each of its parts, costliest first."""
     by = splits(by)
-    if "model" in by:
-        tallies = {
-            (*key, key[1 + by.index("model")]): t for key, t in context.tally(context.unit, *by).items()
-        }
-    else:
-        tallies = context.tally(context.unit, *by, "model")
+    tallies: dict[Key, Tally] = defaultdict(Tally)
+    for key, usage, charge in context.charged(context.unit, *by):
+        tallies[*key, usage.model].add(usage, charge)
     models = nest(tallies, 1 + len(by))
     sums = {key: Tally(parts.values()) for key, parts in models.items()}
     rows = [

@@ -90,13 +90,16 @@ def matching_projects(typed: str, projects: Mapping[str, Project]) -> list[str]:
     if typed in projects:
         return [typed]
     if os.path.isabs(typed) or typed.replace("\\", "/").partition("/")[0] in (".", "..", "~"):
-        owners = {path: label for label, project in projects.items() for path, _ in project.places}
-        folder = os.path.abspath(os.path.expanduser(typed))
-        # A repository that was never worked in is not a part of the folder above it.
-        while folder not in owners and not os.path.exists(os.path.join(folder, ".git")):
-            if folder == (folder := os.path.dirname(folder)):
-                break
-        return [owners[path] for path in (typed, folder) if path in owners][:1]
+        from tokenbook.ledger.projects import repository_on_disk
+
+        folder = os.path.realpath(os.path.expanduser(typed))
+        root, remote = repository_on_disk(folder) or (folder, "")
+        paths = {typed, os.path.abspath(os.path.expanduser(typed)), root}
+        return [
+            label
+            for label, project in projects.items()
+            if (remote and remote == project.repository) or any(path in paths for path, _ in project.places)
+        ]
     tail = f"/{typed.lower()}"
     named = [
         label

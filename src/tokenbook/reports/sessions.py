@@ -1,20 +1,12 @@
 """The costliest sessions, with their subagents' usage in them."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from tokenbook.reports.context import Context
 from tokenbook.reports.selection import matching, no_match, trim
-from tokenbook.reports.totals import Key, Report, Row, Tally, costliest, ranked_rows, ratio
+from tokenbook.reports.totals import Key, Report, Row, Tally, costliest, nest, ranked_rows, ratio, regroup
 from tokenbook.usage.errors import TokenbookError, UsageError
-
-if TYPE_CHECKING:
-    from tokenbook.pricing import Charge
-    from tokenbook.usage.query import Slice
 
 USUAL_TOP = 20
 _SHORTEST_ID = 8
@@ -30,19 +22,15 @@ def sessions(
     if id is not None:
         context = context.narrowed(session=_find(id.strip(), ids))
 
-    sums: dict[Key, Tally] = defaultdict(Tally)
-    charges: dict[Key, list[tuple[Key, Slice, Charge]]] = defaultdict(list)
-    for key, usage, charge in context.charged("source", "session", *_PARTS):
-        sums[key[:2]].add(usage, charge)
-        charges[key[:2]].append((key[2:], usage, charge))
+    sums = context.tally("source", "session")
     total = Tally(sums.values())
+    shown, omitted = trim(costliest(sums), top)
+    closer = context.narrowed(session=[session for (_, session), _ in shown]) if omitted else context
+    details = nest(closer.tally("source", "session", *_PARTS), 2)
 
     def row(key: Key, tally: Tally) -> Row:
         source, session = key
-        parts: dict[str, dict[Key, Tally]] = {dimension: defaultdict(Tally) for dimension in _PARTS}
-        for names, usage, charge in charges[key]:
-            for dimension, name in zip(_PARTS, names, strict=True):
-                parts[dimension][name,].add(usage, charge)
+        parts = {dimension: regroup(details[key], place) for place, dimension in enumerate(_PARTS)}
         parts["subagent"].pop(("",), None)
         return {
             "source": source,
@@ -59,8 +47,9 @@ def sessions(
             "subagents": ranked_rows(parts["subagent"], "subagent"),
         }
 
-    shown, omitted = trim(costliest(sums), top)
     rows = [row(key, tally) for key, tally in shown]
+    if id is not None and not rows:
+        context.notes.append("That session has no usage in this range and under these filters.")
     if not timeline:
         return context.envelope("session", rows, total.totals(), id=id, omitted=omitted)
     if len(sums) > 1:
@@ -80,7 +69,7 @@ def _find(typed: str, ids: Sequence[str]) -> list[str]:
     """The whole id, else those that start so, else those that hold it."""
     found = matching("session", typed, ids)
     if not found:
-        raise TokenbookError(no_match("session", typed, ids))
+        raise TokenbookError(no_match("session", typed, {id[: max(len(typed), _SHORTEST_ID)] for id in ids}))
     return [id for id in found if id.startswith(typed)] or found
 
 

@@ -89,9 +89,12 @@ def nest(tallies: Mapping[Key, Tally], depth: int) -> dict[Key, dict[Key, Tally]
     return nested
 
 
-def fold(tallies: Mapping[Key, Tally], depth: int) -> dict[Key, Tally]:
-    """Sum over all but the first `depth` values of each key."""
-    return {key: Tally(parts.values()) for key, parts in nest(tallies, depth).items()}
+def regroup(tallies: Mapping[Key, Tally], *places: int) -> dict[Key, Tally]:
+    """Sums by the values at these places of each key."""
+    groups: dict[Key, list[Tally]] = {}
+    for key, tally in tallies.items():
+        groups.setdefault(tuple(key[place] for place in places), []).append(tally)
+    return {key: Tally(parts) for key, parts in groups.items()}
 
 
 def costliest(tallies: Mapping[Key, Tally]) -> list[tuple[Key, Tally]]:

@@ -10,7 +10,7 @@ from tokenbook.reports.context import Context
 from tokenbook.reports.days import Span, period_start
 from tokenbook.reports.periods import splits
 from tokenbook.reports.selection import Names
-from tokenbook.reports.totals import Key, Report, Row, Tally, costliest, fold, nest
+from tokenbook.reports.totals import Key, Report, Row, Tally, costliest, regroup
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.money import DOLLAR, to_dollars
 
@@ -25,7 +25,7 @@ def trends(context: Context, *, metric: str = "cost", by: Names = ()) -> Report:
         raise UsageError(f"--metric takes {', '.join(METRICS)}; not {metric!r}.")
     by = splits(by)
     tallies = context.tally("day", *by)
-    daily = {day: tally for (day,), tally in fold(tallies, 1).items()}
+    daily = {day: tally for (day,), tally in regroup(tallies, 0).items()}
     days = _days(context, daily)
     amounts = _amounts(context, metric, (), {(day,): tally for day, tally in daily.items()})
     median = _median([tally.cost for tally in daily.values()])
@@ -40,8 +40,7 @@ def trends(context: Context, *, metric: str = "cost", by: Names = ()) -> Report:
     series = []
     if by:
         split_amounts = _amounts(context, metric, by, tallies)
-        regrouped = nest({(*key[1:], key[0]): tally for key, tally in tallies.items()}, len(by))
-        for key, tally in costliest({key: Tally(parts.values()) for key, parts in regrouped.items()}):
+        for key, tally in costliest(regroup(tallies, *range(1, len(by) + 1))):
             own = [split_amounts[day, *key] for day in days]
             values = {"value": _value(metric, sum(own)), "values": [_value(metric, amount) for amount in own]}
             series.append({**dict(zip(by, key, strict=True)), **tally.totals(), **values})

@@ -44,7 +44,7 @@ def trends(report: Report) -> Page:
         Column("By day, each on its own scale", _sparkline, drop=1, style="cyan"),
     ]
     blocks += [Table(lines, report["series"]), _spikes(report)]
-    if report["totals"]["events"] or report["month"]["events"]:
+    if report["last_7_days"]["events"] or report["month"]["events"] or report["month"]["budget_usd"]:
         blocks.append(_outlook(report))
     page = parts.page(f"{title} by day", report, blocks, ("period", *by, "value", "spike", *TOTALS))
     if not by:
@@ -68,7 +68,9 @@ def _sparkline(line: Row) -> str:
 def _spikes(report: Report) -> Table:
     median = report["summary"]["median_cost_usd"]
     columns = [
-        Column("Spike", lambda row: f"▲ {date.fromisoformat(row['period']):%a %Y-%m-%d}", style="yellow"),
+        Column(
+            "Cost spike", lambda row: f"▲ {date.fromisoformat(row['period']):%a %Y-%m-%d}", style="yellow"
+        ),
         parts.count_column("Requests", "events", drop=2),
         parts.cost_columns(report["totals"])[0],
         Column(
