@@ -6,27 +6,46 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import TypeVar
 
-from tokenbook.ledger.database import DamagedSegmentError, LedgerError, connect
+from tokenbook.ledger.database import DamagedRowError, LedgerError, connect
+from tokenbook.ledger.files import stored_files
+from tokenbook.ledger.moving_in import match_new_logs, move_in
 from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.sync import sync
 from tokenbook.ledger.view import View
 from tokenbook.sources.discovery import Search
+from tokenbook.usage.errors import TokenbookError, UsageError
 
 Answer = TypeVar("Answer")
 
+# SQLite does not notice a changed value, so damage shows as whatever that value then breaks.
+_SIGNS_OF_DAMAGE = (DamagedRowError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+FAILURES = (sqlite3.Error, LedgerError)
 
-def consult(scope: Scope, ask: Callable[[View], Answer]) -> Answer:
+
+def consult(scope: Scope, ask: Callable[[View], Answer], *, moving_in: bool = True) -> Answer:
     """If the store fails, even inside `ask`, the answer comes from a live parse and says so."""
     searches = search_all(scope)
     failure = None
     if scope.store is not None:
         try:
-            return _answer(scope, searches, ask, None)
-        except (sqlite3.Error, LedgerError) as error:
-            failure = str(error) if scope.store in str(error) else f"{error} ({scope.store})"
+            return _answer(scope, searches, ask, None, moving_in)
+        except FAILURES as error:
+            failure = reason(error, scope.store)
             if scope.history:
                 raise LedgerError(f"--history needs the event store, which failed: {failure}") from error
-    return _answer(scope._replace(store=None), searches, ask, failure)
+    return _answer(scope._replace(store=None), searches, ask, failure, moving_in=False)
+
+
+def collect(scope: Scope) -> list[str]:
+    """Stores what is new, or raises. Returns a sentence for each place that could not be read."""
+    try:
+        return _answer(scope, search_all(scope), lambda view: view.unreadable, None, moving_in=True)
+    except FAILURES as error:
+        raise TokenbookError(f"The event store failed: {reason(error, scope.store or '')}") from error
+
+
+def reason(error: Exception, store: str) -> str:
+    return str(error) if store in str(error) else f"{error} ({store})"
 
 
 def search_all(scope: Scope) -> dict[str, Search]:
@@ -34,15 +53,29 @@ def search_all(scope: Scope) -> dict[str, Search]:
 
 
 def _answer(
-    scope: Scope, searches: Mapping[str, Search], ask: Callable[[View], Answer], failure: str | None
+    scope: Scope,
+    searches: Mapping[str, Search],
+    ask: Callable[[View], Answer],
+    failure: str | None,
+    moving_in: bool,
 ) -> Answer:
-    with closing(connect(scope.store and os.path.abspath(scope.store))) as db:
+    store = scope.store and os.path.abspath(scope.store)
+    with closing(connect(store)) as db:
+        remarks = move_in(db, store, scope.bands) if store and moving_in else []
+        may_mend = True
         while True:
             try:
                 files, unread = sync(db, scope, searches)
-                return ask(View(db, scope, searches, files, unread, failure))
-            except DamagedSegmentError as damage:
-                from tokenbook.ledger.writer import set_aside
+                if match_new_logs(db):
+                    files = stored_files(db)
+                return ask(View(db, scope, searches, files, unread, failure, remarks))
+            except _SIGNS_OF_DAMAGE as error:
+                if not store or isinstance(error, UsageError):
+                    raise
+                if not may_mend:
+                    raise LedgerError(f"it holds a value that cannot be used: {error!r}") from error
+                from tokenbook.ledger.damage import mend
 
                 db.rollback()
-                set_aside(db, damage.segment, searches)
+                mend(db)
+                may_mend = False

@@ -10,6 +10,7 @@ from tokenbook.ledger.schema import APPLICATION_ID, MIGRATIONS, Migration
 from tokenbook.usage.errors import TokenbookError
 
 LOCK_WAIT_SECONDS = 10.0
+COMPANIONS = ("", "-wal", "-shm")  # The endings of the files that make up a database.
 _WAL_KEPT_BYTES = 16 * 2**20
 _PAGE_BYTES = 8192
 _CACHE_KIB = 24 * 2**10
@@ -19,10 +20,15 @@ class LedgerError(TokenbookError):
     """The ledger cannot be used as it is."""
 
 
+class DamagedRowError(LedgerError):
+    """A stored value is not what was written."""
+
+
 def connect(
-    path: str | None, *, wait: float = LOCK_WAIT_SECONDS, migrations: Sequence[Migration] = MIGRATIONS
+    path: str | None, *, wait: float | None = None, migrations: Sequence[Migration] = MIGRATIONS
 ) -> sqlite3.Connection:
     """The ledger at `path`, created if need be, or one in memory."""
+    wait = LOCK_WAIT_SECONDS if wait is None else wait
     if path is not None:
         _create_private(path)
         if os.path.exists(f"{path}-wal"):
@@ -88,6 +94,14 @@ def id_list(ids: Iterable[int]) -> str:
     return f"({','.join(map(str, ids))})"
 
 
+def disk_bytes(path: str) -> int:
+    total = 0
+    for ending in COMPANIONS:
+        with suppress(OSError):
+            total += os.path.getsize(os.path.realpath(path) + ending)
+    return total
+
+
 def _create_private(path: str) -> None:
     """SQLite gives the -wal and -shm files the mode of the database."""
     if os.path.exists(path):
@@ -111,9 +125,3 @@ def _enter_wal_mode(db: sqlite3.Connection, wait: float) -> None:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.005)
-
-
-class DamagedSegmentError(LedgerError):
-    def __init__(self, segment: int) -> None:
-        super().__init__(f"segment {segment} of the ledger is damaged")
-        self.segment = segment

@@ -20,6 +20,14 @@ ROLLUP_COLUMNS = """
 """
 ROLLUP_VALUES = ", ".join("?" * 25)
 
+# Sums of the tool calls that a segment owns. The key's order lets a report add them up without sorting.
+TOOL_SUMS = """(
+    tool TEXT, source TEXT, machine TEXT, directory TEXT, segment INTEGER, session TEXT, branch TEXT,
+    subagent TEXT, model TEXT, first INTEGER NOT NULL, calls INTEGER NOT NULL, errors INTEGER NOT NULL,
+    unknown INTEGER NOT NULL, timed INTEGER NOT NULL, milliseconds INTEGER NOT NULL, longest INTEGER NOT NULL,
+    PRIMARY KEY (tool, source, machine, directory, segment, session, branch, subagent, model)
+) WITHOUT ROWID"""
+
 _FIRST_TABLES = f"""
 CREATE TABLE bands (above INTEGER PRIMARY KEY);
 
@@ -62,6 +70,12 @@ CREATE TABLE rollup ({ROLLUP_COLUMNS});
 CREATE INDEX rollup_by_segment ON rollup (segment);
 CREATE INDEX rollup_by_quarter ON rollup (quarter);
 
+CREATE TABLE tool_sums {TOOL_SUMS};
+CREATE INDEX tool_sums_by_segment ON tool_sums (segment);
+-- The segments whose tool calls have been summed, as they were then. A family is named by one of them.
+CREATE TABLE tool_families (segment INTEGER PRIMARY KEY, family INTEGER NOT NULL, retired INTEGER NOT NULL);
+CREATE INDEX tool_families_by_family ON tool_families (family);
+
 CREATE TABLE directories (
     machine TEXT,
     directory TEXT,
@@ -90,6 +104,12 @@ CREATE TABLE sent ( -- The segments that each team database has been sent.
     parser INTEGER NOT NULL,
     keys BLOB NOT NULL,
     UNIQUE (target, segment)
+);
+
+CREATE TABLE import (        -- At most one row, about the ledger of llm-usage.
+    stamp TEXT NOT NULL,
+    refusal TEXT,            -- Why it was skipped, if it was.
+    matched_through INTEGER  -- The last segment that its events have been matched with.
 );
 
 PRAGMA application_id = {APPLICATION_ID}

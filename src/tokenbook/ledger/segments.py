@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec import DecodeError, Struct, ValidationError, json, msgpack
 
-from tokenbook.ledger.database import DamagedSegmentError
+from tokenbook.ledger.database import DamagedRowError
 from tokenbook.ledger.identity import Segment, merged
 from tokenbook.ledger.rollup import RollupRow, milliseconds, summarize
 from tokenbook.usage.records import (
@@ -165,4 +165,4 @@ def _load(
     try:
         return None if set_aside else decoder.decode(zstd.decompress(blob))
     except (zstd.ZstdError, DecodeError, TypeError, MemoryError) as error:
-        raise DamagedSegmentError(segment) from error
+        raise DamagedRowError(f"segment {segment} of the ledger is damaged") from error

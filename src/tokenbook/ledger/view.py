@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tokenbook.ledger.database import id_list
+from tokenbook.ledger.database import DamagedRowError, id_list
 from tokenbook.ledger.files import CUSTOM, State, StoredFile, states_of
 from tokenbook.ledger.schema import ROLLUP_COLUMNS
 from tokenbook.ledger.scope import Scope
@@ -39,13 +39,15 @@ class View:
         files: list[StoredFile],
         unread: Mapping[str, str],
         failure: str | None = None,
+        remarks: Collection[str] = (),
     ) -> None:
         self.db = db
         self.scope = scope
         self.searched = searched
         self.files = files
         self.states = states_of(files, searched, unread)
-        self._unread = unread
+        self._unread, self._remarks = unread, remarks
+        self.failure = failure
         self._failure = [f"Event store disabled after failure: {failure}"] if failure else []
 
         with_history = {
@@ -79,7 +81,9 @@ class View:
             f"SELECT {', '.join([_SLICE_COLUMNS, *groups])} FROM {table} WHERE {condition}"
             f" GROUP BY {', '.join([*groups, 'model, provider, tier, logged, band'])}",
             values,
-        )
+        ).fetchall()
+        if not isinstance(sum(sum(row[3:16]) for row in rows), int):
+            raise DamagedRowError("a stored sum is not a whole number")
         return [Slice._make((row[16:], *row[:14], row[14] * DOLLAR + row[15])) for row in rows]
 
     def names(self, *dimensions: str) -> list[tuple[str, ...]]:
@@ -110,11 +114,16 @@ class View:
 
         return projects(self.db)
 
+    @property
+    def unreadable(self) -> list[str]:
+        """A sentence for each folder and log that could not be read, starting with its source."""
+        problems = [problem for search in self.searched.values() for problem in search.problems]
+        return problems + sorted(self._unread.values())
+
     @cached_property
     def incomplete(self) -> list[str]:
         """What the totals lack."""
-        problems = [problem for search in self.searched.values() for problem in search.problems]
-        problems += sorted(self._unread.values())
+        problems = self.unreadable
         for name in self.searched:
             own = [problem for problem in problems if problem.startswith(f"{name}: ")]
             if more := set(own[_PROBLEMS_NAMED:]):
@@ -125,7 +134,8 @@ class View:
         damaged = {id for (id,) in self.db.execute("SELECT id FROM segments WHERE damaged")} - self.hidden
         if damaged:
             problems.append(
-                "Part of the stored history is damaged: its sums are reported, but not its detail"
+                "Part of the stored history is damaged: its sums are reported, but not its detail; "
+                "see `tokenbook doctor`"
             )
         return self._failure + problems
 
@@ -144,32 +154,10 @@ class View:
         """Lines for stderr."""
         from tokenbook.ledger import history
 
-        past = history.past_segments(self.db, self.departed, self.hidden)
-        spare = (
-            history.suppressed(past, self.departed, self.hidden | self.segments_elsewhere())
-            if past
-            else set()
-        )
-        added = history.events_added(past, self.hidden, spare)
-        in_range = [
-            segment
-            for segment in past
-            if (query.start is None or segment.last >= query.start)
-            and (query.end is None or segment.first < query.end)
-        ]
-        events = sum(added[segment.id] for segment in in_range)
-        if not (events or self.scope.history):
-            return self._failure
-        files = {segment.file for segment in in_range if added[segment.id]}
-        copies = spare.intersection(segment.file for segment in in_range)
-        return [
-            *self._failure,
-            f"History: included {events} events from {len(files)} departed files "
-            f"({len(copies)} suppressed as moved or duplicated)",
-        ]
+        return [*self._failure, *self._remarks, *history.note(self, query)]
 
     def segments_elsewhere(self) -> set[int]:
-        """Those of other machines. They can be removed again, so they never cover for a local file."""
+        """Those of other machines."""
         remote = id_list(file.id for file in self.files if file.machine)
         return {id for (id,) in self.db.execute(f"SELECT id FROM segments WHERE file IN {remote}")}
 

@@ -9,11 +9,12 @@ from typing import Self
 
 from msgspec import json
 
-from tokenbook.ledger.database import id_list, transaction
+from tokenbook.ledger.database import id_list
 from tokenbook.ledger.files import CUSTOM
 from tokenbook.ledger.keys import add_keys, remove_keys
 from tokenbook.ledger.projects import note_directories
 from tokenbook.ledger.reading import Reading
+from tokenbook.ledger.remains import hand_over
 from tokenbook.ledger.resolver import Resolver
 from tokenbook.ledger.segments import (
     END_OF_FILE,
@@ -26,7 +27,6 @@ from tokenbook.ledger.segments import (
 )
 from tokenbook.ledger.settling import insert_sums, settle
 from tokenbook.ledger.sync import Job, stored_bands
-from tokenbook.sources.discovery import Search
 from tokenbook.sources.log import WHOLE
 from tokenbook.usage.records import Origin, Record
 
@@ -55,7 +55,12 @@ class Writer:
         if failure is None:
             for machine, origins in self._origins.items():
                 note_directories(self._db, machine, origins)
+            self.remove(hand_over(self._db, self._unsettled))
             settle(self._db, self._unsettled, self.bands)
+
+    def unsettle(self, segments: Collection[int]) -> None:
+        """Has the sums of these segments, and of all that they meet, worked out anew."""
+        self._unsettled.update(segments, self._neighbours(segments))
 
     def store(self, job: Job, parser: int, reading: Reading, segments: Iterable[Packed]) -> bool:
         """Stores one read of a log, unless another run has stored that log since this one looked."""
@@ -149,6 +154,7 @@ class Writer:
         db.execute(f"DELETE FROM overlaps WHERE segment IN {id_list(neighbours)} AND other IN {ids}")
         for table in ("overlaps", "contents", "rollup"):
             db.execute(f"DELETE FROM {table} WHERE segment IN {ids}")
+        forget_tool_sums(db, segments)
         db.execute(f"DELETE FROM segments WHERE id IN {ids}")
 
     def remove_files(self, files: Collection[int]) -> None:
@@ -228,16 +234,3 @@ class Writer:
 
 def _as_json(rejected: Mapping[str, int]) -> str | None:
     return json.encode(rejected).decode() if rejected else None
-
-
-def set_aside(db: sqlite3.Connection, segment: int, searches: Mapping[str, Search]) -> None:
-    """A damaged segment is dropped, and its log read again. With no log, its sums stay as they are."""
-    with transaction(db), Writer(db) as writer:
-        if (damaged := describe(db, f"segments.id = {segment}").get(segment)) is None:
-            return
-        db.execute("UPDATE segments SET damaged = 1 WHERE id = ?", (segment,))
-        search = searches.get(damaged.source)
-        if not (damaged.retired or damaged.machine) and search and damaged.path in search.logs:
-            writer.remove([segment])
-            db.execute("UPDATE files SET fingerprint = '' WHERE id = ?", (damaged.file,))
-            db.execute("DELETE FROM cursors WHERE file = ?", (damaged.file,))

@@ -1,0 +1,123 @@
+"""The commands that look after the ledger. `collect` runs often, so each imports only what it needs."""
+
+import sys
+
+from tokenbook import settings
+from tokenbook.cli import console, options
+from tokenbook.cli.parser import Arguments, Parser, Run
+from tokenbook.pricing import Prices
+from tokenbook.reports.days import parse_date
+from tokenbook.reports.opening import Access, ledger_scope, required_store
+from tokenbook.reports.selection import listed
+from tokenbook.reports.totals import Report
+
+
+def collect(parser: Parser) -> Run:
+    _add_source(parser)
+    options.add_source_dirs(parser)
+    parser.examples(("0 * * * * tokenbook collect", "in a crontab: keep usage before its logs are deleted"))
+
+    def run(arguments: Arguments) -> int:
+        from tokenbook.ledger import access
+
+        loaded = settings.load()
+        required_store(loaded, "collect")
+        folders = Access(source_dirs=options.source_dirs(arguments))
+        problems = access.collect(ledger_scope(loaded, Prices(loaded.prices), folders, _sources(arguments)))
+        for problem in problems:
+            console.note(f"tokenbook: {problem}")
+        return 1 if problems else 0
+
+    return run
+
+
+def prune(parser: Parser) -> Run:
+    selectors = parser.add_argument_group("what to delete (one or both)")
+    selectors.add_argument("--suppressed", action="store_true", help="copies that no report needs")
+    selectors.add_argument(
+        "--departed-before", metavar="DATE", help="usage whose log is gone, older than this UTC date"
+    )
+    parser.add_argument("--apply", action="store_true", help="delete; without it, only list")
+    _add_source(parser)
+    _add_json(parser)
+    parser.examples(
+        ("tokenbook prune --suppressed --apply", "drop what moved and duplicated logs left behind"),
+        ("tokenbook prune --departed-before 2025-01-01", "see what forgetting the years before would delete"),
+    )
+
+    def run(arguments: Arguments) -> None:
+        from tokenbook.reports.prune import prune_report
+
+        report, notes = prune_report(
+            _sources(arguments),
+            suppressed=arguments.suppressed,
+            departed_before=parse_date(arguments.departed_before, "--departed-before"),
+            apply=arguments.apply,
+        )
+        _show(arguments, report)
+        for note in notes:
+            console.note(note)
+
+    return run
+
+
+def backup(parser: Parser) -> Run:
+    parser.add_argument("file", metavar="FILE", help="where to write the copy")
+    parser.add_argument("-f", "--force", action="store_true", help="replace FILE if it exists")
+    parser.examples(("tokenbook backup ~/Backups/tokenbook.db --force", "to restore, copy it back"))
+
+    def run(arguments: Arguments) -> None:
+        import os
+
+        from tokenbook.ledger.backup import back_up
+        from tokenbook.render.care import size
+        from tokenbook.render.text import plain, plural
+
+        target = os.path.expanduser(arguments.file)
+        # The off switch stops collecting. What was collected before is still worth saving.
+        events = back_up(settings.load().values["store.path"], target, overwrite=arguments.force)
+        print(f"Saved {plural(events, 'event')} to {plain(target)} ({size(os.path.getsize(target))}).")
+
+    return run
+
+
+def doctor(parser: Parser) -> Run:
+    parser.add_argument("--repair", action="store_true", help="mend damaged rows from the logs")
+    _add_source(parser)
+    _add_json(parser)
+    options.add_source_dirs(parser)
+    parser.examples(("tokenbook doctor --source codex", "where Codex's logs were looked for"))
+
+    def run(arguments: Arguments) -> int:
+        from tokenbook.reports.doctor import diagnose
+
+        with console.Progress() as progress:
+            access = Access(source_dirs=options.source_dirs(arguments), progress=progress)
+            report = diagnose(access, _sources(arguments), repair=arguments.repair)
+        _show(arguments, report)
+        return 0 if report["ok"] else 1
+
+    return run
+
+
+def _add_source(parser: Parser) -> None:
+    parser.add_argument(
+        "--source", action="append", metavar="NAME", help="only these agents, such as claude,codex"
+    )
+
+
+def _sources(arguments: Arguments) -> list[str]:
+    return [name.lower() for name in listed(arguments.source)]
+
+
+def _add_json(parser: Parser) -> None:
+    parser.add_argument("-j", "--json", action="store_true", help="print JSON")
+
+
+def _show(arguments: Arguments, report: Report) -> None:
+    from tokenbook.render import care
+    from tokenbook.render.json_text import to_json
+    from tokenbook.render.terminal import to_terminal
+
+    page = care.doctor_page if report["report"] == "doctor" else care.prune_page
+    sys.stdout.write(to_json(report) if arguments.json else to_terminal(page(report), console.screen()))

@@ -1,0 +1,133 @@
+"""Finds values that changed on disk, and mends what the logs and the sound values allow."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from msgspec import DecodeError, json
+
+from tokenbook.ledger.database import DamagedRowError, id_list, transaction
+from tokenbook.ledger.files import CUSTOM, USUAL
+from tokenbook.ledger.resolver import Outcome, Resolver
+from tokenbook.ledger.rollup import summarize
+from tokenbook.ledger.segments import load_activity, load_sightings, pack
+from tokenbook.ledger.sync import stored_bands
+from tokenbook.ledger.writer import Writer
+from tokenbook.usage.records import Record
+from tokenbook.usage.zstd import zstd
+
+_WHOLE_NUMBERS = ("first", "last", "events", "tool_calls", "messages", "quotas")
+
+
+class Damage(NamedTuple):
+    records: set[int]  # Segments whose records cannot be read back.
+    sums: set[int]  # Segments whose sums or shares disagree with their records.
+    files: set[int]  # Files whose count of rejected records cannot be read.
+
+    def __bool__(self) -> bool:
+        return any(self)
+
+
+def examine(db: sqlite3.Connection) -> Damage:
+    """Checks every blob against its checksum, and works every sum out again. Needs an open transaction."""
+    with _lenient_text(db):
+        records = unreadable_segments(db)
+        return Damage(records, _wrong_sums(db, records), set(_garbled_files(db)))
+
+
+def mend(db: sqlite3.Connection) -> None:
+    """A damaged segment keeps its sums until copies replace it. Its log, if there is one, is read again."""
+    with transaction(db), Writer(db) as writer:
+        damage = examine(db)
+        broken = id_list(damage.records)
+        salvaged = {id: _salvage(db, id) for id in damage.records}
+        numbers = ", ".join(f"{name} = CAST({name} AS INTEGER)" for name in _WHOLE_NUMBERS)
+        db.execute(f"UPDATE segments SET damaged = 1, shares = NULL, {numbers} WHERE id IN {broken}")
+        db.execute("DELETE FROM rollup WHERE segment NOT IN (SELECT id FROM segments)")
+        select = f"SELECT id, file, part, parser, retired FROM segments WHERE id IN {broken}"
+        for id, file, part, parser, retired in db.execute(select).fetchall():
+            writer.add(file, parser, pack(part, salvaged[id], writer.bands).segments, retired=retired)
+        writer.unsettle(damage.records | damage.sums)
+        files = damage.files.union(
+            id for (id,) in db.execute(f"SELECT file FROM segments WHERE id IN {broken}")
+        )
+        logs = f"id IN {id_list(files)} AND found IN ('{USUAL}', '{CUSTOM}')"
+        db.execute(f"UPDATE files SET fingerprint = '', rejected = NULL WHERE {logs}")
+        db.execute(f"DELETE FROM cursors WHERE file IN {id_list(files)}")
+
+
+def unreadable_segments(db: sqlite3.Connection, among: Collection[int] | None = None) -> set[int]:
+    """Of those not yet known to be damaged."""
+    well_typed = " AND ".join(f"typeof({name}) = 'integer'" for name in _WHOLE_NUMBERS)
+    rows = db.execute(
+        f"SELECT id, {well_typed}, sightings, activity FROM segments LEFT JOIN contents ON segment = id"
+        f" WHERE NOT damaged {'' if among is None else f'AND id IN {id_list(among)}'}"
+    )
+    unreadable = set()
+    for id, is_sound, *blobs in rows:
+        try:
+            is_sound = is_sound and all(map(zstd.decompress, blobs))
+        except (zstd.ZstdError, TypeError, MemoryError):
+            is_sound = False
+        if not is_sound:
+            unreadable.add(id)
+    return unreadable
+
+
+def _wrong_sums(db: sqlite3.Connection, unreadable: set[int]) -> set[int]:
+    """A segment that meets an unreadable one cannot be judged, and is settled anew when that is mended."""
+    ids = id_list(unreadable)
+    sound = (
+        f"NOT damaged AND id NOT IN {ids} AND id NOT IN (SELECT other FROM overlaps WHERE segment IN {ids})"
+    )
+    shares = dict(db.execute(f"SELECT id, shares FROM segments WHERE {sound}"))
+    wrong = {id for (id,) in db.execute("SELECT segment FROM rollup EXCEPT SELECT id FROM segments")}
+    resolver, bands = Resolver(db), stored_bands(db)
+    for outcome in resolver.outcomes(shares):
+        segment = outcome.segment
+        owner = segment.id, segment.source, segment.machine
+        stored = db.execute("SELECT * FROM rollup WHERE segment = ?", (segment.id,))
+        made = [owner + row for row in summarize(outcome.events, bands).rows]
+        if Counter(stored) != Counter(made) or not _shares_agree(resolver, outcome, shares[segment.id]):
+            wrong.add(segment.id)
+    return {id for id in wrong if isinstance(id, int)}
+
+
+def _shares_agree(resolver: Resolver, outcome: Outcome, stored: str | None) -> bool:
+    if stored is None:
+        return not outcome.verdicts
+    try:
+        return bool(json.decode(stored) == json.decode(json.encode(resolver.shares(outcome))))
+    except (DecodeError, TypeError):
+        return False
+
+
+def _garbled_files(db: sqlite3.Connection) -> Iterator[int]:
+    for id, fingerprint, rejected in db.execute("SELECT id, fingerprint, rejected FROM files"):
+        try:
+            if json.decode(rejected or "{}", type=dict[str, int]) is None or not isinstance(fingerprint, str):
+                yield id
+        except (DecodeError, TypeError):
+            yield id
+
+
+def _salvage(db: sqlite3.Connection, segment: int) -> list[Record]:
+    """The records of whichever of its two blobs is sound."""
+    records: list[Record] = []
+    with suppress(DamagedRowError):
+        records += load_sightings(db, segment)
+        db.execute("DELETE FROM rollup WHERE segment = ?", (segment,))
+    with suppress(DamagedRowError):
+        records += load_activity(db, segment).records()
+    return records
+
+
+@contextmanager
+def _lenient_text(db: sqlite3.Connection) -> Iterator[None]:
+    db.text_factory = lambda text: text.decode(errors="replace")
+    try:
+        yield
+    finally:
+        db.text_factory = str

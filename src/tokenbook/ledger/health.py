@@ -1,0 +1,108 @@
+"""Whether the ledger is sound, and what it holds."""
+
+import sqlite3
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from typing import NamedTuple
+
+from tokenbook.ledger import damage
+from tokenbook.ledger.access import FAILURES, reason
+from tokenbook.ledger.database import LedgerError, connect, id_list, transaction
+from tokenbook.ledger.files import IMPORTED
+from tokenbook.ledger.view import View
+
+_RESTORE = (
+    "Stop other runs, and move the file and any -wal and -shm beside it to another folder. Then put a backup "
+    "in its place, or what `sqlite3 FILE .recover` saves of it. With neither, the next run starts a new "
+    "ledger from the logs that remain."
+)
+_REMEDIES = {
+    sqlite3.SQLITE_BUSY: "Wait for the program that holds the ledger's write lock, or end it.",
+    sqlite3.SQLITE_FULL: "Make room on that disk.",
+    sqlite3.SQLITE_CORRUPT: _RESTORE,
+    sqlite3.SQLITE_NOTADB: _RESTORE,
+}
+_ACCESS = (
+    "Make the file and its folder writable, on a disk with room, or set TOKENBOOK_STORE_PATH to another file."
+)
+
+
+class Fault(NamedTuple):
+    problem: str
+    remedy: str
+
+
+class Checkup(NamedTuple):
+    faults: list[Fault]
+    is_usable: bool
+    mended: int = 0  # Rows.
+
+
+def check(store: str, *, repair: bool = False) -> Checkup:
+    try:
+        with closing(connect(store)) as db, closing(connect(store)) as second, ThreadPoolExecutor() as pool:
+            # SQLite checks its pages on another core meanwhile.
+            pages = pool.submit(lambda: second.execute("PRAGMA integrity_check(1)").fetchone()[0])
+            db.execute("BEGIN")
+            found = damage.examine(db)
+            db.rollback()
+            if (verdict := pages.result()) != "ok":
+                return Checkup([Fault(f"{store} is corrupt: {' '.join(verdict.split())}", _RESTORE)], False)
+            with transaction(db):  # A ledger that cannot be written to is as good as none.
+                db.execute("DELETE FROM bands WHERE FALSE")
+            rows = sum(map(len, found))
+            if rows and repair:
+                damage.mend(db)
+                return Checkup([], True, rows)
+    except FAILURES as error:
+        return Checkup([Fault(f"The ledger cannot be used: {reason(error, store)}", _remedy(error))], False)
+    problem = f"{rows:,} of the ledger's rows {'is' if rows == 1 else 'are'} damaged."
+    remedy = "Run `tokenbook doctor --repair`. It works the sums out anew and reads those logs again."
+    return Checkup([Fault(problem, remedy)] if rows else [], True)
+
+
+def _remedy(error: Exception) -> str:
+    if isinstance(error, LedgerError) and not error.__cause__:
+        return "Reports read the logs directly until then, without history."
+    return _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _ACCESS)
+
+
+def lost_detail(view: View) -> list[Fault]:
+    """Damage that no log could make good."""
+    rows = view.db.execute("SELECT file FROM segments WHERE damaged")
+    if not (files := {file for (file,) in rows if file in view.states}):
+        return []
+    (day,) = view.db.execute(
+        "SELECT date(max(last) / 1000, 'unixepoch', '+1 day') FROM segments WHERE file IN " + id_list(files)
+    ).fetchone()
+    paths = sorted(file.path for file in view.files if file.id in files)
+    more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
+    return [
+        Fault(
+            f"The stored records of {paths[0]}{more} are damaged, and in no log. Their sums still count.",
+            "Put those logs back, or restore a backup of the ledger. "
+            f"`tokenbook prune --departed-before {day}` would drop them, with all history before that date.",
+        )
+    ]
+
+
+def holdings(view: View) -> dict[str, Counter[str]]:
+    """By source, what prune counts: files by state, and records with every copy among them."""
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for file in view.files:
+        if state := view.states.get(file.id):
+            counts[file.source].update(["files", state.name.lower()])
+            counts[file.source]["imported"] += file.found == IMPORTED
+    for source, *sums in view.db.execute(
+        "SELECT source, sum(events), sum(tool_calls), sum(messages) FROM segments"
+        " JOIN files ON files.id = file GROUP BY source"
+    ):
+        counts[source].update(dict(zip(("events", "tool_calls", "messages"), sums, strict=True)))
+    return counts
+
+
+def last_syncs(view: View) -> list[tuple[str, int, int]]:
+    """Each other machine, with the times at which its newest bundle was made and was imported."""
+    select = "SELECT machine, max(exported), max(imported) FROM bundles WHERE NOT removed GROUP BY machine"
+    return view.db.execute(select).fetchall()

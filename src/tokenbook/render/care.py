@@ -1,0 +1,105 @@
+"""The pages of `tokenbook doctor` and `tokenbook prune`."""
+
+import os
+from collections.abc import Iterator
+
+from tokenbook.render.page import Column, Drawing, Page, Table, Text
+from tokenbook.render.text import count, plural, short_count
+from tokenbook.reports.totals import Report, Row
+
+_STATUS_STYLES = {"found": "green", "unreadable": "red"}
+_COUNTED = {"events": "Events", "tool_calls": "Tool calls", "messages": "Messages"}
+
+
+def size(count_of_bytes: int) -> str:
+    return plural(count_of_bytes, "byte") if count_of_bytes < 1000 else f"{short_count(count_of_bytes)}B"
+
+
+def _from_home(path: str) -> str:
+    home = os.path.join(os.path.expanduser("~"), "")
+    return f"~{os.sep}{path.removeprefix(home)}" if path.startswith(home) else path
+
+
+def _lines(lines: list[Text]) -> Drawing:
+    """Never wrapped, so that a path or a command can be copied."""
+    return Drawing(lambda _: [[line] for line in lines])
+
+
+def prune_page(report: Report) -> Page:
+    def counted(name: str) -> Column:
+        return Column(_COUNTED[name], lambda row: count(row[name]), right=True, drop=name != "events")
+
+    columns = [
+        Column("Source", lambda row: row["source"]),
+        Column("Why", lambda row: row["reason"]),
+        Column("Last", lambda row: f"{row['last']:%Y-%m-%d}" if row["last"] else "-"),
+        *map(counted, _COUNTED),
+        Column("Log", lambda row: _from_home(row["path"])),
+    ]
+    totals = report["totals"]
+    amount = f"{totals['files']} files / {totals['events']} events"
+    activity = f"{plural(totals['tool_calls'], 'tool call')} and {plural(totals['messages'], 'message')}"
+    if report["applied"]:
+        lines = [
+            Text(f"Deleted {amount}, with {activity}.", "bold"),
+            Text(f"Reclaimed {report['bytes_reclaimed']:,} bytes; {size(report['bytes_after'])} remain."),
+        ]
+    else:
+        lines = [Text(f"These hold {activity}.")] if report["rows"] else []
+        lines.append(Text(f"Would delete {amount}. Re-run with --apply.", "bold"))
+    return Page("Prune", _from_home(report["store"]), [Table(columns, report["rows"]), _lines(lines)])
+
+
+def doctor_page(report: Report) -> Page:
+    def stored(title: str, name: str) -> Column:
+        return Column(title, lambda row: _figure(row, row["stored"][name]), right=True, drop=1)
+
+    columns = [
+        Column("Source", lambda row: row["source"]),
+        Column(
+            "Status", lambda row: row["status"], style=lambda row: _STATUS_STYLES.get(row["status"], "dim")
+        ),
+        Column("Logs", lambda row: _figure(row, row["logs"]), right=True),
+        stored("Gone", "gone"),
+        stored("Stored events", "events"),
+        Column("Looked in", lambda row: row["path"], style="dim"),
+    ]
+    blank = {"source": "", "status": "", "logs": 0, "stored": {"gone": 0, "events": 0}}
+    rows = [
+        {**(blank if line else row), "path": _from_home(path)}
+        # What is in use comes last, where the eye rests.
+        for row in sorted(report["rows"], key=lambda row: bool(row["logs"] or row["stored"]["files"]))
+        for line, path in enumerate(row["paths"] or ["-"])
+    ]
+    facts = [Text(f"{name:10}{fact}") for name, fact in _facts(report)]
+    faults = [
+        _lines([Text(f"Fault: {fault['problem']}", "red"), Text(f"  {fault['remedy']}")])
+        for fault in report["faults"]
+    ]
+    advice = _lines([Text(advice, "yellow") for advice in report["advice"]])
+    verdict = Text(f"{plural(len(faults), 'fault')}.", "red") if faults else Text("No faults.", "green")
+    return Page("Doctor", "", [Table(columns, rows), _lines(facts), advice, *faults], [verdict])
+
+
+def _figure(row: Row, number: int) -> str:
+    return count(number) if number else "-" * bool(row["source"])
+
+
+def _facts(report: Report) -> Iterator[tuple[str, str]]:
+    store, prices = report["store"], report["prices"]
+    yield "Ledger", _from_home(store["path"]) + ("" if store["enabled"] else " (disabled)")
+    if store["schema_version"]:
+        yield "", f"{size(store['bytes'])}, schema {store['schema_version']}, integrity {store['integrity']}"
+        imported = f", {store['imported']:,} of them from llm-usage" if store["imported"] else ""
+        yield "", f"{plural(store['files'], 'file')}, {store['gone']:,} no longer on disk{imported}"
+        records = (plural(store[name], title.lower()[:-1]) for name, title in _COUNTED.items())
+        yield "", f"{', '.join(records)}, copies included"
+    for machine in report["machines"]:
+        synced, made = (f"{machine[name]:%Y-%m-%d %H:%M}" for name in ("last_sync", "exported"))
+        yield "Machine", f"{machine['machine']}: last sync {synced} UTC, with its usage until {made}"
+    for row in report["rows"]:
+        for reason, records_rejected in row["rejected"].items():
+            yield "Rejected", f"{row['source']}: {plural(records_rejected, 'record')}, {reason}"
+    yield "Prices", f"of {prices['data_date']}, {plural(prices['age_days'], 'day')} old"
+    for model in prices["unpriced_models"]:
+        yield "Unpriced", f"{model['model']}: {plural(model['events'], 'event')}"

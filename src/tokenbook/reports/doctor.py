@@ -1,0 +1,152 @@
+"""Why usage is missing: what was looked for and found, and the state of the ledger and the prices."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from tokenbook import settings as settings_file
+from tokenbook.ledger import View, consult, health, moving_in
+from tokenbook.ledger.database import disk_bytes, schema_version
+from tokenbook.ledger.health import Checkup, Fault
+from tokenbook.pricing import Prices
+from tokenbook.reports.context import SCHEMA
+from tokenbook.reports.opening import Access, ledger_scope
+from tokenbook.reports.totals import Report, Row
+from tokenbook.settings import Settings
+from tokenbook.usage.query import Query
+
+FOUND, NO_LOGS, NOT_INSTALLED, UNREADABLE = "found", "no logs", "not installed", "unreadable"
+_COUNTS = (
+    "files",
+    "events",
+    "tool_calls",
+    "messages",
+    "gone",
+    "root_missing",
+    "unknown",
+    "present",
+    "imported",
+)
+_OLD_PRICES_DAYS = 60
+
+
+def diagnose(access: Access, sources: Sequence[str] = (), *, repair: bool = False) -> Report:
+    """Reads new logs as a report does, but only into a ledger that has proved usable, and imports nothing."""
+    settings = settings_file.load()
+    prices = Prices(settings.prices)
+    scope = ledger_scope(settings, prices, access, sources)
+    checkup = health.check(scope.store, repair=repair) if scope.store else Checkup([], False)
+    if not checkup.is_usable:
+        scope = scope._replace(store=None)
+    return consult(scope, lambda view: _report(view, settings, prices, checkup), moving_in=False)
+
+
+def _report(view: View, settings: Settings, prices: Prices, checkup: Checkup) -> Report:
+    held = health.holdings(view) if view.scope.store else {}
+    rows = [_source(view, name, held.get(name, Counter())) for name in view.searched]
+    in_store = [*checkup.faults, *health.lost_detail(view)]
+    if view.failure:
+        in_store.append(
+            Fault(f"The ledger failed: {view.failure}", "Check its disk's free space and health.")
+        )
+    remedy = "Give your user permission to read it, or move it out of the agent's folder."
+    faults = [*in_store, *(Fault(problem, remedy) for problem in view.unreadable)]
+    report = {
+        "schema": SCHEMA,
+        "report": "doctor",
+        "ok": not faults,
+        "faults": [fault._asdict() for fault in faults],
+        "rows": rows,
+        "store": _store(view, settings, sum(held.values(), Counter[str]()), is_sound=not in_store),
+        "machines": [
+            {"machine": machine, "exported": _time(exported), "last_sync": _time(imported)}
+            for machine, exported, imported in health.last_syncs(view)
+        ],
+        "prices": {
+            "data_date": prices.data_date,
+            "age_days": (datetime.now(UTC).date() - prices.data_date).days,
+            "unpriced_models": _unpriced(view, prices),
+        },
+        "llm_usage": None if moving_in.is_imported(view.db) else moving_in.waiting_ledger(),
+    }
+    return {**report, "advice": _advice(report, view, settings, checkup)}
+
+
+def _source(view: View, name: str, held: Counter[str]) -> Row:
+    search = view.searched[name]
+    if any(problem.startswith(f"{name}: ") for problem in view.unreadable):
+        status = UNREADABLE
+    else:
+        status = (
+            FOUND if search.logs else NO_LOGS if any(map(os.path.exists, search.roots)) else NOT_INSTALLED
+        )
+    return {
+        "source": name,
+        "status": status,
+        "paths": search.roots,
+        "logs": len(search.logs),
+        "rejected": {reason: n for (source, reason), n in sorted(view.rejected.items()) if source == name},
+        "stored": {key: held[key] for key in _COUNTS},
+    }
+
+
+def _store(view: View, settings: Settings, held: Counter[str], *, is_sound: bool) -> Row:
+    path, is_open = settings.values["store.path"], bool(view.scope.store)
+    return {
+        "path": path,
+        "enabled": bool(settings.store_path),
+        "integrity": ("ok" if is_sound else "failed") if settings.store_path else None,
+        "schema_version": schema_version(view.db, path) if is_open else None,
+        "bytes": disk_bytes(path),
+        **{key: held[key] if is_open else None for key in _COUNTS},
+    }
+
+
+def _unpriced(view: View, prices: Prices) -> list[Row]:
+    events: Counter[str] = Counter()
+    for usage in view.usage(Query()):
+        if prices.charge(usage).unpriced:
+            events[usage.model] += usage.events
+    return [{"model": model, "events": count} for model, count in events.most_common()]
+
+
+def _time(milliseconds: int) -> datetime:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC)
+
+
+def _advice(report: Report, view: View, settings: Settings, checkup: Checkup) -> list[str]:
+    """What is no fault, but may be why a total is lower than expected."""
+    store, prices, advice = report["store"], report["prices"], []
+    if checkup.mended:
+        advice.append(f"Repaired {checkup.mended:,} of the ledger's rows.")
+    if not store["enabled"]:
+        advice.append(
+            f"Nothing is kept when logs are deleted: the store is disabled by {settings.store_disabled_by}"
+        )
+    if not any(row["logs"] for row in report["rows"]):
+        advice.append("No logs were found. If they are elsewhere, name the place: --source-dir claude=DIR")
+    if store["present"]:
+        advice.append(
+            f"{store['present']:,} stored logs lie outside the folders searched, and are not reported. "
+            "Set the agent's variable (such as CLAUDE_CONFIG_DIR) or --source-dir as when they were read."
+        )
+    if store["root_missing"]:
+        advice.append(
+            f"{store['root_missing']:,} stored logs lie under a folder that is missing, perhaps on an "
+            "unplugged disk. Their usage still counts."
+        )
+    if view.rejected:
+        advice.append("Rejected records are left out of the totals. The rest of their logs counts.")
+    if prices["unpriced_models"]:
+        advice.append(
+            "Unpriced models count in tokens, not in dollars. `tokenbook prices MODEL` shows what to do."
+        )
+    if prices["age_days"] > _OLD_PRICES_DAYS:
+        advice.append("The prices are old. `tokenbook prices update` fetches newer ones.")
+    if origin := report["llm_usage"]:
+        is_next = view.scope.store == moving_in.default_store()
+        when = "The next report imports it." if is_next else "A report on the default store path imports it."
+        waiting = f"The llm-usage ledger at {origin} has not been imported. {when}"
+        advice.append(moving_in.refusal_of(view.db, origin) or waiting)
+    return advice
