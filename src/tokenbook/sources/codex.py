@@ -20,6 +20,7 @@ from tokenbook.usage.records import (
     ToolCall,
     ToolResult,
     identity,
+    withdrawal,
 )
 
 _KINDS = ("session_meta", "turn_context", "event_msg", "response_item", "token_usage_record")
@@ -122,6 +123,7 @@ class _Payload(Struct, gc=False):
     forked_from_id: str | None = None
     source: _Starter | str | None = None
     model_provider: str | None = None
+    originator: str | None = None
     git: _Git | None = None
     history_base: Raw = Raw()
     subagent_history_start_ordinal: int | None = None
@@ -146,6 +148,7 @@ class _State(Struct):
     limits: _Limits | None = None
     copying_at: Time | None = None  # The time of the last line, while the opening copy lasts.
     own_from_ordinal: int = 0
+    mirrored: bool = False  # OpenClaw runs this thread, and repeats the end of each turn in its own log.
     unnamed: int = 0  # Messages and calls without an id in this turn.
 
 
@@ -179,9 +182,12 @@ def read(log: Log) -> Iterator[Record]:
             continue
         elif kind == "session_meta":
             origin = state.origin = _enter_thread(payload, state, at, origin)
+            state.mirrored |= payload.originator == "openclaw" or "codex-home" in log.path
         elif kind in ("turn_context", "task_started"):
             if payload.turn_id and payload.turn_id != state.turn:
                 state.turn, state.unnamed = payload.turn_id, 0
+                if state.mirrored:
+                    yield withdrawal(mirror_key(origin.session, state.turn), at)
             state.model = payload.model or state.model
             if payload.cwd and payload.cwd != origin.directory:
                 origin = Origin(
@@ -210,6 +216,10 @@ def read(log: Log) -> Iterator[Record]:
                 yield _sighting(key, payload.usage, state, at, origin, payload.response_id or "")
         else:
             yield from _message_or_outcome(kind, payload, state, at, origin)
+
+
+def mirror_key(thread: str, turn: str) -> int:
+    return identity("codex mirror", thread, turn)
 
 
 def _enter_thread(meta: _Payload, state: _State, at: datetime, origin: Origin) -> Origin:

@@ -1,13 +1,15 @@
 """pi writes one JSON line per entry; a fork copies entries with their ids and times unchanged."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
-from tokenbook.sources.jsonl import NO_TIME
+from tokenbook.sources.document import embedded, ignore
+from tokenbook.sources.jsonl import NO_TIME, UNDECODABLE, decoder_for
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of, session_of
+from tokenbook.sources.sessions import call_name
 from tokenbook.usage.money import from_dollars
 from tokenbook.usage.query import AGENT_ESTIMATE, REPORTED
 from tokenbook.usage.records import (
@@ -24,8 +26,8 @@ from tokenbook.usage.records import (
     withdrawal,
 )
 
-_KINDS = ("session", "message", "usage", "compaction", "branch_summary", "model_change")
-_UNIQUE_CALL_ID_LENGTH = 20  # Some providers merely number the calls of a reply.
+KINDS = ("session", "message", "usage", "compaction", "branch_summary", "model_change")
+_decode_text = decoder_for(str).decode
 
 
 class _Cost(Struct, gc=False, rename="camel"):
@@ -45,12 +47,12 @@ class _Usage(Struct, gc=False, rename="camel"):
 
 class _Block(Struct, gc=False):
     type: str = ""
-    text: str = ""
+    text: Raw = Raw()  # Most text is a tool's result, which need never be built.
     id: str = ""
     name: str = ""
 
 
-class _Message(Struct, gc=False, rename="camel"):
+class Said(Struct, gc=False, rename="camel"):
     role: str = ""
     content: str | list[_Block] | None = None
     provider: str | None = None
@@ -62,11 +64,11 @@ class _Message(Struct, gc=False, rename="camel"):
     is_error: bool | None = False
 
 
-class _Entry(Struct, gc=False, rename="camel"):
+class Entry(Struct, gc=False, rename="camel"):
     type: str = ""
     id: str | None = None
     timestamp: Time | None = None
-    message: _Message | None = None
+    message: Said | None = None
     usage: _Usage | None = None
     provider: str | None = None
     model: str | None = None
@@ -76,12 +78,13 @@ class _Entry(Struct, gc=False, rename="camel"):
     parent_session: str | None = None
 
 
-class _State(Struct):
+class State(Struct):
     origin: Origin | None = None
     forked_at: Time | None = None
     model: str = ""
     provider: str = ""
     replied_at: Time | None = None
+    began_without_ids: bool = False
 
 
 class _Memory(Struct):
@@ -89,11 +92,23 @@ class _Memory(Struct):
 
 
 def read(log: Log) -> Iterator[Record]:
-    entries, state = log.follow(_Entry, _State, _KINDS)
-    return _records(entries, state, log.memory(_Memory), log)
+    entries, state = log.follow(Entry, State, KINDS)
+    memory = log.memory(_Memory)
+
+    def keyed(entry: Entry, sighting: Sighting) -> Iterable[Sighting]:
+        memory.began_without_ids |= state.began_without_ids
+        sighting.key = identity("pi", entry.id, sighting.at) if entry.id else _key_without_id(sighting)
+        if entry.id and memory.began_without_ids:  # The migration from version 1 gave it an id.
+            return withdrawal(_key_without_id(sighting), sighting.at), sighting
+        return (sighting,)
+
+    return records(entries, state, log, keyed)
 
 
-def _records(entries: Iterable[_Entry], state: _State, memory: _Memory, log: Log) -> Iterator[Record]:
+def records(
+    entries: Iterable[Entry], state: State, log: Log, keyed: Callable[[Entry, Sighting], Iterable[Sighting]]
+) -> Iterator[Record]:
+    """Of pi, or of an agent built on it. `keyed` gives a sighting its key."""
     origin = state.origin or Origin(session_of(log.path))
     for entry in entries:
         message = entry.message
@@ -112,7 +127,7 @@ def _records(entries: Iterable[_Entry], state: _State, memory: _Memory, log: Log
             origin = state.origin = Origin(entry.id or origin.session, entry.cwd or "")
             state.forked_at = at if entry.parent_session else None
             # Only version 1 named a model in the header, and its migration leaves that there.
-            memory.began_without_ids |= entry.version is None or entry.model_id is not None
+            state.began_without_ids = entry.version is None or entry.model_id is not None
         elif entry.type == "model_change" and state.replied_at is None:
             # This may name a virtual router, so the last reply's model comes first.
             state.model, state.provider = entry.model_id or "", entry.provider or ""
@@ -140,26 +155,24 @@ def _records(entries: Iterable[_Entry], state: _State, memory: _Memory, log: Log
         if usage.cost and usage.cost.total:  # Zero can mean that pi had no price.
             sighting.cost = from_dollars(usage.cost.total)
             sighting.logged = REPORTED if usage.cost.total_from_provider else AGENT_ESTIMATE
-        sighting.key = identity(f"pi {entry.id} {at.timestamp()}") if entry.id else _key_without_id(sighting)
-        if entry.id and memory.began_without_ids:
-            yield withdrawal(_key_without_id(sighting), at)  # The migration from version 1 gave it an id.
-        yield sighting
+        yield from keyed(entry, sighting)
 
 
 def _key_without_id(s: Sighting) -> int:
-    return identity(f"pi {s.input} {s.cache_read} {s.cache_write} {s.output} {s.at.timestamp()}")
+    return identity("pi", s.input, s.cache_read, s.cache_write, s.output, s.at)
 
 
-def _conversation(message: _Message, state: _State, at: datetime, origin: Origin) -> Iterator[Record]:
+def _conversation(message: Said, state: State, at: datetime, origin: Origin) -> Iterator[Record]:
     if message.tool_call_id:
-        yield ToolResult(_call_name(message.tool_call_id, state), at, bool(message.is_error))
+        yield ToolResult(call_name(message.tool_call_id, state.replied_at), at, bool(message.is_error))
     elif message.role in ("user", "assistant"):
         content = message.content or ""
         length = len(content) if isinstance(content, str) else 0
         for block in () if isinstance(content, str) else content:
             if block.type == "toolCall":
-                yield ToolCall(_call_name(block.id, state), at, origin, block.name, state.model)
-            length += len(block.text)
+                yield ToolCall(call_name(block.id, state.replied_at), at, origin, block.name, state.model)
+            elif block.text:
+                length += _length(block.text)
         if length or message.role == "user":
             model = state.model if message.role == "assistant" else ""
             yield Message(
@@ -167,7 +180,8 @@ def _conversation(message: _Message, state: _State, at: datetime, origin: Origin
             )
 
 
-def _call_name(call: str, state: _State) -> str:
-    if len(call) >= _UNIQUE_CALL_ID_LENGTH or state.replied_at is None:
-        return call
-    return f"{call} {state.replied_at.timestamp()}"
+def _length(text: Raw) -> int:
+    try:
+        return len(_decode_text(text))
+    except UNDECODABLE:
+        return len(embedded(bytes(text).decode(errors="surrogateescape"), str, ignore) or "")

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from importlib import import_module
 
-from tokenbook.sources import layouts
+from tokenbook.sources import layouts, whereabouts
 from tokenbook.sources.editors import editor_storage
 from tokenbook.sources.places import pi_session_setting
-from tokenbook.sources.source import Source
+from tokenbook.sources.source import Source, write_ahead_log
 from tokenbook.usage.errors import TokenbookError
 
 JSON_LINES = ("**/*.jsonl", "**/*.jsonl.zst")
+OPENCODE_DATA = "$OPENCODE_DATA_DIR | $XDG_DATA_HOME/opencode | ~/.local/share/opencode"
+KILO_DATA = "$KILO_DATA_DIR | $XDG_DATA_HOME/kilo | ~/.local/share/kilo"
 TASKS = ("*/ui_messages.json",)
 
 # A pattern that matches nothing in the usual root is for a folder further down, named with --source-dir.
@@ -125,6 +127,85 @@ BUILT_IN = (
         patterns=("*/*/updates.jsonl", "updates.jsonl"),
         read="tokenbook.sources.grok:read",
         sidecars=layouts.grok_summary,
+    ),
+    Source(
+        "opencode",
+        roots=(OPENCODE_DATA, whereabouts.named_database("OPENCODE_DB", OPENCODE_DATA)),
+        patterns=("opencode.db", "opencode-*.db", "storage/message/*/"),
+        read="tokenbook.sources.opencode:read",
+        sidecars=whereabouts.opencode_sidecars,
+    ),
+    Source(
+        "kilo",
+        roots=(KILO_DATA, whereabouts.named_database("KILO_DB", KILO_DATA)),
+        patterns=("kilo.db", "kilo-*.db", "opencode-*.db"),
+        read="tokenbook.sources.opencode:read_kilo",
+        sidecars=write_ahead_log,
+    ),
+    Source(
+        "antigravity",
+        roots=(
+            "$ANTIGRAVITY_DATA_DIR/conversations | ~/.config/antigravity/conversations",
+            *(
+                f"$ANTIGRAVITY_DATA_DIR/conversations | ~/.gemini/antigravity{edition}/conversations"
+                for edition in ("-cli", "", "-ide", "-backup", "-acp")
+            ),
+        ),
+        patterns=("**/*.db",),
+        read="tokenbook.sources.antigravity:read",
+        sidecars=write_ahead_log,
+    ),
+    Source(
+        "copilot",
+        roots=(whereabouts.COPILOT_HOME, whereabouts.copilot_export),
+        patterns=("session-state/*/events.jsonl", "events.jsonl", "session-store.db", "otel/"),
+        read="tokenbook.sources.copilot:read",
+        sidecars=whereabouts.copilot_sidecars,
+    ),
+    Source(
+        "openclaw",
+        roots=tuple(
+            f"$OPENCLAW_DIR/agents | $OPENCLAW_STATE_DIR/agents | ~/.{name}/agents"
+            for name in ("openclaw", "clawdbot", "moltbot", "moldbot")
+        ),
+        patterns=(
+            "*/agent/openclaw-agent.sqlite",
+            "*/agent/codex-home/*sessions/**/*.jsonl",
+            "*/sessions/*.jsonl",
+            "*/sessions/*.jsonl.zst",
+            "*/sessions/*.jsonl.reset.*",
+            "*/sessions/*.jsonl.deleted.*",
+            "*/sessions/cold/*.jsonl.zst",
+            "*/session-sqlite-import-archive/*.jsonl*.imported-*",
+        ),
+        read="tokenbook.sources.openclaw:read",
+        sidecars=whereabouts.openclaw_sidecars,
+    ),
+    Source(
+        "goose",
+        roots=(
+            "$GOOSE_PATH_ROOT/data/sessions | $XDG_DATA_HOME/goose/sessions | ~/.local/share/goose/sessions",
+            "$GOOSE_PATH_ROOT/data/sessions | $APPDATA/Block/goose/data/sessions"
+            " | ~/.local/share/Block/goose/sessions",
+            "$GOOSE_PATH_ROOT/data/sessions | ~/Library/Application Support/goose/sessions",
+        ),
+        patterns=("sessions.db",),
+        read="tokenbook.sources.goose:read",
+        sidecars=write_ahead_log,
+    ),
+    Source(
+        "hermes",
+        roots=("$HERMES_HOME | ~/.hermes", "$HERMES_HOME | $LOCALAPPDATA/hermes"),
+        patterns=("state.db", "profiles/*/state.db"),
+        read="tokenbook.sources.hermes:read",
+        sidecars=write_ahead_log,
+    ),
+    Source(
+        "zcode",
+        roots=("$ZCODE_HOME/cli/db | ~/.zcode/cli/db",),
+        patterns=("db.sqlite",),
+        read="tokenbook.sources.zcode:read",
+        sidecars=write_ahead_log,
     ),
 )
 

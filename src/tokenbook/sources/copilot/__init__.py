@@ -1,0 +1,21 @@
+"""GitHub Copilot CLI logs each request in up to three stores, and running totals whenever a session ends.
+
+A session's requests come from its own `events.jsonl`, else from the database, else from telemetry. What
+the totals hold beyond those is a remainder. A session's log knows nothing of the other stores, so that it
+is not read again whenever they change: they look at it instead, and revise its remainders.
+"""
+
+import os
+from collections.abc import Iterator
+
+from tokenbook.sources.copilot import session
+from tokenbook.sources.log import Log
+from tokenbook.usage.records import Record
+
+
+def read(log: Log) -> Iterator[Record]:
+    if os.path.basename(log.path) == "events.jsonl":
+        return session.read(log)
+    from tokenbook.sources.copilot import stores
+
+    return stores.read(log)
