@@ -51,10 +51,8 @@ def columns(
     for level in range(_HEIGHT, 0, -1):
         glyphs = (_LEVELS[min(max(height - (level - 1) * 8, 0), 8)] for height in heights)
         lines.append([axis(level, "┤" if level in ticks else "│"), *map(cell, glyphs, marks)])
-    floor = (
-        Text("▲".center(thickness, "─").ljust(pitch, "─"), "yellow") if mark else Text("─" * pitch, "dim")
-        for mark in marks
-    )
+    spike = [Text("▲" * thickness, "yellow"), Text("─" * (pitch - thickness), "dim")]
+    floor = (part for mark in marks for part in (spike if mark else [Text("─" * pitch, "dim")]))
     lines.append([axis(0, "└"), *floor])
 
     names = [date[5:] if len(dates) <= 366 else date[:7] for date in dates[::step]]
