@@ -1,7 +1,7 @@
 """Single events, tool calls, messages and quota readings, each once."""
 
 import heapq
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple, TypeVar
 
@@ -112,21 +112,46 @@ def quotas(view: View, query: Query) -> list[QuotaReading]:
     )
 
 
+def last_quota(view: View, query: Query) -> datetime | None:
+    """The time of the latest reading of the query's sources, whatever its range."""
+    sources = query.where.get("source")
+    holders = [
+        s for s in _holding(view, Query(), "quotas").values() if sources is None or s.source in sources
+    ]
+    latest = None
+    for segment in sorted(holders, key=lambda segment: -segment.last):
+        if latest and milliseconds(latest) >= segment.last:
+            break
+        times = [quota.at for quota in load_activity(view.db, segment.id).quotas]
+        latest = max(filter(None, [latest, *times]), default=None)
+    return latest
+
+
 def families(view: View, query: Query, kind: str) -> Iterator[list[Segment]]:
     """Visible segments in groups: all copies of a record, and a call and its result, lie in one."""
+    return families_of(view, _holding(view, query, kind))
+
+
+def families_of(view: View, segments: Iterable[int]) -> Iterator[list[Segment]]:
     seen: set[int] = set(view.hidden)
-    for start in _holding(view, query, kind):
+    for start in segments:
         family, frontier = set(), {start} - seen
         while frontier:
             seen |= frontier
             family |= frontier
-            rows = view.db.execute(
-                f"SELECT other FROM overlaps WHERE segment IN {id_list(frontier)} UNION SELECT sibling.id"
-                f" FROM segments JOIN segments sibling USING (file, part) WHERE segments.id IN {id_list(frontier)}"
-            )
-            frontier = {id for (id,) in rows} - seen
+            frontier = relatives(view, frontier) - seen
         if family:
             yield list(describe(view.db, f"segments.id IN {id_list(family)}").values())
+
+
+def relatives(view: View, segments: Iterable[int]) -> set[int]:
+    """The segments that share a record with one of these, or a part of its file."""
+    ids = id_list(segments)
+    rows = view.db.execute(
+        f"SELECT other FROM overlaps WHERE segment IN {ids} UNION SELECT sibling.id"
+        f" FROM segments JOIN segments sibling USING (file, part) WHERE segments.id IN {ids}"
+    )
+    return {id for (id,) in rows}
 
 
 def calls_of(view: View, family: list[Segment]) -> Iterator[tuple[ToolCall, ToolResult | None, Segment]]:

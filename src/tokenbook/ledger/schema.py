@@ -23,9 +23,9 @@ ROLLUP_VALUES = ", ".join("?" * 25)
 # Sums of the tool calls that a segment owns. The key's order lets a report add them up without sorting.
 TOOL_SUMS = """(
     tool TEXT, source TEXT, machine TEXT, directory TEXT, segment INTEGER, session TEXT, branch TEXT,
-    subagent TEXT, model TEXT, first INTEGER NOT NULL, calls INTEGER NOT NULL, errors INTEGER NOT NULL,
+    subagent TEXT, model TEXT, first INTEGER, calls INTEGER NOT NULL, errors INTEGER NOT NULL,
     unknown INTEGER NOT NULL, timed INTEGER NOT NULL, milliseconds INTEGER NOT NULL, longest INTEGER NOT NULL,
-    PRIMARY KEY (tool, source, machine, directory, segment, session, branch, subagent, model)
+    PRIMARY KEY (tool, source, machine, directory, segment, session, branch, subagent, model, first)
 ) WITHOUT ROWID"""
 
 _FIRST_TABLES = f"""

@@ -27,6 +27,8 @@ from tokenbook.ledger.segments import (
 )
 from tokenbook.ledger.settling import insert_sums, settle
 from tokenbook.ledger.sync import Job, stored_bands
+from tokenbook.ledger.tool_families import forget_tool_sums
+from tokenbook.ledger.tool_families import forget_tool_sums
 from tokenbook.sources.log import WHOLE
 from tokenbook.usage.records import Origin, Record
 

@@ -14,19 +14,23 @@ from tokenbook.reports.selection import Selection
 from tokenbook.reports.totals import Report, Row, Tally
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.query import Slice
+from tokenbook.usage.records import Sighting
 
 
 def charged_events(context: Context) -> Iterator[tuple[detail.Event, Slice, Charge]]:
     """The selected events of the local ledger in time order, each as a slice of one."""
     charge = context.books.prices.charge
     for event in detail.events(context.ledger("A list of events"), context.query()):
-        seen, at = event.sighting, milliseconds(event.sighting.at)
-        prompt = seen.input + seen.cache_read + seen.cache_write if seen.single else 0
-        usage = Slice(
-            (), seen.model, seen.provider, seen.tier, seen.logged, prompt, at, at, 1, seen.input,
-            seen.cache_read, seen.cache_write, seen.output, seen.reasoning, seen.cache_write_1h, seen.cost,
-        )  # fmt: skip
+        usage = slice_of(event.sighting)
         yield event, usage, charge(usage)
+
+
+def slice_of(seen: Sighting) -> Slice:
+    at, prompt = milliseconds(seen.at), seen.input + seen.cache_read + seen.cache_write if seen.single else 0
+    return Slice(
+        (), seen.model, seen.provider, seen.tier, seen.logged, prompt, at, at, 1, seen.input,
+        seen.cache_read, seen.cache_write, seen.output, seen.reasoning, seen.cache_write_1h, seen.cost,
+    )  # fmt: skip
 
 
 def events(context: Context) -> Report:

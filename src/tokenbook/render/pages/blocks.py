@@ -1,0 +1,71 @@
+from collections.abc import Sequence
+
+from tokenbook.render.page import Column, Page, Table
+from tokenbook.render.pages import parts
+from tokenbook.render.text import count, duration, short_count
+from tokenbook.reports.totals import TOTALS, Report, Row
+
+_FIELDS = (
+    "source", "start", "end", "active", "first", "last", *TOTALS, "tokens_per_minute", "usd_per_hour",
+    "remaining_seconds", "projected_total", "projected_usd", "models",
+)  # fmt: skip
+
+
+def blocks(report: Report) -> Page:
+    rows, totals = report["rows"], report["totals"]
+    columns = [
+        Column("Date", lambda row: f"{row['start']:%Y-%m-%d}", repeats=False),
+        Column("Block", _hours, style=lambda row: "green" if row["active"] else ""),
+        parts.name_column("source", "Agent"),
+        Column("Worked", lambda row: duration((row["last"] - row["first"]).total_seconds()), True, drop=5),
+        parts.count_column("Requests", "events", drop=3),
+        parts.token_column("Tokens", "total"),
+        _tokens_column("Tokens/min", "tokens_per_minute", drop=6),
+        Column("Per hour", lambda row: derived_cost(row, "usd_per_hour"), right=True, drop=2),
+        *parts.cost_columns(totals),
+        parts.models_column(drop=7),
+    ]
+    active = [row for row in rows if row["active"]]
+    if report["active_only"]:
+        tables = [active_table(active)]
+    else:
+        tables = [Table(columns, rows, totals), active_table(active, "Active now")]
+    notes = ["Blocks are estimated from your requests. The provider's own: tokenbook limits"] * bool(rows)
+    title = "Active 5-hour blocks" if report["active_only"] else "5-hour blocks"
+    return parts.page(title, report, tables, _FIELDS, notes)
+
+
+def active_table(rows: Sequence[Row], title: str = "") -> Table:
+    columns = [
+        parts.name_column("source", "Agent"),
+        Column("Block", _hours, drop=2),
+        Column("Left", lambda row: duration(row["remaining_seconds"]), right=True, style="green"),
+        parts.count_column("Requests", "events", drop=5),
+        parts.token_column("Tokens", "total", drop=3),
+        _tokens_column("Tokens/min", "tokens_per_minute", drop=4),
+        _tokens_column("Projected tokens", "projected_total", drop=6),
+        Column("So far", parts.cost, right=True),
+        Column("Per hour", lambda row: derived_cost(row, "usd_per_hour"), right=True, drop=1),
+        Column("Projected", lambda row: derived_cost(row, "projected_usd"), right=True, style="bold"),
+        parts.models_column(drop=7),
+    ]
+    return Table(columns, rows, title=title)
+
+
+def derived_cost(row: Row, key: str) -> str:
+    """What is worked out from a partial cost is partial too."""
+    return "-" if row[key] is None else parts.cost({**row, "cost_usd": row[key]})
+
+
+def _hours(row: Row) -> str:
+    return f"{row['start']:%H:%M}–{row['end']:%H:%M}"
+
+
+def _tokens_column(title: str, key: str, drop: int) -> Column:
+    return Column(
+        title,
+        lambda row: "-" if row[key] is None else count(row[key]),
+        right=True,
+        short=lambda row: "-" if row[key] is None else short_count(row[key]),
+        drop=drop,
+    )

@@ -1,0 +1,64 @@
+"""Calls, errors and time for each tool."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from tokenbook.ledger.tool_sums import ToolUse, tool_uses
+from tokenbook.reports.context import Context
+from tokenbook.reports.labels import UNATTRIBUTED
+from tokenbook.reports.selection import trim
+from tokenbook.reports.totals import Report, Row, ratio
+
+
+def tools(context: Context, *, top: int = 0) -> Report:
+    """Most calls first. Names that differ only in case are one tool, under its commonest spelling."""
+    uses = list(tool_uses(context.ledger("The tools report"), context.query()))
+    by_tool: dict[str, list[ToolUse]] = defaultdict(list)
+    for use in uses:
+        by_tool[use.tool.casefold()].append(use)
+    totals = _measures(uses)
+    rows = [_row(context, own, totals["calls"]) for own in by_tool.values()]
+    shown, omitted = trim(sorted(rows, key=lambda row: (-row["calls"], row["tool"])), top)
+    if not rows and context.total().events:
+        context.notes.append("There is usage here, but its logs hold no tool calls.")
+    return context.envelope("tools", shown, totals, omitted=omitted)
+
+
+def _row(context: Context, uses: Sequence[ToolUse], all_calls: int) -> Row:
+    spellings: Counter[str] = Counter()
+    projects: Counter[str] = Counter()
+    sources: Counter[str] = Counter()
+    for use in uses:
+        spellings[use.tool] += use.calls
+        sources[use.source] += use.calls
+        projects[context.labels.get((use.project, use.repository), use.project or UNATTRIBUTED)] += use.calls
+    return {
+        "tool": _ranked(spellings)[0],
+        **_measures(uses),
+        "share": ratio(spellings.total(), all_calls),
+        "top_project": _ranked(projects)[0],
+        "sources": _ranked(sources),
+    }
+
+
+def _ranked(counts: Counter[str]) -> list[str]:
+    return sorted(counts, key=lambda name: (-counts[name], name))
+
+
+def _measures(uses: Sequence[ToolUse]) -> Row:
+    calls, errors = sum(use.calls for use in uses), sum(use.errors for use in uses)
+    unknown, timed = sum(use.unknown for use in uses), sum(use.timed for use in uses)
+    milliseconds = sum(use.milliseconds for use in uses)
+    sessions: dict[str, set[str]] = defaultdict(set)
+    for use in uses:
+        sessions[use.source].update(use.sessions)
+    return {
+        "calls": calls,
+        "errors": errors,
+        "unknown": unknown,
+        "error_rate": ratio(errors, calls - unknown),
+        "sessions": sum(map(len, sessions.values())),
+        "duration_seconds": milliseconds / 1000 if timed else None,
+        "mean_seconds": round(milliseconds / timed / 1000, 3) if timed else None,
+        "longest_seconds": max(use.longest for use in uses) / 1000 if timed else None,
+    }

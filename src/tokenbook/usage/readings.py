@@ -1,0 +1,26 @@
+"""A provider's reading of a usage limit, as reports and the status line use it."""
+
+from typing import NamedTuple
+
+_DRIFT_MS = 5 * 60_000
+
+
+class Reading(NamedTuple):
+    """Times are Unix milliseconds."""
+
+    source: str
+    limit: str  # The source's own name stands for the whole account.
+    minutes: int  # The window's length, or 0 if unknown.
+    at: int
+    percent: float
+    resets: int | None
+    plan: str = ""
+
+    @property
+    def length(self) -> int:
+        return self.minutes * 60_000
+
+
+def same_window(resets: int, other: int) -> bool:
+    """The time of a reset drifts a little from one reading to the next."""
+    return abs(resets - other) <= _DRIFT_MS
