@@ -70,26 +70,26 @@ class Lines(Generic[Row]):
             self._reject(DAMAGED_ARCHIVE)
 
     def _batches(self, file: io.BufferedIOBase) -> Iterator[list[Row]]:
+        begun = bytearray()  # The line that the last chunk ended in.
         while chunk := file.read1(CHUNK):
-            end = chunk.rfind(b"\n") + 1
-            whole_lines = memoryview(chunk)[:end]
-            self._consumed(whole_lines)
+            view, start, end = memoryview(chunk), 0, chunk.rfind(b"\n") + 1
+            if begun:
+                start = chunk.find(b"\n") + 1
+                begun += view[: start or None]
+                if len(begun) - bool(start) > MAX_LINE:
+                    self._skip(begun, file)
+                elif start:
+                    self._consumed(begun)
+                    yield self.decode(begun)
+                if not start:
+                    continue
+            self._consumed(view[start:end])
             try:
-                yield self._decoder.decode_lines(whole_lines)
+                yield self._decoder.decode_lines(view[start:end])
             except UNDECODABLE:
-                yield [row for line in chunk[:end].split(b"\n") for row in self.decode(line)]
-            if end < len(chunk):
-                line = bytearray(memoryview(chunk)[end:])
-                while len(line) <= MAX_LINE and line[-1:] != b"\n" and (more := file.readline(CHUNK)):
-                    line += more
-                if len(line) - line.endswith(b"\n") > MAX_LINE:
-                    self._skip(line, file)
-                elif line.endswith(b"\n"):
-                    self._consumed(line)
-                    yield self.decode(line)
-                else:
-                    yield self._decode_unfinished(line)
-                    return
+                yield [row for line in chunk[start:end].split(b"\n") for row in self.decode(line)]
+            begun = bytearray(view[end:])
+        yield self._decode_unfinished(begun)
 
     def decode(self, line: bytes | bytearray) -> list[Row]:
         """The rows of one finished line."""
@@ -115,11 +115,12 @@ class Lines(Generic[Row]):
         self._consumed(line)
         return rows
 
-    def _skip(self, line: bytes | bytearray, file: io.BufferedIOBase) -> None:
+    def _skip(self, line: bytearray, file: io.BufferedIOBase) -> None:
+        """Passes over the rest of the line, and leaves it empty."""
         self._reject(TOO_LONG)
         while line:
             self._consumed(line)
-            line = b"" if line.endswith(b"\n") else file.readline(CHUNK)
+            line[:] = b"" if line.endswith(b"\n") else file.readline(CHUNK)
 
     def _typed(self, values: list[Any]) -> list[Row]:
         rows = []
