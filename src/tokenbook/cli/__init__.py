@@ -18,6 +18,7 @@ COMMANDS = {
     "tools": ("limits:tools", "Calls, errors and time for each tool"),
     "blocks": ("limits:blocks", "5-hour blocks, with burn rate and projection"),
     "limits": ("limits:limits", "The provider's 5-hour and weekly limits, and what used them up"),
+    "statusline": ("statusline:statusline", "One line for Claude Code or tmux: cost, context and limits"),
     "compare": ("reports:compare", "One range of dates against another"),
     "trends": ("reports:trends", "A chart by day, with spikes and the monthly budget"),
     "events": ("reports:events", "Every request, as JSON Lines or CSV"),

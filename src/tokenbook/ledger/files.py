@@ -34,8 +34,9 @@ class State(Enum):
     UNKNOWN = "unknown"  # Cannot be checked or read: history, never prunable.
 
 
-def stored_files(db: sqlite3.Connection) -> list[StoredFile]:
-    rows = db.execute("SELECT id, source, machine, path, root, found, fingerprint, rejected FROM files")
+def stored_files(db: sqlite3.Connection, condition: str = "1") -> list[StoredFile]:
+    columns = "id, source, machine, path, root, found, fingerprint, rejected"
+    rows = db.execute(f"SELECT {columns} FROM files WHERE {condition}")
     return [
         StoredFile(id, source, machine, os.fsdecode(path), *rest) for id, source, machine, path, *rest in rows
     ]

@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec import DecodeError, json
 
+from tokenbook.ledger.catching_up import status_folder
 from tokenbook.ledger.database import transaction
 from tokenbook.ledger.files import GIVEN
 from tokenbook.ledger.rollup import milliseconds
@@ -38,20 +39,33 @@ def readings(view: View, query: Query) -> set[Reading]:
     return {reading for reading in found if 0 <= reading.percent < 10**6}
 
 
-def latest_handed(db: sqlite3.Connection, store: str | None) -> list[Reading]:
+def latest_handed(db: sqlite3.Connection | None, store: str | None) -> list[Reading]:
     """The last few hundred, in no particular order."""
     waiting = [reading for own in _waiting(store).values() for reading in own]
+    if db is None:
+        return waiting
     tails = db.execute(f"SELECT id FROM segments WHERE file = ({_FILE}) ORDER BY id DESC LIMIT 2").fetchall()
-    return waiting + [reading for (id,) in tails for reading in readings_in(db, _HANDED_BY, id)]
+    return waiting + [reading for (id,) in tails for reading in _stored(db, _HANDED_BY, id)]
 
 
-def readings_in(db: sqlite3.Connection, source: str, segment: int) -> list[Reading]:
+def _stored(db: sqlite3.Connection, source: str, segment: int) -> list[Reading]:
     return [_reading(source, quota) for quota in load_activity(db, segment).quotas]
 
 
+def latest_logged(view: View, source: str, since: int) -> list[Reading]:
+    """The readings in the few segments that this source was last active in, found by index."""
+    table, condition, values = view.selection(Query(since, where={"source": [source]}))
+    recent = view.db.execute(
+        f"SELECT id FROM segments WHERE quotas AND id IN (SELECT segment FROM {table} WHERE {condition})"
+        " ORDER BY last DESC LIMIT 3",
+        values,
+    )
+    return [reading for (id,) in recent.fetchall() for reading in _stored(view.db, source, id)]
+
+
 def hand_in(store: str, handed: Iterable[Reading]) -> None:
-    os.makedirs(_inbox(store), mode=0o700, exist_ok=True)
-    path = os.path.join(_inbox(store), os.urandom(8).hex())
+    os.makedirs(status_folder(store), mode=0o700, exist_ok=True)
+    path = os.path.join(status_folder(store), os.urandom(8).hex())
     with open(path, "xb") as file:
         file.write(json.encode(list(handed)))
     os.replace(path, f"{path}.json")
@@ -75,15 +89,11 @@ def store_waiting(db: sqlite3.Connection, store: str) -> None:
             os.remove(path)
 
 
-def _inbox(store: str) -> str:
-    return f"{store}-status"
-
-
 def _waiting(store: str | None) -> dict[str, list[Reading]]:
     """By path."""
     waiting = {}
     with suppress(OSError):
-        for entry in list(os.scandir(_inbox(store))) if store else ():
+        for entry in list(os.scandir(status_folder(store))) if store else ():
             if entry.name.endswith(".json"):
                 with suppress(OSError, DecodeError), open(entry.path, "rb") as file:
                     waiting[entry.path] = json.decode(file.read(), type=list[Reading])

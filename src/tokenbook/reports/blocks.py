@@ -18,7 +18,7 @@ BLOCK_MS = 5 * HOUR_MS
 
 def blocks(context: Context, *, active: bool = False) -> Report:
     """Oldest first. The range and the filters change what is counted in a block, never where it lies."""
-    tallies = active_blocks(context) if active else _blocks(context, context.query().start)
+    tallies = _active(context) if active else block_tallies(context, "model")
     rows = [_row(context, key, tallies[key]) for key in sorted(tallies, key=lambda key: key[::-1])]
     if active and not rows and context.total().events:
         context.notes.append("No block is active. The next request starts one.")
@@ -27,33 +27,33 @@ def blocks(context: Context, *, active: bool = False) -> Report:
 
 
 def active_rows(context: Context, reach: int | None = None) -> list[Row]:
-    return [_row(context, key, models) for key, models in sorted(active_blocks(context, reach).items())]
+    return [_row(context, key, models) for key, models in sorted(_active(context, reach).items())]
 
 
-def active_blocks(context: Context, reach: int | None = None) -> dict[Key, dict[Key, Tally]]:
-    """`reach` limits, in milliseconds, how far back the blocks before them are followed."""
+def _active(context: Context, reach: int | None = None) -> dict[Key, dict[Key, Tally]]:
     since = max(context.span.since or context.today.min, context.zone.day(context.now - BLOCK_MS))
     recent = context.narrowed(Span(since, context.span.until))
-    found = _blocks(recent, recent.query().start, reach)
+    found = block_tallies(recent, "model", reach=reach)
     return {key: models for key, models in found.items() if key[1] <= context.now < key[1] + BLOCK_MS}
 
 
-def _blocks(context: Context, start: int | None, reach: int | None = None) -> dict[Key, dict[Key, Tally]]:
-    """By source and start, the tally of each model."""
-    charged = list(context.charged("source", "quarter"))
+def block_tallies(context: Context, *by: str, reach: int | None = None) -> dict[Key, dict[Key, Tally]]:
+    """By source and start, then `by`. Earlier blocks are followed back for at most `reach` milliseconds."""
+    start, end, *_ = context.query()
+    charged = list(context.charged("source", "quarter", *by))
     busy: dict[str, set[int]] = defaultdict(set)
-    for (source, quarter), _, _ in charged:
-        busy[source].add(quarter * QUARTER_MS)
+    for key, _, _ in charged:
+        busy[key[0]].add(key[1] * QUARTER_MS)
     if busy and set(context.where) - {"source"}:
-        _add_busy(context, busy, start, context.query().end)
+        _add_busy(context, busy, start, end)
     if start is not None:
         _look_back(context, busy, start, reach)
 
     starts = {source: _starts(times) for source, times in busy.items()}
     tallies: dict[Key, Tally] = defaultdict(Tally)
-    for (source, quarter), usage, charge in charged:
+    for (source, quarter, *names), usage, charge in charged:
         own = starts[source]
-        tallies[source, own[bisect_right(own, quarter * QUARTER_MS) - 1], usage.model].add(usage, charge)
+        tallies[source, own[bisect_right(own, quarter * QUARTER_MS) - 1], *names].add(usage, charge)
     return nest(tallies, 2)
 
 

@@ -37,6 +37,7 @@ REPORTS = {
     "tools": Kind("tools:tools"),
     "blocks": Kind("blocks:blocks"),
     "limits": Kind("limits:limits", "day", 7),
+    "statusline": Kind("statusline:statusline"),
     "compare": Kind("compare:compare"),
     "trends": Kind("trends:trends", "day", 30),
     "events": Kind("events:events"),

@@ -1,7 +1,7 @@
 """The provider's own limits: each window, how full it is, and what used it up."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tokenbook.ledger import detail
@@ -11,20 +11,14 @@ from tokenbook.pricing import Charge
 from tokenbook.reports.blocks import active_rows
 from tokenbook.reports.context import Context
 from tokenbook.reports.events import slice_of
+from tokenbook.reports.shares import ELSEWHERE, Request, share_out
 from tokenbook.reports.totals import Report, Row, Tally
-from tokenbook.reports.windows import (
-    ELSEWHERE,
-    Request,
-    Series,
-    Use,
-    Window,
-    series_of,
-    share_out,
-    window_row,
-)
+from tokenbook.reports.windows import Series, Window, series_of, window_row
 from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice
+from tokenbook.usage.readings import FIVE_HOURS
 
 _LONGEST_USUAL_WINDOW_MS = 7 * DAY_MS
+_NEEDED_FOR = "The limits report"
 _PROVIDERS = {"claude": "anthropic", "codex": "openai"}
 
 
@@ -45,37 +39,17 @@ class User(NamedTuple):
 Spent = tuple[User, Slice, Charge]
 
 
+class WindowUse(NamedTuple):
+    window: Window
+    tallies: dict[User, Tally]  # Its requests that pass the filters.
+    points: Mapping[Hashable, float]  # Of its percentage, by User or ELSEWHERE.
+
+
 def limits(context: Context) -> Report:
     """The windows that overlap the range, oldest first, each whole. `totals` are the range's usage."""
-    start, end, *_ = context.query()
-    near = Query(
-        start and start - _LONGEST_USUAL_WINDOW_MS,
-        end and end + _LONGEST_USUAL_WINDOW_MS,
-        where={name: kept for name, kept in context.where.items() if name == "source"},
-    )
-    by_source: dict[str, list[Series]] = defaultdict(list)
-    for series in series_of(readings(context.ledger("The limits report"), near)):
-        by_source[series[0][0].source].append(series)
-
-    rows = []
-    for source, all_series in by_source.items():
-        shown = {
-            window
-            for series in all_series
-            for _, window in series
-            if (start is None or max(window.end, window.last.at + 1) > start)
-            and (end is None or window.start < end)
-            # An unused limit has no window yet: its reset moves on with every reading.
-            and (window.used or window.end > context.now)
-        }
-        spent = _spent(context, source, shown) if shown else []
-        for series in all_series:
-            own = _counted_against(source, series[0][0].limit, spent)
-            uses = share_out(series, _requests(own))
-            rows += [_row(context, window, use, own) for window, use in uses.items() if window in shown]
+    rows = [_row(context, *use) for use in window_uses(context)]
     rows.sort(key=lambda row: (row["starts_at"], row["source"], row["limit"], row["window_minutes"]))
-
-    read_now = {row["source"] for row in rows if row["active"] and row["window_minutes"] == 300}
+    read_now = {row["source"] for row in rows if row["active"] and row["window_minutes"] == FIVE_HOURS}
     blocks = [row for row in active_rows(context) if row["source"] not in read_now]
     totals = context.total().totals()
     if not rows:
@@ -85,15 +59,39 @@ def limits(context: Context) -> Report:
     )
 
 
+def window_uses(context: Context) -> Iterator[WindowUse]:
+    start, end, *_ = context.query()
+    near = Query(
+        start and start - _LONGEST_USUAL_WINDOW_MS,
+        end and end + _LONGEST_USUAL_WINDOW_MS,
+        where={name: kept for name, kept in context.where.items() if name == "source"},
+    )
+    by_source: dict[str, list[Series]] = defaultdict(list)
+    for series in series_of(readings(context.ledger(_NEEDED_FOR), near)):
+        by_source[series[0][0].source].append(series)
+
+    def is_shown(window: Window) -> bool:
+        overlaps = max(window.end, window.last.at + 1) > (start or 0) and (end is None or window.start < end)
+        # An unused limit has no window yet: its reset moves on with every reading.
+        return overlaps and (window.used > 0 or window.end > context.now)
+
+    for source, all_series in by_source.items():
+        shown = set(filter(is_shown, {window for series in all_series for _, window in series}))
+        spent = _spent(context, source, shown) if shown else []
+        for series in all_series:
+            own = _counted_against(source, series[0][0].limit, spent)
+            for window, (positions, points) in share_out(series, _requests(own)).items():
+                if window in shown:
+                    yield WindowUse(window, _tallies(context, (own[at] for at in positions)), points)
+
+
 def _spent(context: Context, source: str, windows: set[Window]) -> list[Spent]:
     """All of the source's requests, whatever the filters: a rise is shared among them all."""
     start = min(window.start for window in windows) // QUARTER_MS * QUARTER_MS
     end = (max(max(window.end, window.last.at) for window in windows) // QUARTER_MS + 1) * QUARTER_MS
     charge, spent = context.books.prices.charge, []
     users: dict[Hashable, User] = {}
-    for event in detail.events(
-        context.ledger("The limits report"), Query(start, end, where={"source": [source]})
-    ):
+    for event in detail.events(context.ledger(_NEEDED_FOR), Query(start, end, where={"source": [source]})):
         seen, origin = event.sighting, event.sighting.origin
         if (user := users.get(key := (origin, seen.model, seen.provider, event.machine))) is None:
             user = users[key] = User(
@@ -129,16 +127,20 @@ def _requests(spent: Sequence[Spent]) -> list[Request]:
     ]
 
 
-def _row(context: Context, window: Window, use: Use, spent: Sequence[Spent]) -> Row:
+def _tallies(context: Context, spent: Iterable[Spent]) -> dict[User, Tally]:
     tallies: dict[User, Tally] = defaultdict(Tally)
-    for position in use.requests:
-        user, usage, charge = spent[position]
+    for user, usage, charge in spent:
         tallies[user].add(usage, charge)
-    filters = [(name, kept) for name, kept in context.where.items() if name in User._fields]
-    tallies = {
-        user: tally for user, tally in tallies.items() if all(getattr(user, n) in kept for n, kept in filters)
-    }
+    for name, kept in context.where.items():
+        if name in User._fields:
+            tallies = {user: tally for user, tally in tallies.items() if getattr(user, name) in kept}
     context.unpriced.update(user.model for user, tally in tallies.items() if tally.unpriced_events)
+    return dict(tallies)
+
+
+def _row(
+    context: Context, window: Window, tallies: dict[User, Tally], points: Mapping[Hashable, float]
+) -> Row:
     labels = {user: context.labels[user.project, user.repository] for user in tallies}
 
     def shares(names: Mapping[User, str], dimension: str) -> list[Row]:
@@ -152,7 +154,7 @@ def _row(context: Context, window: Window, use: Use, spent: Sequence[Spent]) -> 
                 {
                     dimension: name,
                     **({"project": labels[main]} if dimension in ("session", "subagent") else {}),
-                    "estimated_percent": round(sum(use.points.get(user, 0.0) for user in users), 2),
+                    "estimated_percent": round(sum(points.get(user, 0.0) for user in users), 2),
                     **Tally(tallies[user] for user in users).totals(),
                 }
             )
@@ -160,7 +162,7 @@ def _row(context: Context, window: Window, use: Use, spent: Sequence[Spent]) -> 
 
     return {
         **window_row(window, context),
-        "elsewhere_percent": round(use.points.get(ELSEWHERE, 0.0), 2),
+        "elsewhere_percent": round(points.get(ELSEWHERE, 0.0), 2),
         **Tally(tallies.values()).totals(),
         "sessions": shares({user: user.session for user in tallies}, "session"),
         "projects": shares(labels, "project"),
@@ -170,7 +172,7 @@ def _row(context: Context, window: Window, use: Use, spent: Sequence[Spent]) -> 
 
 
 def _why_none(context: Context) -> list[str]:
-    if (last := detail.last_quota(context.ledger("The limits report"), context.query())) is not None:
+    if (last := detail.last_quota(context.ledger(_NEEDED_FOR), context.query())) is not None:
         day = context.zone.day(milliseconds(last))
         return [f"No readings in this range. The latest is from {day}: use --since, or --all."]
     return [

@@ -1,26 +1,16 @@
-"""A limit's windows, from the provider's readings, and the requests that used each up."""
+"""A limit's windows, from the provider's readings."""
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from itertools import pairwise
-from typing import NamedTuple
 
 from tokenbook.reports.context import Context
 from tokenbook.reports.totals import Row
 from tokenbook.usage.readings import Reading, same_window
 
-_STEP = 1  # Providers round to a whole percent.
 _OUT_OF_ORDER = 2  # Parallel sessions log readings late, so a fall of this many points is not real.
-ELSEWHERE = None
-
-
-class Request(NamedTuple):
-    at: int
-    weight: float
-    user: Hashable  # What its share is credited to.
 
 
 class Window:
@@ -28,10 +18,13 @@ class Window:
 
     def __init__(self, first: Reading) -> None:
         self.first = self.last = first
-        self.readings = 0
-        self.used = 0.0
+        self.levels: list[float] = []  # The percentage after each reading.
         self.full_at: int | None = None
         self.replaced_at: int | None = None  # The provider can reset a limit early.
+
+    @property
+    def used(self) -> float:
+        return self.levels[-1] if self.levels else 0.0
 
     @property
     def start(self) -> int:
@@ -43,16 +36,13 @@ class Window:
         return self.replaced_at or self.last.resets or self.first.at + self.first.length
 
     def add(self, reading: Reading) -> None:
-        self.last, self.used = reading, _level(self.used, reading)
-        self.readings += 1
+        is_late = 0 < self.used - reading.percent <= _OUT_OF_ORDER
+        self.levels.append(self.used if is_late else reading.percent)
+        self.last = reading
         self.full_at = (self.full_at or reading.at) if self.used >= 100 else None
 
 
 Series = list[tuple[Reading, Window]]  # One limit's readings in time order, each with its window.
-
-
-def _level(before: float, reading: Reading) -> float:
-    return before if 0 < before - reading.percent <= _OUT_OF_ORDER else reading.percent
 
 
 def series_of(readings: Iterable[Reading]) -> list[Series]:
@@ -91,46 +81,6 @@ def _series(readings: list[Reading]) -> Series:
     return series
 
 
-class Use(NamedTuple):
-    requests: list[int]  # Their positions.
-    points: defaultdict[Hashable, float]  # Of the window's percentage, by user or ELSEWHERE.
-
-
-def share_out(series: Series, requests: Sequence[Request]) -> dict[Window, Use]:
-    """Each rise is shared by weight among the requests since the reading before. They are in time order."""
-    times = [request.at for request in requests]
-    uses = {window: Use([], defaultdict(float)) for _, window in series}
-    levels = dict.fromkeys(uses, 0.0)
-    unpaid: dict[Window, list[int]] = defaultdict(list)  # The requests since the last rise.
-    done, before = 0, None
-    for reading, window in series:
-        start, end = max(bisect_left(times, window.start), done), bisect_right(times, reading.at)
-        if before:
-            uses[before].requests.extend(range(done, min(start, bisect_left(times, before.end))))
-        latest, (own, points) = range(start, end), uses[window]
-        own.extend(latest)
-        unpaid[window].extend(latest)
-        done, before = end, window
-
-        level = _level(levels[window], reading)
-        if (rise := level - levels[window]) > 0:
-            # Requests that left a rounded reading as it was have a part in its next single step.
-            sharing = [requests[at] for at in (unpaid[window] if rise <= _STEP else latest)]
-            whole = sum(request.weight for request in sharing)
-            for request in sharing:
-                points[request.user] += rise * (request.weight / whole if whole else 1 / len(sharing))
-            if not sharing:
-                points[ELSEWHERE] += rise
-        elif rise < 0:  # The allowance grew, so all that came before is a smaller part of it.
-            for user in points:
-                points[user] *= level / levels[window]
-        if rise:
-            levels[window], unpaid[window] = level, []
-    if before:
-        uses[before].requests.extend(range(done, bisect_left(times, before.end)))
-    return uses
-
-
 def _outlook(window: Window, now: int) -> tuple[float | None, int | None]:
     """At its mean pace since it opened: the percentage at its reset, and when it is full, if before that."""
     passed, left = now - window.start, window.end - now
@@ -155,7 +105,7 @@ def window_row(window: Window, context: Context) -> Row:
         "active": window.end > context.now,
         "used_percent": window.used,
         "read_at": moment(reading.at),
-        "readings": window.readings,
+        "readings": len(window.levels),
         "projected_percent": None if projected is None else round(projected, 1),
         "runs_out_at": moment(full_at) if full_at else None,
     }

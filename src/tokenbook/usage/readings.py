@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+FIVE_HOURS, WEEK = 300, 10_080  # In minutes.
 _DRIFT_MS = 5 * 60_000
 
 

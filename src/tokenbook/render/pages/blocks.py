@@ -32,7 +32,8 @@ def blocks(report: Report) -> Page:
         tables = [Table(columns, rows, totals), active_table(active, "Active now")]
     notes = ["Blocks are estimated from your requests. The provider's own: tokenbook limits"] * bool(rows)
     title = "Active 5-hour blocks" if report["active_only"] else "5-hour blocks"
-    return parts.page(title, report, tables, _FIELDS, notes)
+    page = parts.page(title, report, tables, _FIELDS, notes)
+    return page._replace(subtitle=page.subtitle.replace("all time", "now")) if report["active_only"] else page
 
 
 def active_table(rows: Sequence[Row], title: str = "") -> Table:

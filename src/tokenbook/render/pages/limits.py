@@ -4,6 +4,7 @@ from datetime import datetime
 from tokenbook.render.page import Column, Page, Table
 from tokenbook.render.pages import parts
 from tokenbook.render.pages.blocks import active_table
+from tokenbook.render.pages.gauges import alarm, used, window_name
 from tokenbook.render.text import bar, duration
 from tokenbook.reports.totals import TOTALS, Report, Row
 
@@ -35,22 +36,6 @@ def limits(report: Report) -> Page:
         {**row, "top_session": _top(row, "session"), "top_project": _top(row, "project")} for row in rows
     ]
     return parts.page("Limits", report, tables, _FIELDS, notes)._replace(records=records)
-
-
-def window_name(minutes: int) -> str:
-    if minutes and not minutes % 1440:
-        return f"{minutes // 1440}d"
-    return f"{minutes}m" if minutes % 60 else f"{minutes // 60}h" if minutes else "?"
-
-
-def alarm(percent: float) -> str:
-    return "red" if percent > 80 else "yellow" if percent >= 50 else "green"
-
-
-def used(row: Row) -> str:
-    """Never 100% while some is left."""
-    percent = row["used_percent"]
-    return f"{min(round(percent), 99) if percent < 100 else round(percent)}%"
 
 
 def _limit_of(row: Row) -> tuple[str, str, int]:
@@ -128,7 +113,7 @@ def _shares(windows: Sequence[Row], title: str) -> Table:
             lines.append({"by": dimension.capitalize(), **more})
     if any(window["elsewhere_percent"] for window in windows):
         points = [window["elsewhere_percent"] or None for window in windows]
-        lines.append({"by": "Elsewhere", "name": "no request in these logs", "points": points})
+        lines.append({"by": "Elsewhere", "name": "not explained by these logs", "points": points})
 
     columns = [
         Column("By", lambda line: line["by"], repeats=False),
@@ -178,7 +163,7 @@ def _earlier(rows: Sequence[Row]) -> Table:
         Column("", lambda _: "", drop=1, style="cyan", size=lambda row: row["used_percent"], full=100),
         parts.count_column("Requests", "events", drop=4),
         parts.token_column("Tokens", "total", drop=6),
-        Column("Est. cost", parts.cost, right=True, drop=2),
+        Column("Cost", parts.cost, right=True, drop=2),
         leader("project", "Top project", drop=3),
         leader("session", "Top session", drop=7),
     ]

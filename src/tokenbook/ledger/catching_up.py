@@ -1,0 +1,57 @@
+"""The status line has no time to search for logs, so now and then it starts a process that does.
+
+Two empty files beside the ledger say, by their times, when such a search last started and last ended.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+_STARTED, _ENDED = "search-started", "search-ended"
+_GIVEN_UP_SECONDS = 600  # A search that has not ended by then was killed, or failed.
+
+
+def status_folder(store: str) -> str:
+    return f"{store}-status"
+
+
+def seconds_since_search(store: str) -> float:
+    return _age(store, _ENDED)
+
+
+def note_search(store: str) -> None:
+    with suppress(OSError):
+        _stamp(store, _ENDED)
+
+
+def start_search(store: str, arguments: Sequence[str]) -> None:
+    """Runs tokenbook with these arguments, apart from this process, unless a search is under way."""
+    if _age(store, _STARTED) < min(_age(store, _ENDED), _GIVEN_UP_SECONDS):
+        return
+    _stamp(store, _STARTED)
+    # The working directory is someone's project, and -P keeps its modules from being imported.
+    command = [sys.executable, "-P", "-m", "tokenbook", *arguments]
+    # Whoever reads our output waits until no process holds the pipe, and may kill our process group.
+    if sys.platform == "win32":
+        from subprocess import CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, DEVNULL, Popen
+
+        flags = CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW
+        Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, creationflags=flags)
+    else:  # Importing subprocess would take a tenth of the status line's time.
+        silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
+        os.posix_spawn(sys.executable, command, os.environ, file_actions=silence, setpgroup=0)
+
+
+def _age(store: str, name: str) -> float:
+    try:
+        return abs(time.time() - os.stat(os.path.join(status_folder(store), name)).st_mtime)
+    except OSError:
+        return float("inf")
+
+
+def _stamp(store: str, name: str) -> None:
+    os.makedirs(status_folder(store), mode=0o700, exist_ok=True)
+    with open(path := os.path.join(status_folder(store), name), "wb"):
+        os.utime(path)

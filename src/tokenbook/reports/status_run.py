@@ -1,0 +1,126 @@
+"""One run of the status line: read what is quick to read, keep the readings, and answer."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+
+from tokenbook import settings as settings_file
+from tokenbook.ledger import Scope, View, consult
+from tokenbook.ledger.catching_up import note_search, seconds_since_search
+from tokenbook.ledger.database import LedgerError, connect
+from tokenbook.ledger.glance import Glance, all_logs, read_if_quick, session_logs
+from tokenbook.ledger.readings import hand_in, latest_handed, store_waiting
+from tokenbook.pricing import Prices
+from tokenbook.reports.context import Books, Context
+from tokenbook.reports.opening import Access, ledger_scope
+from tokenbook.reports.selection import Selection
+from tokenbook.reports.status_input import SOURCE, Handed, parse
+from tokenbook.reports.statusline import REACH_MS, session_usage, status
+from tokenbook.reports.totals import Report
+from tokenbook.usage.query import DAY_MS
+from tokenbook.usage.readings import Reading, same_window
+
+_SEARCH_EVERY_SECONDS = 120
+_BEHIND_AFTER_SECONDS = 600
+_LOCK_SECONDS = 0.02  # Long enough for another status line's commit.
+_FAILURES = (sqlite3.Error, LedgerError, OSError)
+_BEHIND = "Some logs have yet to be read, so costs may be too low"
+
+
+def quick_status(given: object, selection: Selection, search: Callable[[str], None]) -> Report:
+    """`search` is called with the store's path when all logs are due to be read in the background."""
+    settings = settings_file.load()
+    books = Books([], Prices(settings.prices), settings)
+    ledger_scope(settings, books.prices, Access(), selection.names("source"))  # Checks their names.
+    scope = ledger_scope(settings, books.prices, Access())
+    handed = parse(given, int(time.time() * 1000))
+    if scope.store is None:
+        return _answer(books, scope, selection, handed, search)
+    try:
+        return _answer(books, scope, selection, handed, search)
+    except _FAILURES as error:
+        if handed:
+            _keep(scope.store, handed.readings, latest_handed(None, scope.store), answered_at=None)
+        failed = books._replace(incomplete=[f"The event store failed: {error}"])
+        return _answer(failed, scope._replace(store=None), selection, handed, search)
+
+
+def catch_up() -> None:
+    """The work of the background process."""
+    settings = settings_file.load()
+    scope = ledger_scope(settings, Prices(settings.prices), Access())
+    if scope.store:
+        # Another program's ledger is left for a run whose user can see what was done with it.
+        consult(scope._replace(history=True), lambda _: None, moving_in=False)
+        note_search(scope.store)
+
+
+def _answer(
+    books: Books, scope: Scope, selection: Selection, handed: Handed | None, search: Callable[[str], None]
+) -> Report:
+    store = scope.store
+    if handed:
+        claude = next(source for source in scope.sources if source.name == SOURCE)
+        logs, is_everything = session_logs(claude, handed.transcript), False
+    else:
+        logs, is_everything = all_logs(scope.sources)
+
+    with closing(connect(store, wait=_LOCK_SECONDS)) as db:
+        is_read = False
+        with suppress(*_FAILURES):
+            is_read = read_if_quick(db, scope, logs)
+        if store and is_read and is_everything:
+            note_search(store)
+        age = 0 if is_read and is_everything else seconds_since_search(store) if store else float("inf")
+        behind = not is_read or age > _BEHIND_AFTER_SECONDS
+
+        with_month = books.settings.monthly_budget or not handed
+        since = int(time.time() * 1000) - (32 * DAY_MS if with_month else REACH_MS + 2 * DAY_MS)
+        view = Glance(db, scope, since, logs if handed else ())
+        context = _context(
+            books._replace(incomplete=[*books.incomplete, *[_BEHIND] * behind]), view, selection
+        )
+        report = status(context, handed, session_read=is_read, behind=behind)
+        if not store:
+            return report
+
+        if handed and handed.readings:
+            session = session_usage(context, handed)
+            _keep(store, handed.readings, latest_handed(db, store), session.last if session.events else None)
+        db.commit()
+        with suppress(*_FAILURES):
+            store_waiting(db, store)
+    if not is_read or age > _SEARCH_EVERY_SECONDS:
+        with suppress(OSError):
+            search(store)
+    return report
+
+
+def _context(books: Books, view: View, selection: Selection) -> Context:
+    context = Context(books._replace(stores=[view], view=view), Selection(timezone=selection.timezone))
+    if sources := selection.names("source"):  # Matching them against the stored names would read every sum.
+        context.where["source"] = context.filters["source"] = sources
+    return context
+
+
+def _keep(store: str, handed: Iterable[Reading], known: list[Reading], answered_at: int | None) -> None:
+    """Hands in the readings that are news. `answered_at` is the time of the session's last request."""
+
+    def is_news(reading: Reading) -> bool:
+        if reading.resets and reading.resets <= reading.at:
+            return False  # An idle session goes on handing its last reading after the reset.
+        same = [
+            other
+            for other in known
+            if other.minutes == reading.minutes and same_window(other.resets or 0, reading.resets or 0)
+        ]
+        if (last := max(same, key=lambda other: other.at, default=None)) is None:
+            return True
+        # An idle session hands what it last heard, which a busier one has since overtaken.
+        is_stale = reading.percent < last.percent and answered_at is not None and answered_at <= last.at
+        return reading.percent != last.percent and not is_stale
+
+    if news := list(filter(is_news, handed)):
+        with suppress(OSError):
+            hand_in(store, news)
