@@ -22,6 +22,7 @@ COMMANDS = {
     "compare": ("reports:compare", "One range of dates against another"),
     "trends": ("reports:trends", "A chart by day, with spikes and the monthly budget"),
     "events": ("reports:events", "Every request, as JSON Lines or CSV"),
+    "dashboard": ("dashboard:dashboard", "Charts in your browser, live or saved as one file"),
     "calls": ("calls:calls", "Your application's model calls, as a Recorder captured them"),
     "run": ("run:run", "Run gemini, claude or codex as a recorded session"),
     "prices": ("prices:prices", "A model's rates; `prices update` fetches newer ones"),

@@ -1,0 +1,69 @@
+"""The `calls` report, day by day."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tokenbook.capture.reading import EARLIEST_US, LATEST_US, Snapshot
+from tokenbook.capture.sums import KEYS, Sum
+from tokenbook.reports.calls.app import AppUsage
+from tokenbook.reports.calls.costs import as_slice, sums_by_price
+from tokenbook.reports.calls.summary import GROUPED_BY, STATES, Priced
+from tokenbook.reports.calls.summary import _figures as figures
+from tokenbook.reports.context import Context
+from tokenbook.reports.dashboard.facts import Table, with_days
+from tokenbook.reports.days import Span
+from tokenbook.reports.totals import Key
+from tokenbook.usage.query import local_day_sql
+
+_FIGURES = ("events", *STATES, "total", "cost_usd", "unpriced_events")
+
+
+def calls(context: Context) -> Table:
+    """A call with several models is in several rows, so each day also has a row for all, with no names."""
+    prices = context.books.prices
+    groups: dict[Key, list[Priced]] = defaultdict(list)
+    for usage in _sums(context):
+        if all(
+            getattr(usage, name) in context.where.get(name, [getattr(usage, name)]) for name in GROUPED_BY
+        ):
+            part = Priced(usage, whole := as_slice(usage, prices), prices.charge(whole))
+            day = context.zone.day(whole.first)
+            groups[day, *(getattr(usage, name) for name in GROUPED_BY)].append(part)
+            groups[day, *(None for _ in GROUPED_BY)].append(part)
+    rows = [("app", *key, *map(figures(parts).get, _FIGURES)) for key, parts in groups.items()]
+    return Table(("source", "day", *GROUPED_BY, *_FIGURES), rows)
+
+
+def calls_stamp(context: Context) -> object:
+    """Changes whenever `calls` would, and costs far less."""
+    if not (snapshot := _snapshot(context)):
+        return None
+    return sorted(snapshot.sums(*_bounds(context), ["state"])), sorted(snapshot.pending(*_bounds(context)))
+
+
+def _snapshot(context: Context) -> Snapshot | None:
+    """None also under a filter on something that calls do not have."""
+    where = context.where
+    if "app" not in where.get("source", ["app"]) or where.keys() - {"source", "provider", "model"}:
+        return None
+    return next((store._snapshot for store in context.books.stores if isinstance(store, AppUsage)), None)
+
+
+def _bounds(context: Context) -> tuple[int, int]:
+    start, end = context.zone.bounds(context.span)
+    return EARLIEST_US if start is None else start * 1000, LATEST_US if end is None else end * 1000
+
+
+def _sums(context: Context) -> Iterator[Sum]:
+    """Each within one day."""
+    if not (snapshot := _snapshot(context)) or not (query := with_days(context)):
+        return
+    start, end = _bounds(context)
+    days, shifted = [local_day_sql(query.offsets)], any(offset for _, offset in query.offsets)
+    yield from sums_by_price(
+        snapshot, context.books.prices, (start, end), KEYS[1:], days, splits_days=shifted
+    )
+    while pending := snapshot.pending(start, end):
+        day = context.zone.day(min(usage.first_us for usage in pending) // 1000)
+        dawn, start = _bounds(context.narrowed(Span(day, day)))
+        yield from snapshot.pending(dawn, start)

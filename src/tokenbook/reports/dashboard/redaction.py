@@ -1,0 +1,82 @@
+"""Stand-ins for names, for a page that leaves the machine."""
+
+import re
+from collections import Counter, defaultdict
+from typing import Any
+
+from tokenbook.pricing import Prices
+from tokenbook.pricing.media import public_name
+from tokenbook.reports.dashboard.facts import Table
+from tokenbook.reports.labels import UNATTRIBUTED
+from tokenbook.reports.totals import Row
+
+# Text in any other field is replaced, so a new field cannot leak by being forgotten.
+_OURS = ("source", "kind", "role")
+_RANKED = ("project", "branch", "machine", "session", "model")
+_ABOUT_KEPT = ("timezone", "today", "week_start", "since", "until", "demo", "local")
+# An agent's own tools have plain names. Those of a user's servers are joined with `__`, `.`, `/` or `-`.
+_PLAIN_TOOL = re.compile(r"(?!mcp)[a-z]+(_[a-z]+)*", re.ASCII | re.IGNORECASE)
+
+
+class Redaction:
+    """`project-1` is the costliest project in `usage`, and has that name in every table."""
+
+    def __init__(self, usage: Table, prices: Prices) -> None:
+        self._prices = prices
+        self._stand_ins: dict[tuple[str, str], str] = {}
+        self._counts: Counter[str] = Counter()
+        self._private: set[str] = set()
+        cost = usage.fields.index("cost_usd")
+        for field in _RANKED:
+            at = usage.fields.index(field)
+            costs: dict[str, Any] = defaultdict(int)
+            for row in usage.rows:
+                costs[row[at] or ""] += row[cost]
+            for name in sorted(costs, key=lambda name: (-costs[name], name)):
+                self.name(field, name)
+            if field in ("project", "branch", "machine"):
+                self._private.update(name.rpartition("/")[2].lower() for name in costs)
+        self._private.discard("")
+
+    def name(self, field: str, name: str) -> str:
+        if not name or name == UNATTRIBUTED or field in _OURS:
+            return name
+        if (field, name) not in self._stand_ins:
+            if not (stand_in := self._published(field, name)):
+                self._counts[field] += 1
+                stand_in = f"{field}-{self._counts[field]}"
+            self._stand_ins[field, name] = stand_in
+        return self._stand_ins[field, name]
+
+    def table(self, table: Table) -> Table:
+        def redacted(field: str, value: object) -> object:
+            return self.name(field, value) if isinstance(value, str) else value
+
+        return Table(table.fields, [tuple(map(redacted, table.fields, row)) for row in table.rows])
+
+    def about(self, about: Row) -> Row:
+        """What is said of a problem can quote any path or name, so only their number is kept."""
+        count = len(about["incomplete"])
+        problems = f"{count:,} problem{'s' * (count > 1)} with the data; the details are redacted."
+        return {
+            **{key: about[key] for key in _ABOUT_KEPT},
+            "timezone": about["timezone"] if re.fullmatch(r"[\w+-][\w/+ -]*", about["timezone"]) else "local",
+            "filters": {
+                field: [self.name(field, name) for name in names] for field, names in about["filters"].items()
+            },
+            "incomplete": [problems] * bool(count),
+            "redacted": True,
+        }
+
+    def _published(self, field: str, name: str) -> str | None:
+        """A local model is named by its path, and a tuned one by its owner."""
+        if field == "model":
+            listed = public_name(self._prices, name, "")
+            return listed and listed[1]
+        if field == "provider":
+            return name if name in self._prices.table.providers else None
+        if field == "limit":
+            return name if name in ("codex", "claude", "claude opus", "claude sonnet") else None
+        if field == "tool" and _PLAIN_TOOL.fullmatch(name):
+            return None if any(private in name.lower() for private in self._private) else name
+        return None

@@ -1,0 +1,74 @@
+"""The dashboard as one file."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import timedelta
+from itertools import chain, zip_longest
+
+from tokenbook.reports.context import Books, Context
+from tokenbook.reports.dashboard import facts
+from tokenbook.reports.dashboard.calls import calls
+from tokenbook.reports.dashboard.facts import Table
+from tokenbook.reports.dashboard.limits import windows
+from tokenbook.reports.dashboard.redaction import Redaction
+from tokenbook.reports.dashboard.tools import tools
+from tokenbook.reports.nothing import explain
+from tokenbook.reports.opening import Access, open_books
+from tokenbook.reports.selection import Selection
+from tokenbook.web.packing import as_json, packed
+from tokenbook.web.page import Page
+
+LIMIT_DAYS = 45
+MAX_TIMELINES = 100
+MAX_STEPS = 40_000
+_PRESET_DAYS = (30, 7, 90, 365)
+
+
+def export(access: Access, selection: Selection, *, redact: bool) -> bytes:
+    def ask(books: Books) -> str:
+        context = Context(books, selection)
+        usage = facts.usage(context)
+        last = max((row[0] for row in usage.rows), default=context.today)
+        limits = windows(context, last, LIMIT_DAYS)
+        tables = {"usage": usage, "limits": limits, "tools": tools(context), "calls": calls(context)}
+        timelines = dict(_timelines(context, usage))
+        about = {**facts.about(context), "why_empty": [] if usage.rows else explain(context)}
+        if redact:
+            redaction = Redaction(usage, books.prices)
+            about = redaction.about(about)
+            tables = {name: redaction.table(table) for name, table in tables.items()}
+            timelines = {
+                (source, redaction.name("session", session)): redaction.table(steps)
+                for (source, session), steps in timelines.items()
+            }
+        parts = {
+            "about": {**about, "saved": context.zone.moment(context.now)},
+            "limits_since": last - timedelta(LIMIT_DAYS - 1),
+            "timelines": [[*session, packed(steps)] for session, steps in timelines.items()],
+            **{name: packed(table) for name, table in tables.items()},
+        }
+        return as_json({"parts": parts})
+
+    return Page(served=False).holding(open_books(access, ask, selection.names("source")))
+
+
+def _timelines(context: Context, usage: Table) -> Iterator[tuple[tuple[str, str], Table]]:
+    """Those that the page is likeliest to list: the costliest of each of its ranges in turn."""
+    if context.books.view is None:
+        return
+    day, source, session, cost = map(usage.fields.index, ("day", "source", "session", "cost_usd"))
+    rankings = []
+    for days in (*_PRESET_DAYS, None):
+        costs: Counter[tuple[str, str]] = Counter()
+        for row in usage.rows:
+            if row[session] and (days is None or context.today - row[day] < timedelta(days)):
+                costs[row[source], row[session]] += row[cost]
+        rankings.append([key for key, _ in costs.most_common(MAX_TIMELINES)])
+    room = MAX_STEPS
+    for key in list(dict.fromkeys(filter(None, chain(*zip_longest(*rankings)))))[:MAX_TIMELINES]:
+        steps = facts.timeline(context, *key)
+        if len(steps.rows) <= room:
+            room -= len(steps.rows)
+            yield key, steps
+        elif room < MAX_STEPS // 4:
+            return

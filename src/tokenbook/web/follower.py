@@ -1,0 +1,170 @@
+"""Keeps a served page's data up to date, in the background and only while somebody looks.
+
+The books are open for one pass at a time, so no read transaction outlasts it. A running agent changes only
+the latest days, so each table is kept in two parts, and its past is seldom built or sent again.
+"""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from datetime import date, timedelta
+from threading import Event, Thread
+from typing import TypeVar
+
+from tokenbook.reports.context import Context
+from tokenbook.reports.dashboard import facts
+from tokenbook.reports.dashboard.calls import calls, calls_stamp
+from tokenbook.reports.dashboard.facts import Table
+from tokenbook.reports.dashboard.limits import windows
+from tokenbook.reports.dashboard.tools import tools
+from tokenbook.reports.days import Span
+from tokenbook.reports.nothing import explain
+from tokenbook.reports.opening import Access, open_books
+from tokenbook.reports.selection import Selection
+from tokenbook.usage.errors import TokenbookError
+from tokenbook.usage.query import Query
+from tokenbook.web.packing import as_json, packed
+
+T = TypeVar("T")
+
+_LIMIT_DAYS = 10
+_PAUSE_SECONDS = 1.0
+# Some changes show in no stamp: the clock moves a limit's window, and a copy can take a request over.
+_RECENT_LASTS_SECONDS = 60
+_PAST_LASTS_SECONDS = 600
+
+_log = logging.getLogger("tokenbook")
+
+
+class Follower:
+    def __init__(self, access: Access, selection: Selection) -> None:
+        self._access, self._selection = access, selection
+        self._parts: Mapping[str, tuple[int, str]] = {}  # Revision and JSON. Replaced whole, never changed.
+        self._filled: dict[str, bool] = {}
+        self._stamp: object = None
+        self._past_stamp: object = None
+        self._born = time.monotonic()
+        self._opened: Future[None] = Future()
+        self._ready, self._wanted = Event(), Event()
+
+    def start(self) -> None:
+        """Returns once the logs are read, or raises what stops that."""
+        Thread(target=self._follow, name="follower", daemon=True).start()
+        self._opened.result()
+
+    def changes(self, after: int) -> str:
+        """The parts that are newer than a revision, as JSON."""
+        self._ready.wait()
+        self._wanted.set()
+        parts = self._parts
+        newer = ",".join(f'"{name}":{text}' for name, (revision, text) in parts.items() if revision > after)
+        return f'{{"revision":{_revision(parts)},"parts":{{{newer}}}}}'
+
+    def timeline(self, source: str, session: str) -> str:
+        return self._table(lambda context: facts.timeline(context, source, session))
+
+    def limits(self, last: date) -> str:
+        """For a range that ends before the windows that are followed."""
+        return self._table(lambda context: windows(context, last, _LIMIT_DAYS))
+
+    def _table(self, build: Callable[[Context], Table]) -> str:
+        return as_json(packed(self._consult(build)))
+
+    def _consult(self, ask: Callable[[Context], T]) -> T:
+        sources = self._selection.names("source")
+        return open_books(self._access, lambda books: ask(Context(books, self._selection)), sources)
+
+    def _follow(self) -> None:
+        while True:
+            began = time.monotonic()
+            try:
+                self._wanted.clear()
+                spent_on_the_past = self._consult(self._refresh)
+                self._publish({"failure": None})
+            except Exception as error:
+                if not self._opened.done():
+                    self._opened.set_exception(error)
+                    return
+                if not isinstance(error, TokenbookError | OSError):
+                    _log.exception("The dashboard could not be brought up to date")
+                self._publish({"failure": str(error) or type(error).__name__})
+                spent_on_the_past = 0
+            self._ready.set()
+            # However large the ledger, following it takes at most half of one core.
+            time.sleep(max(_PAUSE_SECONDS, time.monotonic() - began - spent_on_the_past))
+            self._wanted.wait()
+
+    def _refresh(self, context: Context) -> float:
+        """Returns the seconds that went into the past, which the next pass will not need."""
+        if is_first := not self._opened.done():
+            self._access = self._access._replace(progress=None)
+            self._opened.set_result(None)
+        age = time.monotonic() - self._born
+        past, recent = _halves(context)
+
+        def publish_usage(halves: Mapping[str, Context]) -> None:
+            tables = {f"usage.{name}": facts.usage(half) for name, half in halves.items()}
+            self._filled.update((name, bool(table.rows)) for name, table in tables.items())
+            about = {
+                **facts.about(context),
+                "why_empty": [] if any(self._filled.values()) else explain(context),
+            }
+            self._publish({"about": about, **{name: packed(table) for name, table in tables.items()}})
+            self._ready.set()
+
+        began = time.monotonic()
+        if is_first:  # Before any stamp is taken: the browser is waiting.
+            publish_usage({"past": past, "recent": recent})
+        stamp = _stamp(context), age // _RECENT_LASTS_SECONDS
+        if stamp == self._stamp:
+            return 0
+        past_stamp = _past_stamp(past), age // _PAST_LASTS_SECONDS
+        halves = {"recent": recent} if past_stamp == self._past_stamp else {"past": past, "recent": recent}
+        self._stamp = self._past_stamp = None  # If this pass fails half way, the next one builds all.
+        if not is_first:
+            publish_usage(halves)
+        since = context.today - timedelta(_LIMIT_DAYS - 1)
+        self._publish({"limits": packed(windows(context, context.today, _LIMIT_DAYS)), "limits_since": since})
+        self._publish(_tables("calls", calls, halves))
+        self._publish(_tables("tools", tools, halves))
+        self._stamp, self._past_stamp = stamp, past_stamp
+        return time.monotonic() - began if "past" in halves else 0
+
+    def _publish(self, values: Mapping[str, object]) -> None:
+        """All at once: at midnight a day moves from one half to the other."""
+        parts, revision = dict(self._parts), _revision(self._parts) + 1
+        for name, value in values.items():
+            text = as_json(value)
+            if name not in parts or parts[name][1] != text:
+                parts[name] = revision, text
+        self._parts = parts
+
+
+def _revision(parts: Mapping[str, tuple[int, str]]) -> int:
+    return max((revision for revision, _ in parts.values()), default=0)
+
+
+def _tables(name: str, build: Callable[[Context], Table], halves: Mapping[str, Context]) -> dict[str, object]:
+    return {f"{name}.{half}": packed(build(context)) for half, context in halves.items()}
+
+
+def _halves(context: Context) -> tuple[Context, Context]:
+    """Before yesterday, and from then on. Either may hold no dates."""
+    since, until = context.span
+    cut = context.today - timedelta(1)
+    return (
+        context.narrowed(Span(since, min(until or date.max, cut - timedelta(1)))),
+        context.narrowed(Span(max(since or date.min, cut), until)),
+    )
+
+
+def _stamp(context: Context) -> object:
+    books, view = context.books, context.books.view
+    others = [sorted(store.usage(Query())) for store in books.stores if store is not view]
+    logs = view and (view.files, view.hidden)
+    return logs, others, calls_stamp(context), facts.about(context), books.settings
+
+
+def _past_stamp(past: Context) -> object:
+    return past.span, past.where, past.labels, past.total().totals(), calls_stamp(past), past.books.settings

@@ -1,0 +1,88 @@
+"""Serves the dashboard, read-only, to whoever holds its address on this machine."""
+
+import re
+import secrets
+from collections.abc import Callable, Iterable
+from http import HTTPStatus
+from typing import NamedTuple
+from urllib.parse import parse_qsl
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from tokenbook.reports.days import EPOCH, parse_date
+from tokenbook.usage.errors import TokenbookError
+from tokenbook.web.follower import Follower
+from tokenbook.web.page import Page
+
+HOST = "127.0.0.1"
+# A web page can point a name of its own at loopback. Any port will do, since ssh may forward another.
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?", re.IGNORECASE)
+_HEADERS = [
+    ("Cache-Control", "no-store"),
+    ("Cross-Origin-Opener-Policy", "same-origin"),
+    ("Cross-Origin-Resource-Policy", "same-origin"),
+    ("Referrer-Policy", "no-referrer"),
+    ("X-Content-Type-Options", "nosniff"),
+]
+
+
+class Reply(NamedTuple):
+    status: HTTPStatus
+    type: str
+    body: bytes
+
+
+def _json(text: str) -> Reply:
+    return Reply(HTTPStatus.OK, "application/json", text.encode())
+
+
+def _refusal(status: HTTPStatus, reason: str) -> Reply:
+    return Reply(status, "text/plain", f"{reason}\n".encode(errors="replace"))
+
+
+class Site:
+    """A WSGI application. The token stays in the URL: a cookie would also go to other users' ports."""
+
+    def __init__(self, follower: Follower) -> None:
+        self.token = secrets.token_urlsafe(24)
+        self.on_visit: Callable[[], None] = lambda: None
+        self._follower = follower
+        self._page = Page(served=True)
+
+    def __call__(self, request: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        status, type, body = self._reply(request)
+        headers = [
+            ("Content-Type", f"{type}; charset=utf-8"),
+            ("Content-Length", str(len(body))),
+            ("Content-Security-Policy", f"{self._page.policy}; frame-ancestors 'none'"),
+            ("Allow", "GET"),
+        ]
+        start_response(f"{status.value} {status.phrase}", [*headers, *_HEADERS])
+        return [] if request["REQUEST_METHOD"] == "HEAD" else [body]
+
+    def _reply(self, request: WSGIEnvironment) -> Reply:
+        query = dict(parse_qsl(request.get("QUERY_STRING", "")))
+        if not _OWN_HOST.fullmatch(request.get("HTTP_HOST", "")):
+            return _refusal(HTTPStatus.FORBIDDEN, f"The dashboard answers only at {HOST} and localhost.")
+        if not secrets.compare_digest(query.get("token", "").encode(), self.token.encode()):
+            return _refusal(
+                HTTPStatus.FORBIDDEN, "Open the whole address that `tokenbook dashboard` printed."
+            )
+        if request["REQUEST_METHOD"] != "GET":
+            return _refusal(HTTPStatus.METHOD_NOT_ALLOWED, "The dashboard is read-only.")
+        try:
+            return self._answer(request["PATH_INFO"], query)
+        except TokenbookError as error:
+            return _refusal(HTTPStatus.UNPROCESSABLE_ENTITY, str(error))
+
+    def _answer(self, path: str, query: dict[str, str]) -> Reply:
+        match path, query:
+            case "/", _:
+                self.on_visit()
+                return Reply(HTTPStatus.OK, "text/html", self._page.holding(self._follower.changes(0)))
+            case "/changes", {"after": after} if re.fullmatch("[0-9]{1,18}", after):
+                return _json(self._follower.changes(int(after)))
+            case "/timeline", {"source": source, "session": session}:
+                return _json(self._follower.timeline(source, session))
+            case "/limits", {"until": until} if (last := parse_date(until, "until")) and last >= EPOCH:
+                return _json(self._follower.limits(last))
+        return _refusal(HTTPStatus.NOT_FOUND, "There is no such page.")
