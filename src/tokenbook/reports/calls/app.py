@@ -36,14 +36,14 @@ class AppUsage:
     """A UsageStore over one snapshot. What the answers lack is kept up to date in `incomplete`."""
 
     def __init__(self, snapshot: Snapshot, prices: Prices, incomplete: list[str]) -> None:
-        self._snapshot, self._prices, self._incomplete = snapshot, prices, incomplete
+        self.snapshot, self._prices, self._incomplete = snapshot, prices, incomplete
         self._labels: list[tuple[str, str]] | None = None
         self._lacking = 0
         self._said = ""
 
     def names(self, *dimensions: str) -> list[tuple[str, ...]]:
         if self._labels is None:
-            self._labels = self._snapshot.labels("call")
+            self._labels = self.snapshot.labels("call")
         return list({tuple(_names_of(*pair).get(name, "") for name in dimensions) for pair in self._labels})
 
     def usage(self, query: Query) -> list[Slice]:
@@ -57,11 +57,11 @@ class AppUsage:
         splits_days = "quarter" in query.by or bool(periods and any(offset for _, offset in query.offsets))
         models = where.get("model", ())
         sums = sums_by_price(
-            self._snapshot, self._prices, (start, end), _KEYS, periods, models, splits_days=splits_days
+            self.snapshot, self._prices, (start, end), _KEYS, periods, models, splits_days=splits_days
         )
         sums = [
             usage
-            for usage in (*sums, *self._snapshot.pending(start, end))
+            for usage in (*sums, *self.snapshot.pending(start, end))
             if usage.kind == "call"
             and all(getattr(usage, name) in where[name] for name in ("provider", "model") if name in where)
         ]

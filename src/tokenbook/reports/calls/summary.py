@@ -63,7 +63,7 @@ def _traits(part: Priced) -> Iterator[str]:
         yield "unpriced_events"
 
 
-def _figures(parts: Collection[Priced]) -> Row:
+def figures(parts: Collection[Priced]) -> Row:
     tally = Tally()
     # Like calls with several models have a sum at each position, and each sum counts them all.
     by_position: dict[Hashable, Counter[int]] = defaultdict(Counter)
@@ -90,7 +90,7 @@ def _rows(parts: list[Priced], fields: tuple[str, ...], name: Callable[[Sum], tu
     groups: dict[tuple[str, ...], list[Priced]] = defaultdict(list)
     for part in parts:
         groups[name(part.usage)].append(part)
-    rows = [dict(zip(fields, key, strict=True), **_figures(group)) for key, group in sorted(groups.items())]
+    rows = [dict(zip(fields, key, strict=True), **figures(group)) for key, group in sorted(groups.items())]
     return sorted(rows, key=lambda row: (-row["cost_usd"], -row["total"], -row["events"]))
 
 
@@ -153,7 +153,7 @@ def summarize(
         rows = _rows(
             parts, GROUPED_BY, lambda usage: (usage.kind, usage.provider, usage.model, usage.operation)
         )
-    totals = _figures(parts)
+    totals = figures(parts)
     unpriced = {usage.model for usage, _, charge in parts if charge.unpriced and usage.basis != BY_NOTHING}
     coverage = None if began is None else EPOCH + timedelta(microseconds=began)
     report = {

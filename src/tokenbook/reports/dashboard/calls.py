@@ -7,8 +7,7 @@ from tokenbook.capture.reading import EARLIEST_US, LATEST_US, Snapshot
 from tokenbook.capture.sums import KEYS, Sum
 from tokenbook.reports.calls.app import AppUsage
 from tokenbook.reports.calls.costs import as_slice, sums_by_price
-from tokenbook.reports.calls.summary import GROUPED_BY, STATES, Priced
-from tokenbook.reports.calls.summary import _figures as figures
+from tokenbook.reports.calls.summary import GROUPED_BY, STATES, Priced, figures
 from tokenbook.reports.context import Context
 from tokenbook.reports.dashboard.facts import Table, with_days
 from tokenbook.reports.days import Span
@@ -23,9 +22,7 @@ def calls(context: Context) -> Table:
     prices = context.books.prices
     groups: dict[Key, list[Priced]] = defaultdict(list)
     for usage in _sums(context):
-        if all(
-            getattr(usage, name) in context.where.get(name, [getattr(usage, name)]) for name in GROUPED_BY
-        ):
+        if all(getattr(usage, name) in kept for name, kept in context.where.items() if name != "source"):
             part = Priced(usage, whole := as_slice(usage, prices), prices.charge(whole))
             day = context.zone.day(whole.first)
             groups[day, *(getattr(usage, name) for name in GROUPED_BY)].append(part)
@@ -46,7 +43,7 @@ def _snapshot(context: Context) -> Snapshot | None:
     where = context.where
     if "app" not in where.get("source", ["app"]) or where.keys() - {"source", "provider", "model"}:
         return None
-    return next((store._snapshot for store in context.books.stores if isinstance(store, AppUsage)), None)
+    return next((store.snapshot for store in context.books.stores if isinstance(store, AppUsage)), None)
 
 
 def _bounds(context: Context) -> tuple[int, int]:
