@@ -31,7 +31,7 @@ MODELS = [
     ("openai", "gpt-5"), ("openai", "gpt-5-mini"), ("openai", "gpt-5.5"), ("openai", "gpt-4.1"),
     ("anthropic", "claude-sonnet-4-5"), ("anthropic", "claude-haiku-4-5"), ("anthropic", "claude-opus-4-6"),
     ("google", "gemini-2.5-flash"), ("google", "gemini-2.5-pro"), ("xai", "grok-4"),
-    ("deepseek", "deepseek-chat"), ("acme", "in-house"),
+    ("deepseek", "deepseek-flash"), ("acme", "in-house"),
 ]  # fmt: skip
 MONTH = (datetime(2026, 10, 1, tzinfo=UTC), datetime(2026, 11, 1, tzinfo=UTC))
 

@@ -63,7 +63,9 @@ def programs():
 class Postgres:
     """`with Postgres() as server:` makes a new cluster, starts it, and removes it afterwards."""
 
-    def __init__(self):
+    def __init__(self, fsync=True):
+        """Without fsync it is quicker, and still loses nothing unless the machine itself goes down."""
+        self._fsync = fsync
         # Not under pytest's folder, which the server's user cannot enter when the tests run as root.
         self.folder = Path(tempfile.mkdtemp(prefix="tokenbook-pg-"))
         self.data = self.folder / "data"
@@ -114,6 +116,7 @@ class Postgres:
             "-k",
             "",
         ]
+        command += [] if self._fsync else ["-F"]
         log = self.folder / "log"
         with log.open("ab") as output:
             self._process = subprocess.Popen(
@@ -169,10 +172,14 @@ def _signal_each(pids, number):
 
 @pytest.fixture(scope="session")
 def postgres():
-    with Postgres() as server:
+    with Postgres(fsync=False) as server:
         yield server
 
 
 @pytest.fixture
 def postgres_url(postgres):
-    return postgres.new_database()
+    url = postgres.new_database()
+    yield url
+    # Now, because files that have not yet reached the disk are far quicker to delete.
+    with psycopg.connect(postgres.url(), autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")

@@ -6,6 +6,7 @@ are private. Tests pin each, and a client that lacks one is refused.
 
 import inspect
 import sys
+import weakref
 from types import ModuleType
 from typing import Any
 
@@ -43,16 +44,13 @@ def _inside_google(client: Any) -> list[Any]:
     options = api._http_options
     if api._use_google_auth_sync() or api._use_google_auth_async():
         raise _refusal(client, "with mutual TLS it sends through google-auth, not httpx")
-    accepted = inspect.signature(type(api._async_httpx_client).__init__).parameters
+    http = _library_of(api._async_httpx_client)
+    accepted = inspect.signature(http.AsyncClient).parameters if http else {}
     only_for_aiohttp = set(options.async_client_args or ()) - set(accepted)
     if api._use_aiohttp() and (options.aiohttp_client or only_for_aiohttp):
         raise _refusal(
             client, "it is set up for aiohttp; give it HttpOptions(httpx_async_client=...) instead"
         )
-    # Otherwise its async calls go through aiohttp whenever that happens to be installed.
-    options.httpx_async_client = api._async_httpx_client
-    if api._use_aiohttp():
-        raise _refusal(client, "this version cannot be kept from using aiohttp")
     return [api._httpx_client, api._async_httpx_client]
 
 
@@ -66,23 +64,45 @@ def _http_clients(client: Any) -> list[Any]:
     raise _refusal(client, "it is not a client of openai, anthropic, google-genai, httpx or httpx2")
 
 
-def _wrapped(transport: Any, http: ModuleType, options: Options) -> Recording:
-    if isinstance(transport, Recording):
-        transport.options = options
-        return transport
-    return Recording(transport, http, options)
+def _check(client: object, http_client: Any) -> None:
+    if not (http := _library_of(http_client)):
+        raise _refusal(client, "its HTTP client is neither httpx's nor httpx2's")
+    own_send = type(http_client).send not in (http.Client.send, http.AsyncClient.send)
+    if own_send and not hasattr(http_client, "_client_for_running_loop"):
+        raise _refusal(client, "its HTTP client overrides send(), so requests may not reach the transport")
+    http_client._transport, http_client._mounts.items()
+
+
+def _wrap(http_client: Any, options: Options) -> Any:
+    http = _library_of(http_client)
+    assert http
+
+    def wrapped(transport: Any) -> Recording:
+        if isinstance(transport, Recording):
+            transport.options = options
+            return transport
+        return Recording(transport, http, options)
+
+    http_client._transport = wrapped(http_client._transport)
+    http_client._mounts = {pattern: to and wrapped(to) for pattern, to in http_client._mounts.items()}
+    # Google's async client sends through another, which it makes for each event loop.
+    if for_loop := getattr(type(http_client), "_client_for_running_loop", None):
+        outer = weakref.proxy(http_client)
+        http_client._client_for_running_loop = lambda: _wrap(for_loop(outer), options)
+    return http_client
 
 
 def instrument(client: object, options: Options) -> None:
     try:
-        found = [(each, _library_of(each), each._transport, each._mounts) for each in _http_clients(client)]
+        http_clients = _http_clients(client)
+        for http_client in http_clients:
+            _check(client, http_client)
     except AttributeError:
         raise _refusal(client, "its HTTP client is not where this version of tokenbook expects it") from None
-    if not all(http for _, http, _, _ in found):
-        raise _refusal(client, "its HTTP client is neither httpx's nor httpx2's")
-    keys = [getattr(getattr(client, "_api_client", client), name, None) for name in ("api_key", "auth_token")]
+    sdk: Any = getattr(client, "_api_client", client)
+    keys = [getattr(sdk, name, None) for name in ("api_key", "auth_token")]
     options.core.labels.add_secrets(k for k in keys if isinstance(k, str) and len(k) >= _SHORTEST_REAL_KEY)
-    for each, http, transport, mounts in found:
-        assert http
-        each._transport = _wrapped(transport, http, options)
-        each._mounts = {pattern: to and _wrapped(to, http, options) for pattern, to in mounts.items()}
+    if hasattr(sdk, "_use_aiohttp"):  # Google's async calls use aiohttp whenever it happens to be installed.
+        sdk._use_aiohttp = lambda: False
+    for http_client in http_clients:
+        _wrap(http_client, options)

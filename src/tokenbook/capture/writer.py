@@ -49,6 +49,7 @@ class Writer:
     def __init__(self, database: Database, timeout: float) -> None:
         self.database = database
         self.timeout = timeout
+        self._stopping = False
         self._reset()
         _writers.add(self)
 
@@ -91,11 +92,16 @@ class Writer:
 
     def flush(self) -> None:
         """Waits for all that is queued, then closes the connection. A later write opens it again."""
-        if self._thread:
+        if self._thread and self._stopping:
+            self._thread.join(self.timeout)
+        elif self._thread:
+            # Two steps, because a batch's tasks run before its commit.
             self.wait(self.submit(lambda database: None))
             self.wait(self.submit(lambda database: database.close()))
 
     def stop(self) -> None:
+        """For when the recorder is gone."""
+        self._stopping = True
         self._queue.put(None)
 
     def _serve(self) -> None:

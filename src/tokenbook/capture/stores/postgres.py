@@ -38,10 +38,12 @@ _RESERVE = f"""
 # One statement is one round trip, and leaves no lock waiting on this process. Dividing by zero is how
 # it undoes itself when some ending's row is not pending.
 _RESERVE_AND_FINALIZE = f"""
-    WITH reserved AS ({_RESERVE}), finalized AS (
-        UPDATE tokenbook_calls AS calls SET {", ".join(f"{name} = ending.{name}" for name in ENDING_COLUMNS)}
-        FROM ({_rows(2, {"id": "uuid", **ENDING_COLUMNS})}) AS ending
-        WHERE calls.id = ending.id AND calls.state = 'pending' RETURNING 1
+    WITH reserved AS ({_RESERVE}), endings AS MATERIALIZED (
+        {_rows(2, {"id": "uuid", **ENDING_COLUMNS})}
+    ), finalized AS (
+        UPDATE tokenbook_calls AS calls SET {", ".join(f"{name} = endings.{name}" for name in ENDING_COLUMNS)}
+        FROM endings WHERE calls.id = ANY (ARRAY(SELECT id FROM endings))
+            AND calls.id = endings.id AND calls.state = 'pending' RETURNING 1
     ), verdict AS MATERIALIZED (
         SELECT 1 / (count(*) = jsonb_array_length($2::jsonb))::integer AS all_pending FROM finalized
     ), added AS (
@@ -50,10 +52,10 @@ _RESERVE_AND_FINALIZE = f"""
     )
     SELECT FROM verdict
 """
-# Planning costs more than running these statements, so each is planned once. The plan must then still
-# be right when the table, which may be empty now, has grown.
+# Planning costs more than running these statements, so each is planned once, perhaps while the table is
+# empty. These settings and the ANY above leave one plan: look the ids up in the index, then a hash join.
 _WRITER_SETTINGS = """
-    SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_hashjoin = off;
+    SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_nestloop = off;
     SET enable_mergejoin = off; SET jit = off; SET default_transaction_isolation = 'read committed'
 """
 _READER_SETTINGS = "SET jit = off; SET work_mem = '64MB'"

@@ -1,0 +1,169 @@
+"""Processes that are killed or forked, and databases that go away."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from tests.capture.helpers import on_both, on_postgres, record
+from tests.capture.provider import body
+from tests.support.postgres import PASSWORD
+from tokenbook import Recorder, ReservationError
+
+LOAD = """
+import sys, threading, httpx2, tokenbook
+client = tokenbook.Recorder(timeout=60).instrument(httpx2.Client(base_url=sys.argv[1]))
+def work(thread):
+    for number in range(2000):
+        client.post("/v1/chat/completions", json={"model": f"m-{sys.argv[2]}-{thread}-{number}"})
+for thread in range(16):
+    threading.Thread(target=work, args=(thread,)).start()
+"""
+FORK = """
+import os, threading, tokenbook
+recorder = tokenbook.Recorder(timeout=60)
+def calls(model):
+    for _ in range(30):
+        recorder.capture(lambda: None, model=model)
+busy = threading.Thread(target=calls, args=("parent",))
+busy.start()
+parent_is_gone, parent = os.pipe()
+for _ in range(3):
+    if not os.fork():
+        os.close(parent)
+        calls("early")
+        os.read(parent_is_gone, 1)
+        calls("late")
+        os._exit(0)
+busy.join()
+calls("parent")
+"""
+
+
+def python(script, *arguments, **options):
+    return subprocess.Popen([sys.executable, "-W", "ignore", "-c", script, *arguments], **options)
+
+
+@on_both
+def test_sigkill_under_load_leaves_no_received_request_without_a_row(stored, provider):
+    provider.usual = lambda _: body({"usage": {"prompt_tokens": 3, "completion_tokens": 1}})
+    for round in range(3):
+        target, deadline = len(provider.requests) + 100, time.monotonic() + 60
+        with python(LOAD, provider.url, str(round)) as process:
+            while len(provider.requests) < target and time.monotonic() < deadline:
+                time.sleep(0.005)
+            process.kill()
+
+    received = {json.loads(request.body)["model"] for request in provider.requests if request.body}
+    assert len(received) >= 250
+    assert received <= set(stored.column("model"))
+    states, totals = Counter(stored.column("state")), Recorder().report()["totals"]
+    assert (totals["pending"], totals["output"]) == (states["pending"], states["succeeded"])
+
+
+@on_both
+def test_many_processes_can_start_at_once(stored):
+    script = "from tokenbook import Recorder; print(flush=True); input(); Recorder(timeout=60).capture(int)"
+    processes = [python(script, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(8)]
+    for process in processes:
+        process.stdout.readline()
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda process: process.communicate(b"\n"), processes))
+    assert [process.returncode for process in processes] == [0] * 8
+    assert stored.column("state") == ["succeeded"] * 8
+
+
+@on_both
+def test_forked_children_record_beside_their_parent_and_after_it(stored):
+    with python(FORK, stdout=subprocess.PIPE) as process:
+        process.communicate(timeout=120)  # The pipe closes when the last child ends.
+    outcomes = Counter((row["model"], row["state"]) for row in stored.rows())
+    assert outcomes == {("parent", "succeeded"): 60, ("early", "succeeded"): 90, ("late", "succeeded"): 90}
+
+
+@on_postgres
+@pytest.mark.parametrize("outage", ["stopped", "frozen"])
+def test_an_outage_refuses_calls_within_the_bound_and_then_recovers(location, stored, postgres, outage):
+    recorder, sent = Recorder(location, timeout=2), []
+    record(recorder)
+
+    def refused(_):
+        began = time.monotonic()
+        with pytest.raises(ReservationError) as refusal:
+            recorder.capture(lambda: sent.append(1))
+        assert PASSWORD not in str(refusal.value)
+        return time.monotonic() - began
+
+    with getattr(postgres, outage)(), ThreadPoolExecutor(9) as pool:
+        opening = pool.submit(Recorder, location, timeout=2)
+        assert max(pool.map(refused, range(8))) < 4
+        assert isinstance(opening.exception(), ReservationError)
+    record(recorder, model="after")
+    assert not sent
+    assert [row["model"] for row in stored.rows() if row["state"] == "succeeded"] == ["gpt-5", "after"]
+
+
+@on_postgres
+def test_a_restart_costs_no_call_whether_it_comes_before_or_during_one(recorder, stored, postgres):
+    postgres.restart()
+    recorder.capture(postgres.restart, metrics=lambda _: {"output": 4})
+    assert stored.only()["metrics"] == [{"output": 4}]
+
+
+@on_postgres
+def test_commits_are_synchronous_whatever_the_url_says(location):
+    from tokenbook.capture.stores.postgres_connection import connect
+
+    with connect(f"{location}?options=-csynchronous_commit%3Doff") as connection:
+        assert connection.execute("SHOW synchronous_commit").fetchone() == ("on",)
+
+
+@on_postgres
+def test_a_role_that_may_not_create_tables_can_record(recorder, location, stored):
+    role = f"writer_{location.rpartition('/')[2]}"
+    with stored.connect() as connection:
+        connection.execute(f"CREATE ROLE {role} LOGIN PASSWORD '{PASSWORD}'")
+        connection.execute(f"GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA public TO {role}")
+    record(Recorder(location.replace("//tokenbook:", f"//{role}:")))
+    assert stored.only()["state"] == "succeeded"
+
+
+@pytest.mark.parametrize("password", ["canary", "canary%zz", "canary word", "canary%00"])
+def test_a_failed_login_never_shows_the_password(home, postgres, password):
+    with pytest.raises(ReservationError) as refusal:
+        Recorder(postgres.url().replace(PASSWORD, password))
+    assert "canary" not in str(refusal.value)
+    assert refusal.value.__cause__ is None
+
+
+def test_a_deleted_file_is_made_again(recorder, location, stored):
+    record(recorder)
+    shutil.rmtree(Path(location).parent)
+    record(recorder, model="after")
+    assert stored.only()["model"] == "after"
+
+
+def test_what_is_not_a_database_is_refused_and_left_as_it_is(home, tmp_path):
+    notes = tmp_path / "notes.txt"
+    notes.write_text("my notes " * 100)
+    for place, cause in [
+        (notes, "not a database"),
+        (notes / "calls.db", "notes.txt"),
+        ("mysql://x", "a file"),
+    ]:
+        with pytest.raises(ReservationError, match=cause):
+            Recorder(place)
+    assert notes.read_text() == "my notes " * 100
+
+
+def test_the_default_file_is_private_and_ignores_the_store_switch(home):
+    home.env(TOKENBOOK_STORE=0)
+    record(Recorder())
+    assert os.stat(home.path / ".local/share/tokenbook/calls.db").st_mode & 0o077 == 0
