@@ -1,0 +1,57 @@
+"""A bundle's first two lines, which are plain text, so that a sync can pass over it without unpacking it."""
+
+import json
+import re
+from typing import BinaryIO, NamedTuple
+
+from tokenbook.team.state import is_name
+from tokenbook.usage.errors import TokenbookError
+
+VERSION = 1
+SUFFIX = ".tokenbook"
+_MAGIC = b"tokenbook bundle "
+_MAX_LINE = 1024
+_LAST_MS = 7_258_118_400_000
+
+
+class BundleError(TokenbookError):
+    """Its message is the cause, to follow the file's name."""
+
+
+class Header(NamedTuple):
+    machine: str
+    ledger: str
+    exported: int  # Unix milliseconds. Each export of a ledger has a later time than the one before.
+    stamp: str  # The same for as long as the ledger has nothing new.
+
+    def encode(self) -> bytes:
+        return b"%s%d\n%s\n" % (_MAGIC, VERSION, json.dumps(self._asdict()).encode())
+
+
+def read_header(file: BinaryIO) -> Header:
+    first = file.readline(_MAX_LINE)
+    if not (found := re.fullmatch(_MAGIC + rb"(\d{1,9})\n", first)):
+        cut = _MAGIC.startswith(first.rstrip(b"0123456789"))
+        raise BundleError("it is cut short" if cut else "it is not a tokenbook bundle")
+    if (version := int(found[1])) != VERSION:
+        raise BundleError(
+            f"a newer tokenbook wrote it (format {version}; this one reads {VERSION}). Upgrade tokenbook"
+            if version > VERSION
+            else "it is damaged"
+        )
+    line = file.readline(_MAX_LINE)
+    if not line.endswith(b"\n") and len(line) < _MAX_LINE:
+        raise BundleError("it is cut short")
+    try:
+        header = Header(**json.loads(line))
+    except (ValueError, TypeError, RecursionError):
+        raise BundleError("it is damaged") from None
+    is_sound = (
+        tuple(map(type, header)) == (str, str, int, str)
+        and is_name(header.machine)
+        and re.fullmatch(r"[0-9a-z]{1,32}", header.ledger)
+        and 0 <= header.exported < _LAST_MS
+    )
+    if not is_sound:
+        raise BundleError("it is damaged")
+    return header

@@ -1,0 +1,91 @@
+"""What PostgreSQL and ClickHouse share: the columns, the identity rule and the sums, in SQL that both speak.
+
+A database holds sightings, one for each thing that a machine has said of an event. After each push, the
+sums that those sightings touch are made again from them, so a repeat changes nothing.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from tokenbook.usage.money import DOLLAR
+from tokenbook.usage.records import MAX_COUNT, MAX_DOLLARS
+
+VERSION = 1
+
+PUSHER = ("person", "machine")
+PLACE = ("source", "session", "project", "repository", "branch", "subagent")
+RATE = ("model", "provider", "tier")
+LABELS = (*PLACE, *RATE)
+COUNTS = ("input", "cache_read", "cache_write", "output", "reasoning", "cache_write_1h")
+# `digest` tells apart the sightings of one key. `ended` is when the log ended, as of the push.
+NUMBERS = ("key", "digest", "at", "copy", "ended", "revision", "parser", "logged", "single", "cost", *COUNTS)
+LAST_MS = 7_258_118_400_000  # The year 2200.
+IS_SOUND = " AND ".join(
+    [
+        f"at BETWEEN 0 AND {LAST_MS} AND logged BETWEEN 0 AND 2",
+        f"cost BETWEEN 0 AND {MAX_DOLLARS * DOLLAR}",
+        *(f"{name} BETWEEN 0 AND {MAX_COUNT}" for name in COUNTS),
+    ]
+)
+
+_CLAIMED = ("quarter", "at", *PUSHER, *PLACE)
+_COUNTED = (*RATE, "logged", "single", "cost", *COUNTS)
+EVENT = ", ".join((*_CLAIMED, *_COUNTED))
+
+# `sums` are by all that a report can ask for. `totals` are by what most reports ask for, so their number
+# does not grow with the team.
+SUM_KEYS = ("quarter", *PUSHER, *LABELS, "logged", "band")
+TOTAL_KEYS = ("quarter", "source", *RATE, "logged", "band")
+MEASURES = ("prompt", "first", "last", "events", *COUNTS, "cost")
+_FOLDS = {"prompt": "max", "first": "min", "last": "max"}
+
+_PROMPT = "input + cache_read + cache_write"
+IS_COUNTED = f"{_PROMPT} + output > 0"  # A sighting with no tokens withdraws its event.
+
+
+def resolved(sightings: str) -> str:
+    """The events of some keys, given all their sightings: `ledger.identity`, for a database.
+
+    What a machine said before its latest word is retired, and what its older parser said is dropped.
+    """
+    rank = (
+        "revision", "parser", f"{_PROMPT} + output", "reasoning", "cache_write_1h", "logged", "NOT retired",
+        "cost", "tier", "model", "provider", "single", "input", "cache_read", "cache_write",
+    )  # fmt: skip
+    return f"""
+        SELECT {", ".join((*_CLAIMED, *(f"best_{name} AS {name}" for name in _COUNTED)))} FROM (
+            SELECT {", ".join((*_CLAIMED, *(f"first_value({n}) OVER best AS best_{n}" for n in _COUNTED)))},
+                row_number() OVER (
+                    PARTITION BY key
+                    ORDER BY at, copy, session <> first_session, retired, machine, person, digest
+                ) AS claim
+            FROM (
+                SELECT *, first_value(session) OVER (
+                    PARTITION BY key ORDER BY at, copy, retired, ended, session
+                ) AS first_session
+                FROM (
+                    SELECT *, sequence < max(sequence) OVER own AS retired, max(parser) OVER own AS newest
+                    FROM ({sightings}) AS seen WINDOW own AS (PARTITION BY key, person, machine)
+                ) AS aged WHERE parser = newest
+            ) AS named WINDOW best AS (PARTITION BY key ORDER BY {", ".join(f"{part} DESC" for part in rank)})
+        ) AS judged WHERE claim = 1
+    """
+
+
+def as_sums(events: str, bands: Sequence[int]) -> str:
+    """Each event as a sum of one. `band` is the highest threshold that its prompt is above."""
+    steps = " ".join(f"WHEN {_PROMPT} > {above:d} THEN {above:d}" for above in sorted(bands, reverse=True))
+    return f"""
+        SELECT {", ".join(SUM_KEYS[:-1])}, CASE WHEN single = 0 THEN -1 {steps} ELSE 0 END AS band,
+            CASE WHEN single = 0 THEN 0 ELSE {_PROMPT} END AS prompt, at AS first, at AS last, 1 AS events,
+            {", ".join(COUNTS)}, cost
+        FROM ({events}) AS counted WHERE {IS_COUNTED}
+    """
+
+
+def folded(sums: str, keys: Iterable[str], wide: str = "cost") -> str:
+    """Sums added up by `keys`, then MEASURES, named `all_...`. `wide` is the cost in a type with room."""
+    measures = (
+        f"{_FOLDS.get(name, 'sum')}({wide if name == 'cost' else name}) AS all_{name}" for name in MEASURES
+    )
+    keys = ", ".join(keys)
+    return f"SELECT {keys}, {', '.join(measures)} FROM {sums} GROUP BY {keys}"
