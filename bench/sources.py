@@ -39,9 +39,8 @@ def generate(source: str, folder: Path, requests: int, seed: int = 0) -> int:
     return int(expected.read_text())
 
 
-def one_round(tool: str, logs: Path, total: int) -> dict[str, float] | None:
-    """Seconds by stage. None for a peer that does not read this format."""
-    command = [TOKENBOOK, "monthly", "--json"] if tool == "tokenbook" else peer_command(tool)
+def one_round(tool: str, logs: Path, total: int, patience: int) -> dict[str, float] | None:
+    """Seconds by stage. None for a peer that does not read this format, fails, or takes too long."""
     seconds = {}
     with tempfile.TemporaryDirectory() as scratch:
         env = environment(logs, scratch)
@@ -51,22 +50,39 @@ def one_round(tool: str, logs: Path, total: int) -> dict[str, float] | None:
             for agent in (logs / usual).glob("*"):
                 Path(env[variable], agent.name).symlink_to(agent)
         for stage in STAGES:
-            seconds[stage], _, output = run(command, env)
-            report = json.loads(output)
-            if tool != "tokenbook":
-                if not (report.get("monthly") or report.get("entries")):
-                    return None
-            elif report["totals"]["total"] != total or report["incomplete"]:
-                sys.exit(f"tokenbook's {stage} total for {logs} is not {total}: {report['totals']}")
+            taken = _time_own(env, total) if tool == "tokenbook" else _time_peer(tool, env, patience)
+            if taken is None:
+                return None
+            seconds[stage] = taken
     return seconds
 
 
-def measure(logs: Path, total: int, rounds: int) -> dict[str, dict[str, float]]:
+def _time_own(env: dict[str, str], total: int) -> float:
+    done = run([TOKENBOOK, "monthly", "--json"], env)
+    report = json.loads(done.output)
+    if report["totals"]["total"] != total or report["incomplete"]:
+        sys.exit(f"The total for {env['HOME']} is not {total}: {report['totals']} {report['incomplete']}")
+    return done.seconds
+
+
+def _time_peer(peer: str, env: dict[str, str], patience: int) -> float | None:
+    try:
+        done = run(["timeout", str(patience), *peer_command(peer)], env)
+    except SystemExit as failure:
+        print(f"Left out: {failure}", file=sys.stderr)
+        return None
+    report = json.loads(done.output)
+    return done.seconds if report.get("monthly") or report.get("entries") else None
+
+
+def measure(
+    logs: Path, total: int, rounds: int, peers: list[str], patience: int
+) -> dict[str, dict[str, float]]:
     """The best seconds by tool and stage, from interleaved rounds."""
-    results: dict[str, list[dict[str, float]]] = {tool: [] for tool in ("tokenbook", *PEERS)}
+    results: dict[str, list[dict[str, float]]] = {tool: [] for tool in ("tokenbook", *peers)}
     for _ in range(rounds):
         for tool in list(results):
-            if seconds := one_round(tool, logs, total):
+            if seconds := one_round(tool, logs, total, patience):
                 results[tool].append(seconds)
             else:
                 del results[tool]
@@ -93,6 +109,8 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("sources", nargs="*", help=f"by default all: {', '.join(SOURCES)}")
     parser.add_argument("--requests", type=int, default=100_000, help="for each source, at about 6 KB each")
     parser.add_argument("--rounds", type=int, default=3, help="0 only generates")
+    parser.add_argument("--peer", action="append", choices=PEERS, help="only this one")
+    parser.add_argument("--patience", type=int, default=30, help="seconds after which a peer is left out")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="keep the inputs here, and use them again"
@@ -107,10 +125,9 @@ def main(argv: list[str] | None = None) -> None:
             ).resolve() / f"{source}-{arguments.requests}-{arguments.seed}"
             total = generate(source, folder, arguments.requests, arguments.seed)
             if arguments.rounds:
-                print(
-                    describe(source, folder / "logs", measure(folder / "logs", total, arguments.rounds)),
-                    flush=True,
-                )
+                logs, peers = folder / "logs", arguments.peer or list(PEERS)
+                best = measure(logs, total, arguments.rounds, peers, arguments.patience)
+                print(describe(source, logs, best), flush=True)
 
 
 if __name__ == "__main__":

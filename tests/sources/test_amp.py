@@ -1,0 +1,91 @@
+import json
+
+from tests.support.logs import AT
+from tests.support.records import stored
+from tokenbook.usage.records import Origin
+
+MODEL = "claude-sonnet-4-5"
+
+
+def thread(home, messages, events=(), id="T-1", **extra):
+    content = {
+        "id": id,
+        "created": 1_770_000_000_000,
+        "messages": messages,
+        "usageLedger": {"events": events},
+    }
+    home.write(f".local/share/amp/threads/{id}.json", json.dumps(content | extra))
+
+
+def reply(number, input, output, cache_read=0, content=(), **extra):
+    usage = {"model": MODEL, "inputTokens": input, "outputTokens": output, "cacheReadInputTokens": cache_read}
+    return {"role": "assistant", "messageId": number, "content": content, "usage": usage, **extra}
+
+
+def entry(id, to, input, output, operation="inference"):
+    tokens = {"input": input, "output": output}
+    return {
+        "id": id,
+        "timestamp": AT,
+        "model": MODEL,
+        "tokens": tokens,
+        "operationType": operation,
+        "toMessageId": to,
+    }
+
+
+def counters(home):
+    return sorted((e.input, e.cache_read, e.output) for e in stored(home).events)
+
+
+def test_each_entry_counts_with_its_own_reply_s_cache_and_so_does_a_reply_without_one(home):
+    entries = [entry("title", 1, 2, 9, "title-generation"), entry("a", 1, 2, 20), entry("b", 7, 3, 30)]
+    thread(home, [reply(1, 2, 20, 500), reply(3, 4, 40, 600)], [*entries, entry("c", None, 5, 50)])
+
+    assert counters(home) == [(2, 0, 9), (2, 500, 20), (3, 0, 30), (4, 600, 40), (5, 0, 50)]
+
+
+def test_a_reply_is_one_event_before_its_entry_with_it_and_after_it_is_edited_away(home):
+    thread(home, [reply(1, 2, 5, 500)])
+    assert counters(home) == [(2, 500, 5)]
+    thread(home, [reply(1, 2, 20, 500)], [entry("a", 1, 2, 20)])
+    assert counters(home) == [(2, 500, 20)]
+    thread(home, [], [entry("a", 1, 2, 20)])
+    assert counters(home) == [(2, 500, 20)]
+
+    thread(home, [reply(1, 3, 7, 400)], [entry("a", 1, 2, 20), entry("b", 1, 3, 7)])
+    assert counters(home) == [(2, 500, 20), (3, 400, 7)]
+
+
+def test_threads_number_their_messages_alike(home):
+    thread(home, [reply(1, 2, 20)])
+    thread(home, [reply(1, 2, 20)], id="T-2")
+
+    assert counters(home) == [(2, 0, 20)] * 2
+
+
+def test_a_reply_without_a_time_takes_its_message_s_and_else_the_thread_s(home):
+    thread(home, [reply(1, 1, 1), reply(2, 1, 2, timestamp=1_770_000_060_000)])
+
+    assert [e.at.timestamp() for e in stored(home).events] == [1_770_000_000, 1_770_000_060]
+
+
+def test_the_project_calls_and_text(home):
+    repository = {"url": "https://me:secret@example.com/me/shop.git", "ref": "refs/heads/main"}
+    env = {"initial": {"trees": [{"uri": "file:///work/my%20shop", "repository": repository}]}}
+    calls = [{"type": "tool_use", "id": id, "name": name} for id, name in (("a", "Bash"), ("b", "Read"))]
+    results = [
+        {"type": "tool_result", "toolUseID": id, "run": {"status": status}}
+        for id, status in (("a", "error"), ("b", "done"))
+    ]
+    messages = [
+        {"role": "user", "messageId": 0, "content": [{"type": "text", "text": "Go"}]},
+        reply(1, 1, 1, content=[{"type": "text", "text": "Yes"}, *calls]),
+        {"role": "user", "messageId": 2, "content": results},
+    ]
+    thread(home, messages, env=env)
+
+    held = stored(home)
+    assert held.events[0].origin == Origin("T-1", "/work/my shop", "main", "", "example.com/me/shop")
+    assert held.calls == [("Bash", True), ("Read", False)]
+    assert held.messages == [("assistant", 3), ("user", 2)]

@@ -1,0 +1,102 @@
+import json
+
+import pytest
+
+from tests.support.logs import AT
+from tests.support.records import stored
+from tokenbook.usage.records import Origin
+
+PROJECT = ".qwen/projects/-work-shop"
+
+
+def line(kind, uuid, *parts, **extra):
+    common = {"uuid": uuid, "sessionId": "s1", "timestamp": AT, "cwd": "/work/shop", "gitBranch": "main"}
+    return common | {"type": kind, "message": {"parts": list(parts)}} | extra
+
+
+def reply(uuid, *parts, usage=None, **extra):
+    usage = {f"{name}TokenCount": count for name, count in (usage or {"candidates": 1}).items()}
+    return line("assistant", uuid, *parts, **{"model": "qwen3-max", "usageMetadata": usage} | extra)
+
+
+@pytest.mark.parametrize(
+    ("usage", "expected"),
+    [
+        (
+            {"prompt": 100, "cachedContent": 60, "candidates": 30, "thoughts": 8, "total": 130},
+            (40, 60, 30, 8),
+        ),
+        ({"prompt": 100, "candidates": 30, "thoughts": 8, "total": 138}, (100, 0, 38, 8)),
+        ({"prompt": 100, "candidates": 30, "thoughts": 45}, (100, 0, 30, 30)),
+    ],
+)
+def test_the_total_shows_whether_thoughts_are_inside_the_reply(home, usage, expected):
+    home.log(f"{PROJECT}/chats/s1.jsonl", reply("m", usage=usage))
+
+    (e,) = stored(home).events
+    assert (e.input, e.cache_read, e.output, e.reasoning) == expected
+
+
+def test_the_original_owns_what_a_fork_copies_even_when_it_is_archived_and_longer(home):
+    home.log(
+        f"{PROJECT}/chats/archive/s1.jsonl", reply("m"), reply("later", timestamp="2026-03-11T00:00:00Z")
+    )
+    home.log(f"{PROJECT}/chats/a.jsonl", reply("m", sessionId="a", forkedFrom={"sessionId": "s1"}))
+
+    assert [e.origin for e in stored(home).events] == [Origin("s1", "/work/shop", "main")] * 2
+
+
+def test_a_subagent_names_no_model_and_is_not_given_one(home, cli):
+    home.log(f"{PROJECT}/chats/s1.jsonl", reply("m"))
+    home.log(f"{PROJECT}/subagents/s1/agent-x.jsonl", reply("sub", model=None, agentId="x", isSidechain=True))
+
+    assert {e.origin.subagent: e.model for e in stored(home).events} == {"": "qwen3-max", "x": "unknown"}
+
+
+def test_the_runtime_folder_comes_first_and_its_usage_statistics_are_not_added(home):
+    home.env(QWEN_RUNTIME_DIR=home.path / "run", QWEN_HOME=home.path / "other")
+    home.log("run/projects/p/chats/s1.jsonl", reply("m", usage={"candidates": 5}))
+    home.log("run/usage/token-usage-2026-03.jsonl", reply("restated", usage={"candidates": 5}))
+    home.log("other/projects/p/chats/s2.jsonl", reply("elsewhere"))
+
+    assert [e.output for e in stored(home).events] == [5]
+
+
+def test_the_earliest_builds_wrote_gemini_documents(home):
+    tokens = {"input": 100, "cached": 60, "output": 30, "thoughts": 8, "total": 130}
+    message = {
+        "id": "m",
+        "timestamp": AT,
+        "type": "qwen",
+        "content": "Hi",
+        "model": "qwen3-max",
+        "tokens": tokens,
+    }
+    home.write(".qwen/tmp/abc/chats/session-1.json", json.dumps({"sessionId": "old", "messages": [message]}))
+
+    (e,) = stored(home).events
+    assert (e.input, e.cache_read, e.output, e.origin.session) == (40, 60, 30, "old")
+
+
+def test_calls_with_one_id_stay_apart_and_meet_results_that_are_appended_later(home):
+    def call(name):
+        return {"functionCall": {"id": "call_1", "name": name, "args": {}}}
+
+    def result(uuid, response, **extra):
+        return line(
+            "tool_result", uuid, {"functionResponse": {"id": "call_1", "response": response}}, **extra
+        )
+
+    log = home.log(
+        f"{PROJECT}/chats/s1.jsonl",
+        line("user", "u1", {"text": "Fix it"}),
+        line("user", "u2", {"text": "A task ended"}, subtype="notification"),
+        reply("m1", {"text": "thinking", "thought": True}, {"text": "Ok"}, call("read_file")),
+    )
+    assert stored(home).calls == [("read_file", None)]
+    home.append(log, result("r1", {"output": "x"}, toolCallResult={"status": "success"}))
+    home.append(log, reply("m2", call("edit")), result("r2", {"error": "no such file"}))
+
+    held = stored(home)
+    assert held.calls == [("edit", True), ("read_file", False)]
+    assert held.messages == [("assistant", 2), ("user", 6)]
