@@ -81,6 +81,10 @@ def measure(
     """The best seconds by tool and stage, from interleaved rounds."""
     results: dict[str, list[dict[str, float]]] = {tool: [] for tool in ("tokenbook", *peers)}
     for _ in range(rounds):
+        for path in filter(Path.is_file, logs.rglob("*")):  # Or the first tool would wait for the disk.
+            with path.open("rb") as file:
+                while file.read(2**20):
+                    pass
         for tool in list(results):
             if seconds := one_round(tool, logs, total, patience):
                 results[tool].append(seconds)
