@@ -54,4 +54,4 @@ def _age(store: str, name: str) -> float:
 def _stamp(store: str, name: str) -> None:
     os.makedirs(status_folder(store), mode=0o700, exist_ok=True)
     with open(path := os.path.join(status_folder(store), name), "wb"):
-        os.utime(path)
+        os.utime(path, (now := time.time(), now))  # A network disk has a clock of its own.

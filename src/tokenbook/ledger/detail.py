@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple, TypeVar
 
 from tokenbook.ledger.database import id_list
-from tokenbook.ledger.identity import Segment, first_claim
+from tokenbook.ledger.identity import Segment, record_claim
 from tokenbook.ledger.resolver import Resolver
 from tokenbook.ledger.rollup import milliseconds
 from tokenbook.ledger.segments import describe, load_activity
@@ -169,12 +169,8 @@ def calls_of(view: View, family: list[Segment]) -> Iterator[tuple[ToolCall, Tool
 
 
 def _claim(first: dict[str, tuple[Named, Segment]], record: Named, segment: Segment) -> None:
-    def claim(record: Named, segment: Segment) -> tuple[object, ...]:
-        own = first_claim(record.at, False, record.origin, segment)
-        return own, segment.machine, segment.retired, record.origin
-
     rival = first.get(record.id)
-    if rival is None or claim(record, segment) < claim(*rival):
+    if rival is None or record_claim(record, segment) < record_claim(*rival):
         first[record.id] = record, segment
 
 
