@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.records import stored
+from tokenbook.sources.discovery import Search
 from tokenbook.sources.editors import editor_storage
+from tokenbook.sources.registry import all_sources
 from tokenbook.usage.records import Origin
 
 EXTENSIONS = {
@@ -131,6 +133,25 @@ def test_the_project_is_in_the_list_of_tasks_or_else_in_the_first_request(home):
     save(home, [{"id": "2", "cwdOnTaskInitialization": "/work/shop"}], "../../state/taskHistory.json")
 
     assert [e.origin.directory for e in stored(home).events] == ["/work/a (b)", "/work/shop"]
+
+
+def test_a_change_to_the_list_of_tasks_has_only_the_tasks_that_it_lacked_read_again(home):
+    def fingerprints(*tasks):
+        save(
+            home,
+            [{"id": id, "cwdOnTaskInitialization": f"/{id}"} for id in tasks],
+            "../../state/taskHistory.json",
+        )
+        logs = Search(all_sources()["cline"]).logs
+        return {Path(path).parent.name: found.fingerprint for path, found in logs.items()}
+
+    for task in ("a", "b"):
+        save(home, [request(1, 1)], task=task)
+    before = fingerprints("a")
+    assert sorted(e.origin.directory for e in stored(home).events) == ["", "/a"]
+
+    assert fingerprints("a", "b")["a"] == before["a"]
+    assert sorted(e.origin.directory for e in stored(home).events) == ["/a", "/b"]
 
 
 def test_calls_and_text(home):

@@ -1,7 +1,8 @@
 """Working directories from the lists that an agent keeps for all of its sessions.
 
-Such a list changes all the time, so as a sidecar it would have every log read again. A log's own entry
-goes into its fingerprint instead, which puts this module on the path of every run.
+Such a list changes all the time, so as a sidecar of every log it would have them all read again. But an
+entry keeps its directory. So a list is a sidecar only of the logs that it has no entry for, and a
+fingerprint changes when an entry comes or goes. This puts the module on the path of every run.
 """
 
 import os
@@ -10,50 +11,91 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from tokenbook.sources.layouts import SEP, above, session_in
+from tokenbook.sources.layouts import SEP, above, cline_sidecar, kimi_state
 
 _LARGEST_LIST = 512 * 2**20
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 Entries = Iterator[tuple[Any, Any]]  # A name in a log's path, and the directory that it stands for.
+LookUp = tuple[str, Callable[[str], Entries], str]  # A list's path, what reads it, and the name to look for.
 
 
 def gemini_directory(path: str) -> str:
-    """For `<home>/tmp/<project>/chats/...`."""
-    project, chats, _ = path.rpartition(f"{SEP}chats{SEP}")
-    if not chats:
-        return ""
-    return _listed(f"{project}{SEP}.project_root", _whole_text, "") or _listed(
-        above(project, 2) + "projects.json", _gemini_projects, project.rpartition(SEP)[2]
-    )
+    return _find(_gemini_look_ups(path)) or ""
+
+
+def gemini_sidecars(path: str) -> list[str]:
+    """`.project_root` is one project's own, and stays as it is."""
+    files = [file for file, _, _ in _gemini_look_ups(path)]
+    return files[:1] if files and os.access(files[0], os.R_OK) else files
+
+
+def qwen_sidecars(path: str) -> list[str]:
+    return gemini_sidecars(path) if path.endswith(".json") else []
 
 
 def kimi_directory(path: str) -> str:
-    """For `<home>/sessions/<workspace>/<session>/...`."""
-    home, sessions, below = path.rpartition(f"{SEP}sessions{SEP}")
-    if not sessions or len(names := below.split(SEP)) < 3:
-        return ""
-    if names[2] != "agents":
-        return _listed(f"{home}{SEP}kimi.json", _kimi_work_dirs, names[0].rpartition("_")[2])
-    return _listed(f"{home}{SEP}workspaces.json", _kimi_workspaces, names[0]) or _listed(
-        f"{home}{SEP}session_index.jsonl", _kimi_sessions, names[1]
-    )
+    return _find(_kimi_look_ups(path)) or ""
+
+
+def kimi_sidecars(path: str) -> list[str]:
+    return kimi_state(path) + _awaited(_kimi_look_ups(path))
 
 
 def cline_directory(path: str) -> str:
-    """For `<storage>/tasks/<task>/ui_messages.json`."""
+    return _find(_cline_look_ups(path)) or ""
+
+
+def cline_sidecars(path: str) -> list[str]:
+    return cline_sidecar(path) + _awaited(_cline_look_ups(path))
+
+
+def _gemini_look_ups(path: str) -> list[LookUp]:
+    """For `<home>/tmp/<project>/chats/...`."""
+    project, chats, _ = path.rpartition(f"{SEP}chats{SEP}")
+    if not chats:
+        return []
+    return [
+        (f"{project}{SEP}.project_root", _whole_text, ""),
+        (above(project, 2) + "projects.json", _gemini_projects, project.rpartition(SEP)[2]),
+    ]
+
+
+def _kimi_look_ups(path: str) -> list[LookUp]:
+    """For `<home>/sessions/<workspace>/<session>/...`."""
+    home, sessions, below = path.rpartition(f"{SEP}sessions{SEP}")
+    if not sessions or len(names := below.split(SEP)) < 3:
+        return []
+    if names[2] != "agents":
+        return [(f"{home}{SEP}kimi.json", _kimi_work_dirs, names[0].rpartition("_")[2])]
+    return [
+        (f"{home}{SEP}workspaces.json", _kimi_workspaces, names[0]),
+        (f"{home}{SEP}session_index.jsonl", _kimi_sessions, names[1]),
+    ]
+
+
+def _cline_look_ups(path: str) -> list[LookUp]:
+    """For `<storage>/tasks/<task>/ui_messages.json`. The folder may also be `<task> copy`."""
     if len(parts := path.rsplit(SEP, 3)) < 4 or parts[3] != "ui_messages.json":
-        return ""
-    return _listed(f"{parts[0]}{SEP}state{SEP}taskHistory.json", _cline_tasks, session_in(parts[2]))
+        return []
+    return [(f"{parts[0]}{SEP}state{SEP}taskHistory.json", _cline_tasks, parts[2].partition(" ")[0])]
 
 
-def _listed(path: str, entries: Callable[[str], Entries], name: str) -> str:
-    try:
-        status = os.stat(path)
-        stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-        return _load(path, entries, stamp).get(name, "") if status.st_size <= _LARGEST_LIST else ""
-    except OSError:
-        return ""
+def _awaited(look_ups: list[LookUp]) -> list[str]:
+    return [file for file, _, _ in look_ups] if _find(look_ups) is None else []
+
+
+def _find(look_ups: list[LookUp]) -> str | None:
+    """None without an entry, and "" for an entry that names no directory."""
+    for file, entries, name in look_ups:
+        try:
+            status = os.stat(file)
+            stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+            if status.st_size <= _LARGEST_LIST and name in (listed := _load(file, entries, stamp)):
+                return listed[name]
+        except OSError:
+            continue
+    return None
 
 
 @lru_cache(maxsize=256)
@@ -113,4 +155,4 @@ def _kimi_sessions(text: str) -> Entries:
 
 def _cline_tasks(text: str) -> Entries:
     for task in _objects(_json(text)):
-        yield task.get("id"), task.get("cwdOnTaskInitialization")
+        yield task.get("id"), task.get("cwdOnTaskInitialization") or ""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from importlib import import_module
 
-from tokenbook.sources import layouts, whereabouts
+from tokenbook.sources import directories, layouts, whereabouts
 from tokenbook.sources.editors import editor_storage
 from tokenbook.sources.places import pi_session_setting
 from tokenbook.sources.source import Source, write_ahead_log
@@ -50,6 +50,7 @@ BUILT_IN = (
         roots=("$GEMINI_DATA_DIR | $GEMINI_CLI_HOME/.gemini/tmp | ~/.gemini/tmp",),
         patterns=("*/chats/**/*.json", "*/chats/**/*.jsonl", "session-*.json", "session-*.jsonl"),
         read="tokenbook.sources.gemini:read",
+        sidecars=directories.gemini_sidecars,
     ),
     Source(
         "qwen",
@@ -61,6 +62,7 @@ BUILT_IN = (
             "subagents/*/*.jsonl",
         ),
         read="tokenbook.sources.qwen:read",
+        sidecars=directories.qwen_sidecars,
     ),
     Source(
         "droid",
@@ -83,7 +85,7 @@ BUILT_IN = (
         ),
         patterns=("**/wire.jsonl",),
         read="tokenbook.sources.kimi:read",
-        sidecars=layouts.kimi_state,
+        sidecars=directories.kimi_sidecars,
     ),
     Source(
         "cline",
@@ -95,7 +97,7 @@ BUILT_IN = (
         ),
         patterns=(*TASKS, "*/*.messages.json"),
         read="tokenbook.sources.cline:read",
-        sidecars=layouts.cline_sidecar,
+        sidecars=directories.cline_sidecars,
     ),
     Source(
         "roocode",
