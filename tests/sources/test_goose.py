@@ -1,0 +1,86 @@
+from datetime import UTC
+
+import pytest
+
+from tests.support.databases import AT, DAY, AgentDatabase, days, totals
+from tests.support.records import stored
+
+
+class Goose(AgentDatabase):
+    def session(self, id="20260310_1", created_at="2026-03-10 23:30:00", **columns):
+        config = {"model_name": "gpt-5"}
+        self.add("sessions", id=id, created_at=created_at, model_config_json=config, **columns)
+
+    def request(self, id, session="20260310_1", **columns):
+        self.add("usage_ledger", id=id, session_id=session, created_timestamp=(AT + DAY) // 1000, **columns)
+
+
+@pytest.fixture
+def db(home):
+    return Goose(home.path / ".local/share/goose/sessions/sessions.db")
+
+
+def test_an_old_database_has_one_growing_event_for_each_session(home, db, cli):
+    home.env(TZ="America/New_York")  # Read as local time, the session would begin on the 11th in UTC.
+    db.session(accumulated_input_tokens=100, accumulated_output_tokens=10, input_tokens=7, output_tokens=7)
+    db.session("20260310_2", "2026-03-10T10:00:00+02:00", input_tokens=3, output_tokens=1)
+    assert totals(cli, "events", "total") == (2, 114)
+    db.run("UPDATE sessions SET accumulated_input_tokens = 500 WHERE id = '20260310_1'")
+    assert totals(cli, "events", "total") == (2, 514)
+    assert [(f"{e.at.astimezone(UTC):%d %H:%M}", e.single) for e in stored(home).events] == [
+        ("10 08:00", False),
+        ("10 23:30", False),
+    ]
+
+
+def test_the_remainder_shrinks_to_nothing_as_the_ledger_takes_over(db, cli):
+    db.session(accumulated_input_tokens=1000, accumulated_output_tokens=50, accumulated_cache_read_tokens=600)
+    assert totals(cli, "events", "input", "cache_read") == (1, 400, 600)
+    db.request(1, input_tokens=700, output_tokens=20, cache_read_tokens=600)
+    assert days(cli) == {"2026-03-10": 330, "2026-03-11": 720}
+    db.request(2, input_tokens=300, output_tokens=30, cost_source="carried_forward")
+    assert totals(cli, "events", "input", "cache_read", "output") == (2, 400, 600, 50)
+    assert days(cli) == {"2026-03-11": 1050}
+
+
+def test_whose_figure_a_cost_is(db, cli):
+    db.session(accumulated_input_tokens=30, accumulated_output_tokens=0, accumulated_cost=7.0)
+    db.request(1, input_tokens=10, cost=1.0, cost_source="provider_reported")
+    db.request(2, input_tokens=10, cost=2.0, cost_source="estimated", is_compaction=1)
+    assert totals(cli, "events", "reported_usd", "estimated_usd") == (3, "1", "6")
+
+
+def test_another_databases_session_of_the_same_name_is_another_session(home, db, cli):
+    db.session(accumulated_input_tokens=1)
+    other = Goose(home.path / "Library/Application Support/goose/sessions/sessions.db")
+    other.session(created_at="2026-03-10 08:00:00", accumulated_input_tokens=20)
+    assert totals(cli, "input") == (21,)
+
+
+def test_conversation_and_subagents(home, db):
+    def say(role, *blocks, second=0, **columns):
+        at = AT // 1000 + second
+        db.add(
+            "messages",
+            session_id="20260310_1",
+            role=role,
+            created_timestamp=at,
+            content_json=list(blocks),
+            **columns,
+        )
+
+    def call(name):
+        return {"type": "toolRequest", "id": "0", "toolCall": {"status": "success", "value": {"name": name}}}
+
+    db.session()
+    db.session("20260310_2", parent_session_id="20260310_1", accumulated_input_tokens=5)
+    say("user", {"type": "text", "text": "List"})
+    say("user", {"type": "text", "text": "A summary"}, metadata_json={"userVisible": False})
+    say("assistant", {"type": "text", "text": "Ok"}, call("shell"), second=1)
+    say("user", {"type": "toolResponse", "id": "0", "toolResult": {"status": "error"}}, second=2)
+    say("assistant", call("edit"), second=3)
+    say("user", {"type": "toolResponse", "id": "0", "toolResult": {"value": [{"text": "x"}]}}, second=4)
+    ledger = stored(home)
+    assert ledger.calls == [("edit", False), ("shell", True)]
+    assert ledger.messages == [("assistant", 2), ("user", 4)]
+    assert [(e.origin.session, e.origin.subagent) for e in ledger.events] == [("20260310_1", "20260310_2")]

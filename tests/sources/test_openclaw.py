@@ -1,0 +1,100 @@
+import json
+
+import pytest
+
+from tests.support.databases import AT, DAY, AgentDatabase, days, totals
+from tests.support.logs import codex_response, codex_session, codex_turn, pi_reply, pi_session
+from tests.support.records import stored
+from tokenbook.usage.zstd import zstd
+
+AGENT = ".openclaw/agents/main"
+
+
+def reply(id, output, **message):
+    entry = pi_reply(id, output=output)
+    entry["message"] |= message
+    return entry
+
+
+def lines(*rows):
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+@pytest.fixture
+def db(home):
+    return AgentDatabase(home.path / AGENT / "agent/openclaw-agent.sqlite")
+
+
+def store(db, *entries, at=AT):
+    for seq, entry in enumerate(entries):
+        db.add("transcript_events", session_id="one", seq=seq, event_json=entry, created_at=at)
+
+
+def test_every_place_is_read_and_a_copy_counts_once(home, db, cli):
+    shared = reply("shared", 1)
+    store(db, shared)
+    packed = zstd.compress(json.dumps(reply("packed", 2)).encode())
+    db.add("transcript_events", session_id="one", seq=1, event_zstd=packed, created_at=AT)
+    home.log(f"{AGENT}/sessions/fork.jsonl", pi_session("fork"), shared, reply("fork", 4))
+    home.log(f"{AGENT}/sessions/a.jsonl.reset.2026-03-10", reply("reset", 8))
+    home.write(f"{AGENT}/sessions/b.jsonl.deleted.2026-03-10.zst", zstd.compress(lines(reply("deleted", 16))))
+    home.log(
+        f"{AGENT}/session-sqlite-import-archive/archive-tier.c.jsonl.imported-1", shared, reply("old", 32)
+    )
+    cold = {"kind": "event", "row": {"event_json": json.dumps(reply("cold", 64)), "created_at": AT}}
+    home.write(f"{AGENT}/sessions/cold/d.jsonl.zst", zstd.compress(lines(cold)))
+    home.log(".clawdbot/agents/main/sessions/e.jsonl", reply("clawdbot", 128))
+    (home.path / ".moltbot").symlink_to(".openclaw")
+    store(AgentDatabase(db.path.with_name("incognito-openclaw-agent.sqlite")), reply("incognito", 256))
+    assert totals(cli, "events", "output") == (8, 255)
+
+
+def test_bookkeeping_neither_counts_nor_changes_the_model(home, db):
+    store(
+        db,
+        {"type": "model_change", "provider": "openai", "modelId": "gpt-5"},
+        reply("a", 1, model=None, provider=None),
+        {"type": "custom", "customType": "model-snapshot", "data": {"provider": "xai", "modelId": "grok-4"}},
+        {"type": "custom", "customType": "other", "data": [1, 2]},
+        reply("mirror", 50, provider="openclaw", model="delivery-mirror"),
+        reply("transcript", 50, api="openclaw-transcript"),
+        reply("b", 2, model=None, provider=None),
+    )
+    found = sorted((event.output, event.model, event.provider) for event in stored(home).events)
+    assert found == [(1, "gpt-5", "openai"), (2, "grok-4", "xai")]
+
+
+def test_time_falls_back_on_the_message_and_then_the_row(db, cli):
+    entries = reply("a", 1, timestamp=AT + DAY), reply("b", 2, timestamp=AT + DAY), reply("c", 4)
+    for entry in entries[1:]:
+        del entry["timestamp"]
+    store(db, *entries, at=AT + 2 * DAY)
+    assert days(cli) == {"2026-03-10": 1, "2026-03-11": 2, "2026-03-12": 4}
+
+
+@pytest.mark.parametrize(
+    ("folder", "originator"), [(f"{AGENT}/agent/codex-home/sessions", "any"), (".codex/sessions", "openclaw")]
+)
+def test_a_turn_run_through_codex_counts_from_its_rollout_if_there_is_one(home, db, cli, folder, originator):
+    store(db, reply("a", 20, idempotencyKey="codex-app-server:thread-1:turn-1:assistant"))
+    assert totals(cli, "events", "output") == (1, 20)
+    requests = codex_response("r1", output=300), codex_response("r2", output=20)
+    rollout = home.log(
+        f"{folder}/rollout.jsonl", codex_session(originator=originator), codex_turn(), *requests
+    )
+    assert totals(cli, "events", "output") == (2, 320)
+    rollout.unlink()
+    assert (cli.totals("monthly")["output"], cli.totals("monthly", "--no-history")["output"]) == (320, 20)
+
+
+def test_conversation_in_the_database_and_a_leftover_file(home, db):
+    call = {"type": "toolCall", "id": "0", "name": "exec"}
+    entries = (
+        reply("a", 0, role="user", content="Hi"),
+        reply("b", 1, content=[{"type": "text", "text": "One \ud83d"}, call]),
+        reply("c", 0, role="toolResult", toolCallId="0", isError=True),
+    )
+    store(db, *entries)
+    home.log(f"{AGENT}/sessions/one.jsonl", *entries)
+    ledger = stored(home)
+    assert (ledger.calls, ledger.messages) == ([("exec", True)], [("assistant", 5), ("user", 2)])
