@@ -1,5 +1,7 @@
 """The command: arguments and wiring only."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -38,6 +40,10 @@ DEFAULT_COMMAND = "daily"
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status: 0 done, 1 failed, 2 wrong call, 130 interrupted."""
+    if argv is None:
+        # The process is ours, and most of a warm run's garbage collection comes as it starts and ends.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         from tokenbook.cli import console, parser
 
