@@ -245,6 +245,19 @@ def test_other_jobs(recorder, stored, provider, path, asked, submitted, poll, do
     assert (stored.only()["state"], recorder.report()["totals"]["cost_usd"]) == ("succeeded", Decimal(cost))
 
 
+def test_an_anthropic_batch_ends_without_usage(recorder, stored, provider):
+    batch = {"id": "b", "type": "message_batch", "processing_status": "in_progress"}
+    provider.will(
+        body(batch), body({**batch, "processing_status": "ended", "request_counts": {"succeeded": 2}})
+    )
+    batches = recorder.instrument(r.anthropic_client(provider)).messages.batches
+    batches.create(requests=[])
+    assert stored.only()["state"] == "pending"
+    batches.retrieve("b")
+    totals = recorder.report()["totals"]
+    assert (totals["succeeded"], totals["requests"], totals["unpriced_events"]) == (1, 2, 1)
+
+
 def test_a_batch_is_priced_at_the_batch_rate_and_never_as_one_long_prompt(client, recorder, provider):
     usage = {"input_tokens": 1_000_000, "output_tokens": 0}
     done = {

@@ -35,7 +35,8 @@ def find_job(database: Database, job: str) -> tuple[Call, str, list[Entry]] | No
     """The latest call of a job or session, with its state and what it carries."""
     with database.snapshot() as execute:
         sql = f"SELECT {_CALL}, started_us, state, carried FROM tokenbook_calls WHERE job = ?"
-        rows = execute(f"{sql} ORDER BY started_us DESC LIMIT 1", (job,)) if execute else []
+        # The + 0 keeps the planner from walking the whole time index in search of the job.
+        rows = execute(f"{sql} ORDER BY started_us + 0 DESC LIMIT 1", (job,)) if execute else []
     return next(((Call(*row[:-2]), row[-2], _entries(row[-1])) for row in rows), None)
 
 

@@ -9,7 +9,7 @@ def calls(parser: Parser) -> Run:
     parser.add_argument(
         "--public", action="store_true", help="only aggregates and published model names: safe to post"
     )
-    options.add_selection(parser)
+    options.add_selection(parser, dimensions=("provider", "model"))
     options.add_output(parser)
     parser.examples(
         ("tokenbook calls --last 7", "what your application spent in the last week"),

@@ -25,7 +25,8 @@ _FILTER_HELP = {
 }
 
 
-def add_selection(parser: Parser, unit: str = "day") -> None:
+def add_selection(parser: Parser, unit: str = "day", dimensions: Sequence[str] = FILTERS) -> None:
+    parser.set_defaults(**{dimension: [] for dimension in FILTERS})
     dates = parser.add_argument_group("range")
     dates.add_argument("-s", "--since", metavar="DATE", help="the first date, as 2026-01-31 or 20260131")
     dates.add_argument("-u", "--until", metavar="DATE", help="the last date")
@@ -33,7 +34,7 @@ def add_selection(parser: Parser, unit: str = "day") -> None:
     dates.add_argument("--all", action="store_true", help="all time")
     dates.add_argument("-z", "--timezone", metavar="ZONE", help="such as UTC or Europe/Berlin")
     filters = parser.add_argument_group("filters (each can be repeated)")
-    for dimension in FILTERS:
+    for dimension in dimensions:
         filters.add_argument(
             f"--{dimension}", action="append", default=[], metavar="NAME", help=_FILTER_HELP[dimension]
         )

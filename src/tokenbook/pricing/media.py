@@ -11,12 +11,13 @@ from tokenbook.usage.money import from_dollars
 
 class Listing(NamedTuple):
     provider: str
+    model: str
     unit: str  # "image" or "second".
     dollars: Mapping[str, str]  # By resolution. "" is the default one, and "*" is any.
 
 
 def _listed(provider: str, unit: str, dollars: Mapping[str, str], *models: str) -> dict[str, Listing]:
-    return {key(model): Listing(provider, unit, dollars) for model in models}
+    return {key(model): Listing(provider, model, unit, dollars) for model in models}
 
 
 def _veo(dollars: Mapping[str, str], *lines: str) -> dict[str, Listing]:
@@ -79,8 +80,8 @@ class Usage(Protocol):
     def cache_write_12h(self) -> int: ...
 
 
-def listing_for(model: str) -> tuple[str, Listing] | None:
-    return next(((form, LISTINGS[form]) for form in ModelName(model).forms if form in LISTINGS), None)
+def _listing_for(model: str) -> Listing | None:
+    return next((LISTINGS[form] for form in ModelName(model).forms if form in LISTINGS), None)
 
 
 def has_surcharge(usage: Usage) -> bool:
@@ -109,8 +110,8 @@ def media_cost(usage: Usage, units: Mapping[str, Decimal]) -> int | None:
         return usage.milliseconds * from_dollars(hourly) // 3_600_000
     if usage.characters and "input_mchars" in units:
         return usage.characters * from_dollars(units["input_mchars"]) // 10**6
-    if found := listing_for(usage.model):
-        _, unit, dollars = found[1]
+    if found := _listing_for(usage.model):
+        _, _, unit, dollars = found
         if price := dollars.get(usage.variant.lower(), dollars.get("*")):
             thousandths = usage.images * 1000 if unit == "image" else usage.milliseconds
             return thousandths * from_dollars(price) // 1000 or None
@@ -122,4 +123,4 @@ def public_name(prices: Prices, model: str, provider: str) -> tuple[str, str] | 
     if entry := prices.schedule(model, provider).entry:
         seller, _, listed = entry.partition("/")
         return seller, listed
-    return (found[1].provider, found[0]) if (found := listing_for(model)) else None
+    return (found.provider, found.model) if (found := _listing_for(model)) else None

@@ -37,9 +37,9 @@ def calls(report: Report) -> Page:
     is_public = "filters" not in report
     cost, bar = parts.cost_columns(totals)
     columns = [
-        parts.name_column("provider", drop=7, least=8),
         parts.name_column("model"),
-        *([Column("Operation", _operation, drop=2, least=10)] if any(map(_operation, rows)) else []),
+        parts.name_column("provider", drop=7, least=8),
+        *([Column("Operation", _operation, drop=2, least=16)] if any(map(_operation, rows)) else []),
         parts.count_column("Calls", "events"),
         *_rare_count("Failed", "failed", totals, drop=2),
         *_rare_count("Uncertain", "uncertain", totals, drop=2),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from tokenbook import settings as settings_file
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Folder = str | os.PathLike[str]
+APP = "app"  # The source of the calls that a Recorder captured.
 
 
 class Access(NamedTuple):
@@ -50,16 +51,31 @@ def open_books(access: Access, ask: Callable[[Books], T], sources: Sequence[str]
         )
 
     def ask_books(view: View) -> T:
-        return ask(Books([view], prices, settings, view, view.incomplete, access.demo))
+        books = Books([view], prices, settings, view, view.incomplete, access.demo)
+        if access.demo or (sources and APP not in sources) or not _may_exist(settings.capture_url):
+            return ask(books)
+
+        from tokenbook.reports.calls.app import with_calls
+
+        return with_calls(settings.capture_url, books, ask)
 
     return consult(scope, ask_books)
+
+
+def _may_exist(capture_url: str) -> bool:
+    """A file that cannot be looked at may exist, and the totals must then say that they lack it."""
+    try:
+        return "://" in capture_url or bool(os.stat(capture_url))
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
 
 
 def ledger_scope(settings: Settings, prices: Prices, access: Access, sources: Sequence[str] = ()) -> Scope:
     if access.history:
         required_store(settings, "--history")
     known = all_sources(settings.source_modules)
-    _check_sources([*sources, *access.source_dirs], known)
+    _check_sources(sources, {*known, APP})
+    _check_sources(access.source_dirs, known)
     return Scope(
         store=settings.store_path,
         sources=[source for name, source in known.items() if not sources or name in sources],
@@ -78,7 +94,7 @@ def required_store(settings: Settings, needed_by: str) -> str:
     return settings.store_path
 
 
-def _check_sources(names: Iterable[str], known: Mapping[str, object]) -> None:
+def _check_sources(names: Iterable[str], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
             hint = did_you_mean(name, known) or f" The sources are {', '.join(sorted(known))}."

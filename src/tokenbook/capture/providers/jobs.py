@@ -62,10 +62,12 @@ class Job(Reader[_Object]):
     _seconds: object = None
 
     def take(self, body: _Object) -> None:
-        event = body.type or body.event_type
-        inner = body.response or body.interaction
-        if event == "error":
+        kind = str(body.type or body.event_type)
+        if kind == "error":
             self.outcome = "failed"
+            return
+        event = "." in kind  # Such as response.completed. Anthropic's batch has a type too, without a dot.
+        inner = body.response or body.interaction
         if event and not inner:  # Such events give the status and id of one item, not of the whole.
             return
         whole = inner if inner and event else body
@@ -76,7 +78,7 @@ class Job(Reader[_Object]):
         self._searches = dig(whole.tool_usage, "web_search", "num_requests") or self._searches
         self._requests = dig(whole.request_counts, "completed") or dig(whole.request_counts, "succeeded")
         self._seconds = whole.video.duration if whole.video else whole.seconds
-        status = whole.status or whole.processing_status or whole.state or str(event).rpartition(".")[2]
+        status = whole.status or whole.processing_status or whole.state or kind.rpartition(".")[2]
         if whole.done is True:
             self.outcome = "failed" if whole.error else "succeeded"
         else:

@@ -80,5 +80,6 @@ def is_uncertain(usage: Sum) -> bool:
 
 
 def lacks_usage(usage: Sum) -> bool:
-    """Whether the call went through and no counters came back."""
-    return usage.kind != "parent" and usage.state == "succeeded" and usage.basis == BY_NOTHING
+    """Whether work was done and no counters came back. An agent can fail after much of it."""
+    did_work = usage.state == "succeeded" or (usage.kind, usage.state) == ("session", "failed")
+    return did_work and usage.kind != "parent" and usage.basis == BY_NOTHING

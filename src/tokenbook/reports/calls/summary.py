@@ -20,7 +20,6 @@ from tokenbook.reports.days import Zone
 from tokenbook.reports.selection import Selection, matching, no_match
 from tokenbook.reports.totals import TOTALS, Report, Row, Tally
 from tokenbook.settings import load
-from tokenbook.usage.errors import UsageError
 from tokenbook.usage.query import Slice
 
 MAX_GROUPS = 200
@@ -104,7 +103,7 @@ def _incomplete(totals: Row) -> list[str]:
             f"Usage is uncertain for {calls(totals['uncertain'])}: pending, cut short or unanswered."
         )
     if totals["without_usage"]:
-        lacks.append(f"No usage was given for {calls(totals['without_usage'])} that succeeded.")
+        lacks.append(f"No usage was given for {calls(totals['without_usage'])} that ran.")
     return lacks
 
 
@@ -188,9 +187,6 @@ def _public(report: Report) -> Report:
 
 def answer(selection: Selection, *, public: bool = False) -> tuple[Report, list[str]]:
     """The report for the configured database, over whole days."""
-    for dimension in ("source", "project", "branch"):
-        if selection.names(dimension) not in ([], ["app"] * (dimension == "source")):
-            raise UsageError(f"Captured calls have no {dimension}. Choose them with --provider or --model.")
     settings = load()
     zone = Zone(selection.timezone or settings.timezone)
     span, last = selection.span(zone.day(int(time.time() * 1000)), "day", None, settings.week_start)
