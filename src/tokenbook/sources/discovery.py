@@ -31,7 +31,6 @@ class Search:
         self.roots: list[str] = []
         self.logs: dict[str, Found] = {}
         self.problems: list[str] = []
-        self._version = f"{source.version} "
         self._blind_spots: tuple[str, ...] = ()
         self._visited: set[tuple[str, _Patterns]] = set()
         # People name the agent's home as often as the folder of logs within it.
@@ -73,6 +72,8 @@ class Search:
                 continue
             self._visited.add((folder, patterns))
             try:
+                if patterns.only_name and self._add_if_plain(root, folder + os.sep + patterns.only_name):
+                    continue
                 entries = list(os.scandir(folder))
             except OSError as error:
                 if not isinstance(error, ABSENT):
@@ -99,9 +100,17 @@ class Search:
                     if not isinstance(error, ABSENT):
                         self._unreadable(path, error)
 
+    def _add_if_plain(self, root: str, path: str) -> bool:
+        """Spares the listing of a folder in which only one name can be a log."""
+        if is_plain := S_ISREG((status := os.lstat(path)).st_mode):
+            self._add(root, path, status)
+        return is_plain
+
     def _add(self, root: str, path: str, status: os.stat_result) -> None:
         size = status.st_size
-        fingerprint = self._version + _stamp(status)
+        fingerprint = (
+            f"{self.source.version} {size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+        )
         if self.source.sidecars:
             for sidecar in self.source.sidecars(path):
                 try:
@@ -109,17 +118,15 @@ class Search:
                 except OSError:
                     fingerprint += " -"
                 else:
-                    fingerprint += f" {_stamp(status)}"
+                    # Run as root, SQLite sets the owner of a -wal on every open, which moves its ctime.
+                    changed = 0 if sidecar.endswith("-wal") else status.st_ctime_ns
+                    fingerprint += f" {status.st_size}:{status.st_mtime_ns}:{changed}:{status.st_ino}"
                     size += status.st_size
         self.logs[path] = Found(root, fingerprint, size)
 
     def _unreadable(self, path: str, error: OSError) -> None:
         self.problems.append(f"{self.source.name}: cannot read {path}: {error.strerror}")
         self._blind_spots += (os.path.join(path, ""),)
-
-
-def _stamp(status: os.stat_result) -> str:
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
 
 class _Patterns:
@@ -141,6 +148,8 @@ class _Patterns:
                 names.append(name)
             else:
                 self.ends_here = True
+        is_one_name = len(names) == 1 and not (self._anywhere or self._steps or re.search(r"[*?[]", names[0]))
+        self.only_name = names[0] if is_one_name else None
         self.is_log = re.compile("|".join(map(translate, names)) or "(?!)").match
 
     def below(self, name: str) -> "_Patterns | None":
