@@ -163,6 +163,16 @@ def test_what_claude_code_ran_is_left_to_its_transcript(db, cli):
     assert totals(cli, "output") == (7,)
 
 
+def test_content_of_an_unknown_shape_costs_no_usage(db, cli):
+    db.v2("a", as_v2(answer(), content={"new": "shape"}))
+    assert totals(cli, "total") == (110,)
+
+
+def test_invalid_utf8_in_a_row_is_read_as_usual(db, cli):
+    db.message("a", json.dumps(answer(modelID="gpt-~")).encode().replace(b"~", b"\xff"))
+    assert totals(cli, "total") == (110,)
+
+
 def test_broken_json_costs_only_its_row(db, cli):
     db.message("a", '{"role":"assistant","tok')
     db.message("b", answer(title="half \ud83d"))

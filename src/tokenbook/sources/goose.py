@@ -88,6 +88,9 @@ class _Block(Struct, gc=False):
     toolResult: _Outcome | None = None
 
 
+_Blocks = list[_Block]
+
+
 def read(log: Log) -> Iterator[Record]:
     with snapshot(log) as db:
         sessions = {row.id: row for row in db.rows(_Session, "sessions")}
@@ -169,7 +172,7 @@ def _conversation(db: Database, origin: Origin, model: str) -> Iterator[Record]:
             continue
         at, length, is_reply = moment(row.created_timestamp), 0, row.role == "assistant"
         replied_at = at if is_reply else replied_at
-        for block in parse(row.content_json, list[_Block], ignore) or ():
+        for block in parse(row.content_json, _Blocks, ignore) or ():
             if block.type == "text":
                 length += len(block.text)
             elif block.toolCall and isinstance(call := block.toolCall.value, _Value):

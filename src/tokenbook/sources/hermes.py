@@ -72,6 +72,9 @@ class _Call(Struct, gc=False):
     function: _Function | None = None
 
 
+_Calls = list[_Call]
+
+
 def read(log: Log) -> Iterator[Record]:
     with snapshot(log) as db:
         sessions = {row.id: row for row in db.rows(_Session, "sessions")}
@@ -138,6 +141,6 @@ def _conversation(db: Database, origin: Origin, model: str) -> Iterator[Record]:
             name = f"{row.timestamp} {row.role} {row.length}"
             yield Message(name, at, origin, row.role, row.length, model if is_reply else "")
         if row.tool_calls:
-            for number, call in enumerate(parse(row.tool_calls, list[_Call], ignore) or ()):
+            for number, call in enumerate(parse(row.tool_calls, _Calls, ignore) or ()):
                 tool = call.function.name if call.function else call.name
                 yield ToolCall(call_name(call.id or str(number), at), at, origin, tool, model)

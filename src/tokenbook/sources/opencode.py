@@ -9,7 +9,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from tokenbook.sources.document import ignore, load
 from tokenbook.sources.jsonl import NO_TIME
@@ -89,7 +89,7 @@ class _Part(Struct, gc=False):
     native: _Native | None = None
 
 
-class _Message(Struct, gc=False):
+class _Header(Struct, gc=False):
     role: str = ""
     time: _Times | None = None
     modelID: str | None = None
@@ -99,7 +99,10 @@ class _Message(Struct, gc=False):
     tokens: _Tokens | None = None
     id: str = ""  # In a file, as is `sessionID`.
     sessionID: str = ""
-    model: _Model | str | None = None  # In `session_message`, as are the rest.
+    model: _Model | str | None = None  # In `session_message`.
+
+
+class _Message(_Header):
     text: str = ""
     content: list[_Part] | None = None
 
@@ -171,12 +174,18 @@ def _from_tables(db: Database, log: Log) -> Iterator[_Message]:
             parts[piece.message_id].append(part)
     for table, where in (("message", "1"), ("session_message", "type IN ('user', 'assistant')")):
         for row in db.rows_of_session(_MessageRow, table, where):
-            if message := parse(row.data, _Message, log.reject):
+            if message := parse(row.data, _Message, ignore) or _without_content(row.data, log):
                 message.id, message.role = row.id, row.type or message.role
                 message.content = message.content or parts.get(row.id)
                 if message.time is None or message.time.created is None:
                     message.time = _Times(row.time_created, row.time_created)
                 yield message
+
+
+def _without_content(data: bytes, log: Log) -> _Message | None:
+    """Content of an unknown shape must not cost the usage."""
+    header = parse(data, _Header, log.reject)
+    return None if header is None else _Message(*structs.astuple(header))
 
 
 class _Session:

@@ -184,4 +184,4 @@ def _length(text: Raw) -> int:
     try:
         return len(_decode_text(text))
     except UNDECODABLE:
-        return len(embedded(bytes(text).decode(errors="surrogateescape"), str, ignore) or "")
+        return len(embedded(bytes(text).decode(errors="replace"), str, ignore) or "")

@@ -47,7 +47,7 @@ def parse(data: bytes, shape: type[Value], reject: Callable[[str], None]) -> Val
     try:
         value: Value | None = decoder_for(shape).decode(data)
     except UNDECODABLE:
-        value = embedded(data.decode(errors="surrogateescape"), shape, reject)
+        value = embedded(data.decode(errors="replace"), shape, reject)
     return value
 
 
