@@ -31,9 +31,11 @@ def _save(arguments: Arguments) -> None:
     if arguments.port is not None:
         raise UsageError("--output saves the page and serves nothing, so it cannot go with --port.")
     with console.Progress() as progress:
-        page = export(
+        page, notes = export(
             options.access(arguments, progress), options.selection(arguments), redact=arguments.redact
         )
+    for note in notes:
+        console.note(note)
     if arguments.output == "-":
         sys.stdout.write(page.decode())
         return

@@ -12,7 +12,7 @@ from tokenbook.reports.dashboard.facts import Table
 from tokenbook.reports.dashboard.limits import windows
 from tokenbook.reports.dashboard.redaction import Redaction
 from tokenbook.reports.dashboard.tools import tools
-from tokenbook.reports.nothing import explain
+from tokenbook.reports.catalog import notes_on
 from tokenbook.reports.opening import Access, open_books
 from tokenbook.reports.selection import Selection
 from tokenbook.web.packing import as_json, packed
@@ -24,15 +24,17 @@ MAX_STEPS = 40_000
 _PRESET_DAYS = (30, 7, 90, 365)
 
 
-def export(access: Access, selection: Selection, *, redact: bool) -> bytes:
-    def ask(books: Books) -> str:
+def export(access: Access, selection: Selection, *, redact: bool) -> tuple[bytes, list[str]]:
+    """The notes beside it are for stderr: they can name what the filters keep out of the file."""
+
+    def ask(books: Books) -> tuple[str, list[str]]:
         context = Context(books, selection)
         usage = facts.usage(context)
         last = max((row[0] for row in usage.rows), default=context.today)
         limits = windows(context, last, LIMIT_DAYS)
         tables = {"usage": usage, "limits": limits, "tools": tools(context), "calls": calls(context)}
         timelines = dict(_timelines(context, usage))
-        about = {**facts.about(context), "why_empty": [] if usage.rows else explain(context)}
+        about = facts.about(context)
         if redact:
             redaction = Redaction(usage, books.prices)
             about = redaction.about(about)
@@ -47,9 +49,10 @@ def export(access: Access, selection: Selection, *, redact: bool) -> bytes:
             "timelines": [[*session, packed(steps)] for session, steps in timelines.items()],
             **{name: packed(table) for name, table in tables.items()},
         }
-        return as_json({"parts": parts})
+        return as_json({"parts": parts}), notes_on(context, empty=not usage.rows)
 
-    return Page(served=False).holding(open_books(access, ask, selection.names("source")))
+    data, notes = open_books(access, ask, selection.names("source"))
+    return Page(served=False).holding(data), notes
 
 
 def _timelines(context: Context, usage: Table) -> Iterator[tuple[tuple[str, str], Table]]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from tokenbook.reports.days import EPOCH, parse_date
+from tokenbook.reports.days import EPOCH, LATEST, parse_date
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.web.follower import Follower
 from tokenbook.web.page import Page
@@ -83,6 +83,6 @@ class Site:
                 return _json(self._follower.changes(int(after)))
             case "/timeline", {"source": source, "session": session}:
                 return _json(self._follower.timeline(source, session))
-            case "/limits", {"until": until} if (last := parse_date(until, "until")) and last >= EPOCH:
+            case "/limits", {"until": until} if (last := parse_date(until, "until")) and EPOCH <= last <= LATEST:
                 return _json(self._follower.limits(last))
         return _refusal(HTTPStatus.NOT_FOUND, "There is no such page.")

@@ -71,7 +71,7 @@ export function showCalendar(view) {
   const fromEnd = before ? before.scrollWidth - before.scrollLeft - before.clientWidth : 0;
   const grid = h("div.weeks", { role: "group", "aria-label": "Days", style: { "--weeks": weeks }, onkeydown: moveFocus }, months, weekdays, cells);
   const key = [0, 1, 2, 3, 4].map((heat) => h(`div.day.heat-${heat}`));
-  fill(card.querySelector(".body"), grid, h("div.key", h("p", "Faint days are outside the range"), h("span", "Less"), key, h("span", "More")));
+  fill(card.querySelector(".body"), grid, h("div.key", h("p", "Faint: out of range"), h("span", "Less"), key, h("span", "More")));
   grid.scrollLeft = grid.scrollWidth - grid.clientWidth - fromEnd;
 
   const [peak] = [...sums.values()].filter(view.inRange).sort(measure.order);

@@ -20,13 +20,15 @@ dialog.addEventListener("click", ({ target, clientX: x, clientY: y }) => {
   if (target === dialog && (x < left || x > right || y < top || y > bottom)) dialog.close();
 });
 
+const lookOf = (step) => (step.kind === "request" ? "" : step.role === "user" ? "prompt" : "minor");
+
 function describe(step) {
   const helper = step.subagent && h("span.tag", { title: plain(step.subagent) }, "subagent");
   if (step.kind === "request") {
     const rebuilt = step.cache_rebuilt && h("span.tag.warn", { title: "A large cache write after a pause" }, "cache rebuilt");
     return [h("bdi", nameOf("model", step.model)), helper, rebuilt];
   }
-  if (step.kind === "message") return [step.role === "user" ? "Prompt" : "Reply", `, ${plural(step.length, "character")}`, helper];
+  if (step.kind === "message") return [step.role === "user" ? "Prompt" : "↳ Reply", `, ${plural(step.length, "character")}`, helper];
   const seconds = step.duration_seconds;
   const took = seconds !== null && `, ${seconds < 10 ? `${seconds.toFixed(1)}s` : duration(seconds)}`;
   return ["↳ ", h("bdi", nameOf("tool", step.tool)), took, step.failed && h("span.tag.warn", "failed")];
@@ -54,7 +56,7 @@ function showSteps(steps) {
   const when = ({ time }) => `${isOneDay ? "" : `${shortDay(dayOf(time))}, `}${clockOf(time)}${time.slice(16, 19)}`;
   const ofRequest = (title, cell, more) => ({ title, cell: (step) => step.kind === "request" && cell(step), width: 80, number: true, ...more });
   const columns = [
-    { title: "Time", cell: (step) => h("time.muted", when(step)), width: isOneDay ? 68 : 122 },
+    { title: "Time", cell: (step) => lookOf(step) !== "minor" && h("time.muted", when(step)), width: isOneDay ? 68 : 122 },
     { title: "Step", cell: describe },
     ofRequest("Prompt", (step) => countFigure(step.prompt, shortCount), { optional: true }),
     ofRequest("Output", (step) => countFigure(step.output, shortCount), { optional: true }),
@@ -63,7 +65,7 @@ function showSteps(steps) {
   ];
   byId("session-plot").hidden = false;
   plotRequests(steps.filter((step) => step.kind === "request"), when);
-  firstOf(byId("session-steps"), steps, 150, (first) => table(columns, first, (step) => (step.kind === "request" ? "" : "minor")));
+  firstOf(byId("session-steps"), steps, 150, (first) => table(columns, first, lookOf));
 }
 
 function showModelsInstead(rows, reason) {
