@@ -13,12 +13,10 @@ from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.sync import sync
 from tokenbook.ledger.view import View
 from tokenbook.sources.discovery import Search
-from tokenbook.usage.errors import TokenbookError, UsageError
+from tokenbook.usage.errors import TokenbookError
 
 Answer = TypeVar("Answer")
 
-# SQLite does not notice a changed value, so damage shows as whatever that value then breaks.
-_SIGNS_OF_DAMAGE = (DamagedRowError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 FAILURES = (sqlite3.Error, LedgerError)
 
 
@@ -62,20 +60,39 @@ def _answer(
     store = scope.store and os.path.abspath(scope.store)
     with closing(connect(store)) as db:
         remarks = move_in(db, store, scope.bands) if store and moving_in else []
-        may_mend = True
-        while True:
-            try:
-                files, unread = sync(db, scope, searches)
-                if match_new_logs(db):
-                    files = stored_files(db)
-                return ask(View(db, scope, searches, files, unread, failure, remarks))
-            except _SIGNS_OF_DAMAGE as error:
-                if not store or isinstance(error, UsageError):
-                    raise
-                if not may_mend:
-                    raise LedgerError(f"it holds a value that cannot be used: {error!r}") from error
-                from tokenbook.ledger.damage import mend
 
-                db.rollback()
-                mend(db)
-                may_mend = False
+        def answer() -> Answer:
+            files, unread = sync(db, scope, searches)
+            if match_new_logs(db):
+                files = stored_files(db)
+            return ask(View(db, scope, searches, files, unread, failure, remarks))
+
+        return mending(db, answer) if store else answer()
+
+
+def mending(db: sqlite3.Connection, work: Callable[[], Answer]) -> Answer:
+    """If `work` trips over a damaged value, the ledger is mended and it runs once more."""
+    try:
+        return work()
+    except Exception as error:
+        if not _may_be_damage(error):
+            raise
+    from tokenbook.ledger.damage import mend
+
+    try:
+        db.rollback()
+        mend(db)
+        return work()
+    except Exception as error:
+        if not _may_be_damage(error):
+            raise
+        raise LedgerError(f"it holds a value that cannot be used: {error!r}") from error
+
+
+def _may_be_damage(error: Exception) -> bool:
+    """SQLite does not notice a changed value, so damage shows as whatever that value then breaks."""
+    if isinstance(error, TokenbookError):
+        return isinstance(error, DamagedRowError)
+    if isinstance(error, sqlite3.OperationalError):
+        return not hasattr(error, "sqlite_errorcode")  # Python's own, for text that is not UTF-8.
+    return isinstance(error, ArithmeticError | AttributeError | LookupError | TypeError | ValueError)

@@ -1,20 +1,19 @@
 """Finds values that changed on disk, and mends what the logs and the sound values allow."""
 
 import sqlite3
-from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from msgspec import DecodeError, json
 
+from tokenbook.ledger.audit import wrong_sums
 from tokenbook.ledger.database import DamagedRowError, id_list, transaction
 from tokenbook.ledger.files import CUSTOM, USUAL
-from tokenbook.ledger.resolver import Outcome, Resolver
-from tokenbook.ledger.rollup import summarize
 from tokenbook.ledger.segments import load_activity, load_sightings, pack
-from tokenbook.ledger.sync import stored_bands
+from tokenbook.ledger.view import View
 from tokenbook.ledger.writer import Writer
+from tokenbook.usage.query import Query
 from tokenbook.usage.records import Record
 from tokenbook.usage.zstd import zstd
 
@@ -31,10 +30,10 @@ class Damage(NamedTuple):
 
 
 def examine(db: sqlite3.Connection) -> Damage:
-    """Checks every blob against its checksum, and works every sum out again. Needs an open transaction."""
+    """Checks every blob against its checksum, and the sums against the blobs. Needs an open transaction."""
     with _lenient_text(db):
         records = unreadable_segments(db)
-        return Damage(records, _wrong_sums(db, records), set(_garbled_files(db)))
+        return Damage(records, wrong_sums(db, records), set(_garbled_files(db)))
 
 
 def mend(db: sqlite3.Connection) -> None:
@@ -46,6 +45,8 @@ def mend(db: sqlite3.Connection) -> None:
         numbers = ", ".join(f"{name} = CAST({name} AS INTEGER)" for name in _WHOLE_NUMBERS)
         db.execute(f"UPDATE segments SET damaged = 1, shares = NULL, {numbers} WHERE id IN {broken}")
         db.execute("DELETE FROM rollup WHERE segment NOT IN (SELECT id FROM segments)")
+        for table in ("tool_sums", "tool_families"):  # Made again when a report needs them.
+            db.execute(f"DELETE FROM {table}")
         select = f"SELECT id, file, part, parser, retired FROM segments WHERE id IN {broken}"
         for id, file, part, parser, retired in db.execute(select).fetchall():
             writer.add(file, parser, pack(part, salvaged[id], writer.bands).segments, retired=retired)
@@ -56,6 +57,15 @@ def mend(db: sqlite3.Connection) -> None:
         logs = f"id IN {id_list(files)} AND found IN ('{USUAL}', '{CUSTOM}')"
         db.execute(f"UPDATE files SET fingerprint = '', rejected = NULL WHERE {logs}")
         db.execute(f"DELETE FROM cursors WHERE file IN {id_list(files)}")
+
+
+def require_sound(view: View, query: Query) -> None:
+    """For output that cannot be taken back: raises now if reading the query's records would later."""
+    select = "SELECT id FROM segments WHERE last >= coalesce(?, last) AND first <= coalesce(?, first)"
+    ids = {id for (id,) in view.db.execute(select, (query.start, query.end))}
+    ids.update(id for (id,) in view.db.execute(f"SELECT other FROM overlaps WHERE segment IN {id_list(ids)}"))
+    if unreadable_segments(view.db, ids - view.hidden):
+        raise DamagedRowError("a segment of the ledger is damaged")
 
 
 def unreadable_segments(db: sqlite3.Connection, among: Collection[int] | None = None) -> set[int]:
@@ -74,34 +84,6 @@ def unreadable_segments(db: sqlite3.Connection, among: Collection[int] | None = 
         if not is_sound:
             unreadable.add(id)
     return unreadable
-
-
-def _wrong_sums(db: sqlite3.Connection, unreadable: set[int]) -> set[int]:
-    """A segment that meets an unreadable one cannot be judged, and is settled anew when that is mended."""
-    ids = id_list(unreadable)
-    sound = (
-        f"NOT damaged AND id NOT IN {ids} AND id NOT IN (SELECT other FROM overlaps WHERE segment IN {ids})"
-    )
-    shares = dict(db.execute(f"SELECT id, shares FROM segments WHERE {sound}"))
-    wrong = {id for (id,) in db.execute("SELECT segment FROM rollup EXCEPT SELECT id FROM segments")}
-    resolver, bands = Resolver(db), stored_bands(db)
-    for outcome in resolver.outcomes(shares):
-        segment = outcome.segment
-        owner = segment.id, segment.source, segment.machine
-        stored = db.execute("SELECT * FROM rollup WHERE segment = ?", (segment.id,))
-        made = [owner + row for row in summarize(outcome.events, bands).rows]
-        if Counter(stored) != Counter(made) or not _shares_agree(resolver, outcome, shares[segment.id]):
-            wrong.add(segment.id)
-    return {id for id in wrong if isinstance(id, int)}
-
-
-def _shares_agree(resolver: Resolver, outcome: Outcome, stored: str | None) -> bool:
-    if stored is None:
-        return not outcome.verdicts
-    try:
-        return bool(json.decode(stored) == json.decode(json.encode(resolver.shares(outcome))))
-    except (DecodeError, TypeError):
-        return False
 
 
 def _garbled_files(db: sqlite3.Connection) -> Iterator[int]:

@@ -100,9 +100,3 @@ def holdings(view: View) -> dict[str, Counter[str]]:
     ):
         counts[source].update(dict(zip(("events", "tool_calls", "messages"), sums, strict=True)))
     return counts
-
-
-def last_syncs(view: View) -> list[tuple[str, int, int]]:
-    """Each other machine, with the times at which its newest bundle was made and was imported."""
-    select = "SELECT machine, max(exported), max(imported) FROM bundles WHERE NOT removed GROUP BY machine"
-    return view.db.execute(select).fetchall()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tokenbook.usage.records import Origin, Sighting
+from tokenbook.usage.records import Message, Origin, Sighting, ToolCall
 
 
 class Segment(NamedTuple):
@@ -24,6 +24,7 @@ class Segment(NamedTuple):
 
 
 Seen = tuple[Sighting, Segment]
+Claim = tuple[object, ...]
 
 
 def counters_rank(seen: Seen) -> tuple[object, ...]:
@@ -51,6 +52,19 @@ def owner_of(seen: Sequence[Seen], departed: Collection[int] = ()) -> Seen:
         (one for one in seen if one[0].origin.session == session and one[0].at == at and one[0].copy == copy),
         key=lambda one: (one[1].machine, one[1].retired, one[0].origin, one[1].file in departed, one[1].path),
     )
+
+
+def claims_before(one: Seen, other: Seen) -> bool:
+    """Whether `one` would be the owner if there were only these two."""
+    (a, mine), (b, theirs) = one, other
+    if (a.at, a.copy, a.origin.session) == (b.at, b.copy, b.origin.session):
+        return (mine.machine, mine.retired, a.origin) < (theirs.machine, theirs.retired, b.origin)
+    return first_claim(a.at, a.copy, a.origin, mine) < first_claim(b.at, b.copy, b.origin, theirs)
+
+
+def record_claim(record: ToolCall | Message, segment: Segment) -> Claim:
+    """The lowest among a record's copies is the one reported. The time is first, the origin last."""
+    return record.at, segment.ended, record.origin.session, segment.machine, segment.retired, record.origin
 
 
 def event_of(counted: Sighting, owner: Sighting) -> Sighting:

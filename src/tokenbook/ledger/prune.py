@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from tokenbook.ledger import history
-from tokenbook.ledger.access import search_all
+from tokenbook.ledger.access import mending, search_all
 from tokenbook.ledger.damage import unreadable_segments
 from tokenbook.ledger.database import DamagedRowError, connect, disk_bytes, transaction
 from tokenbook.ledger.files import GIVEN, State, StoredFile, stored_files
@@ -55,17 +55,23 @@ class Pruned(NamedTuple):
 def prune(scope: Scope, store: str, selectors: Selectors, *, apply: bool) -> Pruned:
     with closing(connect(store)) as db:
         notes = move_in(db, store, scope.bands)
-        db.execute("BEGIN")
-        match_new_logs(db)
         before = disk_bytes(store)
-        if not apply:
-            return Pruned(_choose(db, scope, selectors), notes, before, before)
-        db.commit()
-        with transaction(db):
-            candidates = _choose(db, scope, selectors)
-            _delete(db, candidates)
-        notes += _reclaim(db)
-    return Pruned(candidates, notes, before, disk_bytes(store))
+        candidates = mending(db, lambda: _prune(db, scope, selectors, apply))
+        if apply:
+            notes += _reclaim(db)
+    return Pruned(candidates, notes, before, disk_bytes(store) if apply else before)
+
+
+def _prune(db: sqlite3.Connection, scope: Scope, selectors: Selectors, apply: bool) -> list[Candidate]:
+    db.execute("BEGIN")
+    match_new_logs(db)
+    if not apply:
+        return _choose(db, scope, selectors)
+    db.commit()
+    with transaction(db):
+        candidates = _choose(db, scope, selectors)
+        _delete(db, candidates)
+    return candidates
 
 
 def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> list[Candidate]:

@@ -6,7 +6,16 @@ from collections.abc import Collection, Hashable, Iterator
 from typing import NamedTuple
 
 from tokenbook.ledger.database import id_list
-from tokenbook.ledger.identity import Seen, Segment, counters_rank, event_of, owner_of
+from tokenbook.ledger.identity import (
+    Claim,
+    Seen,
+    Segment,
+    claims_before,
+    counters_rank,
+    event_of,
+    owner_of,
+    record_claim,
+)
 from tokenbook.ledger.segments import Activity, describe, load_activity, load_sightings
 from tokenbook.usage.records import Record, Sighting
 
@@ -21,7 +30,7 @@ class Verdict(NamedTuple):
     event: Sighting
     owner: int
     holders: Ids
-    needs: tuple[Ids, Ids]  # The event stays as it is while one segment of each of these is kept.
+    needs: tuple[Ids, ...]  # The event stays as it is while one segment of each of these is kept.
 
 
 class Outcome(NamedTuple):
@@ -83,23 +92,52 @@ class Resolver:
         held[own] = sum(1 for sighting in outcome.alone if sighting.total)
         needs = {own} if outcome.alone else {need for verdict in outcome.verdicts for need in verdict.needs}
         if own not in needs:
-            needs |= {ids or own for _, ids in self.activity_covers(outcome.segment.id)}
+            needs |= self._activity_needs(outcome.segment.id)
         return {"held": list(held.items()), "needs": [own] if own in needs else sorted(needs)}
 
     def activity_covers(self, segment: int) -> Iterator[tuple[Record, Ids]]:
-        """Each tool call, result, message and reading, with the other segments that hold as much of it."""
-        theirs = {other.id: _extents(load_activity(self._db, other.id)) for other in self.neighbours(segment)}
-        for record, name, extent in _facts(load_activity(self._db, segment)):
-            yield record, tuple(id for id, extents in theirs.items() if extents.get(name, -1) >= extent)
+        """Each tool call, result, message and reading, with the other segments that can stand in for it.
+
+        One can if it holds as much of the record, and no other time or origin would win in its absence.
+        """
+        own = describe(self._db, f"segments.id = {segment}")[segment]
+        theirs = {
+            other.id: _best(load_activity(self._db, other.id), other) for other in self.neighbours(segment)
+        }
+        for record, name, claim, extent in _facts(load_activity(self._db, segment), own):
+            offers = [(id, *facts[name]) for id, facts in theirs.items() if name in facts]
+            rivals = [c for _, c, _ in offers if c > claim and (c[0], c[-1]) != (claim[0], claim[-1])]
+            yield (
+                record,
+                tuple(id for id, c, e in offers if e >= extent and not (rivals and c >= min(rivals))),
+            )
+
+    def _activity_needs(self, segment: int) -> set[Ids]:
+        twin = self._db.execute(
+            "SELECT other FROM overlaps JOIN contents mine USING (segment)"
+            " JOIN contents theirs ON theirs.segment = other WHERE overlaps.segment = ?"
+            " GROUP BY overlaps.segment HAVING count(*) = 1 AND mine.activity = theirs.activity",
+            (segment,),
+        ).fetchone()
+        return {twin} if twin else {ids or (segment,) for _, ids in self.activity_covers(segment)}
 
     def _judge(self, seen: list[Seen]) -> Verdict:
         counted = max(seen, key=counters_rank)[0]
         first, owner = owner_of(seen, self._departed)
         event = event_of(counted, first)
         seen.sort(key=lambda one: one[1].id)
-        same_counters = tuple(held.id for s, held in seen if s == counted or event_of(s, first) == event)
-        same_claim = tuple(held.id for s, held in seen if (s.at, s.origin) == (first.at, first.origin))
-        return Verdict(event, owner.id, tuple(held.id for _, held in seen), (same_counters, same_claim))
+        holders = tuple(held.id for _, held in seen)
+        if all(s == event for s, _ in seen):
+            return Verdict(event, owner.id, holders, (holders,))
+        # To stand in for the winner, a sighting must also beat each one that differs from it.
+        other_counters = [counters_rank(one) for one in seen if event_of(one[0], first) != event]
+        other_claims = [one for one in seen if (one[0].at, one[0].origin) != (first.at, first.origin)]
+        same_counters = tuple(
+            one[1].id for one in seen if all(counters_rank(one) > r for r in other_counters)
+        )
+        same_claim = tuple(one[1].id for one in seen if all(claims_before(one, r) for r in other_claims))
+        needs = (same_counters, same_claim) if same_claim else tuple((id,) for id in holders)
+        return Verdict(event, owner.id, holders, needs)
 
     def _sightings(self, segment: int) -> dict[int, Sighting]:
         if (sightings := self._loaded.get(segment)) is None:
@@ -110,13 +148,21 @@ class Resolver:
         return sightings
 
 
-def _facts(activity: Activity) -> Iterator[tuple[Record, Hashable, int]]:
-    """Each record, what names it among its copies, and how complete it is."""
-    yield from ((call, ("call", call.id), 0) for call in activity.calls)
-    yield from ((r, ("result", r.id), (None, False, True).index(r.failed)) for r in activity.results)
-    yield from ((message, ("message", message.id), message.length) for message in activity.messages)
-    yield from ((quota, quota, 0) for quota in activity.quotas)
+def _facts(activity: Activity, segment: Segment) -> Iterator[tuple[Record, Hashable, Claim, int]]:
+    """Each record, what names it among its copies, its claim to be the original, and how complete it is."""
+    for call in activity.calls:
+        yield call, ("call", call.id), record_claim(call, segment), 0
+    for result in activity.results:
+        yield result, ("result", result.id), (result.at,), (None, False, True).index(result.failed)
+    for message in activity.messages:
+        yield message, ("message", message.id), record_claim(message, segment), message.length
+    for quota in activity.quotas:
+        yield quota, quota, (quota.at,), 0
 
 
-def _extents(activity: Activity) -> dict[Hashable, int]:
-    return {name: extent for _, name, extent in sorted(_facts(activity), key=lambda fact: fact[2])}
+def _best(activity: Activity, segment: Segment) -> dict[Hashable, tuple[Claim, int]]:
+    best: dict[Hashable, tuple[Claim, int]] = {}
+    for _, name, claim, extent in _facts(activity, segment):
+        earlier = best.get(name)
+        best[name] = (min(claim, earlier[0]), max(extent, earlier[1])) if earlier else (claim, extent)
+    return best

@@ -95,8 +95,7 @@ def _facts(report: Report) -> Iterator[tuple[str, str]]:
         records = (plural(store[name], title.lower()[:-1]) for name, title in _COUNTED.items())
         yield "", f"{', '.join(records)}, copies included"
     for machine in report["machines"]:
-        synced, made = (f"{machine[name]:%Y-%m-%d %H:%M}" for name in ("last_sync", "exported"))
-        yield "Machine", f"{machine['machine']}: last sync {synced} UTC, with its usage until {made}"
+        yield "Machine", f"{machine['machine']}: last sync {machine['last_sync']:%Y-%m-%d %H:%M} UTC"
     for row in report["rows"]:
         for reason, records_rejected in row["rejected"].items():
             yield "Rejected", f"{row['source']}: {plural(records_rejected, 'record')}, {reason}"

@@ -14,6 +14,8 @@ from tokenbook.reports.context import SCHEMA
 from tokenbook.reports.opening import Access, ledger_scope
 from tokenbook.reports.totals import Report, Row
 from tokenbook.settings import Settings
+from tokenbook.sources.registry import all_sources
+from tokenbook.team.machines import last_seen
 from tokenbook.usage.query import Query
 
 FOUND, NO_LOGS, NOT_INSTALLED, UNREADABLE = "found", "no logs", "not installed", "unreadable"
@@ -46,7 +48,7 @@ def _report(view: View, settings: Settings, prices: Prices, checkup: Checkup) ->
     held = health.holdings(view) if view.scope.store else {}
     rows = [_source(view, name, held.get(name, Counter())) for name in view.searched]
     in_store = [*checkup.faults, *health.lost_detail(view)]
-    if view.failure:
+    if view.failure and not checkup.faults:
         in_store.append(
             Fault(f"The ledger failed: {view.failure}", "Check its disk's free space and health.")
         )
@@ -60,8 +62,8 @@ def _report(view: View, settings: Settings, prices: Prices, checkup: Checkup) ->
         "rows": rows,
         "store": _store(view, settings, sum(held.values(), Counter[str]()), is_sound=not in_store),
         "machines": [
-            {"machine": machine, "exported": _time(exported), "last_sync": _time(imported)}
-            for machine, exported, imported in health.last_syncs(view)
+            {"machine": machine, "last_sync": datetime.fromtimestamp(at / 1000, UTC)}
+            for machine, at in sorted(last_seen(view.db).items())
         ],
         "prices": {
             "data_date": prices.data_date,
@@ -111,10 +113,6 @@ def _unpriced(view: View, prices: Prices) -> list[Row]:
     return [{"model": model, "events": count} for model, count in events.most_common()]
 
 
-def _time(milliseconds: int) -> datetime:
-    return datetime.fromtimestamp(milliseconds / 1000, UTC)
-
-
 def _advice(report: Report, view: View, settings: Settings, checkup: Checkup) -> list[str]:
     """What is no fault, but may be why a total is lower than expected."""
     store, prices, advice = report["store"], report["prices"], []
@@ -135,6 +133,13 @@ def _advice(report: Report, view: View, settings: Settings, checkup: Checkup) ->
         advice.append(
             f"{store['root_missing']:,} stored logs lie under a folder that is missing, perhaps on an "
             "unplugged disk. Their usage still counts."
+        )
+    if unknown := sorted(
+        {file.source for file in view.files}.difference(all_sources(settings.source_modules))
+    ):
+        advice.append(
+            f"Stored usage of {', '.join(unknown)} is not reported, for want of a source of that name. "
+            "Upgrade tokenbook, or add its module to sources.modules."
         )
     if view.rejected:
         advice.append("Rejected records are left out of the totals. The rest of their logs counts.")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC
 
 from tokenbook.ledger import detail
+from tokenbook.ledger.damage import require_sound
 from tokenbook.ledger.rollup import milliseconds
 from tokenbook.pricing import Charge
 from tokenbook.reports.catalog import notes_on
@@ -53,6 +54,8 @@ def stream_events(
         context = Context(books, selection)
         report = _lazy_report(context)
         notes = notes_on(context, empty=not report["totals"]["events"])
+        if books.view:
+            require_sound(books.view, context.query())
         started = True
         write(report)
         return report, notes

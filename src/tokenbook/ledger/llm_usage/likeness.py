@@ -79,6 +79,7 @@ _RULES = (
     Rule(counters, lambda *pair: not pair[2].was_read and _ends_the_reply(*pair), sources=("claude",)),
     # What llm-usage counted or dated in another way.
     Rule(lambda s: milliseconds(s.at), own_log_only=True),
+    Rule(lambda s: (s.origin.session, s.output), sources=("amp", "copilot")),
     Rule(lambda s: s.origin.session, sources=SESSION_TOTALS, one_for_one=False),
 )
 

@@ -51,7 +51,8 @@ class Ledger:
             self._columns("meta")
             and db.execute("SELECT value FROM meta WHERE key = 'schemaVersion'").fetchone()
         )
-        if (version := str(row[0]) if row else "unknown") not in VERSIONS:
+        self._version = version = str(row[0]) if row else "unknown"
+        if version not in VERSIONS:
             raise UnknownVersionError(
                 f"its version is {version}, and this tokenbook reads 1 to {VERSIONS[-1]}"
             )
@@ -76,7 +77,10 @@ class Ledger:
         activity = {table: how for table, how in activity.items() if by_id and self._columns(table)}
         for file in self._listed(by_id):
             source, path, *_ = file
-            sightings = _with_keys(source, self._converted(_sighting, source, db.execute(events, file)))
+            sightings = self._converted(_sighting, source, db.execute(events, file))
+            if self._version <= "3":
+                _take_cache_out_of_input(source, sightings)
+            sightings = _with_keys(source, sightings)
             directories = {s.origin.session: s.origin.directory for s in reversed(sightings)}
             records: list[Record] = []
             for table, (fields, convert) in activity.items():
@@ -154,18 +158,26 @@ def _sighting(
     return sighting
 
 
+def _take_cache_out_of_input(source: str, sightings: list[Sighting]) -> None:
+    """llm-usage 0.8 counted these tokens twice, in its total too."""
+    if source in ("copilot", "kilocode", "roocode"):
+        for s in sightings:
+            if s.input >= (cached := s.cache_write + (0 if source == "copilot" else s.cache_read)):
+                s.input -= cached
+
+
 def counters(s: Sighting) -> tuple[int, int, int, int]:
     return s.input, s.cache_read, s.cache_write, s.output
 
 
 def _with_keys(source: str, sightings: list[Sighting]) -> list[Sighting]:
-    """Equal rows of one file are separate requests. Those of different files are copies."""
-    seen: Counter[int] = Counter()
+    """Equal rows of one session in one file are separate requests. Any others are copies."""
+    seen: Counter[tuple[int, str]] = Counter()
     for s in sightings:
         s.key = key = identity("llm-usage", source, s.at, s.model, *counters(s))
-        if key in seen:
-            s.key = identity(key, seen[key])
-        seen[key] += 1
+        if earlier := seen.get((key, s.origin.session)):
+            s.key = identity(key, earlier)
+        seen[key, s.origin.session] += 1
     return [s for s in sightings if s.total]
 
 
