@@ -20,7 +20,7 @@ _NAMES = ("session", "directory", "branch", "subagent", "model", "provider", "ti
 
 
 class _Counted(Struct, array_like=True, gc=False):
-    """A Sighting, as far as its cost. Leaving its times and texts undecoded halves the work."""
+    """A Sighting, as far as its cost. Its times and texts are left undecoded, which is quicker."""
 
     key: Raw
     at: Raw

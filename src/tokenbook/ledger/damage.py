@@ -25,9 +25,6 @@ class Damage(NamedTuple):
     sums: set[int]  # Segments whose sums or shares disagree with their records.
     files: set[int]  # Files whose count of rejected records cannot be read.
 
-    def __bool__(self) -> bool:
-        return any(self)
-
 
 def examine(db: sqlite3.Connection) -> Damage:
     """Checks every blob against its checksum, and the sums against the blobs. Needs an open transaction."""
