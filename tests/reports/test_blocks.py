@@ -78,3 +78,12 @@ def test_unpriced_usage_has_no_projected_cost(home, cli, set_clock):
     (row,) = cli.rows("blocks")
     assert (row["usd_per_hour"], row["projected_usd"], row["projected_total"]) == (None, None, 1_800_000)
     assert "$0.00" not in cli.run("blocks").out
+
+
+def test_many_blocks_and_a_change_of_price_within_one(home, cli):
+    home.config(
+        "[[prices.acme]]\ninput = 1\noutput = 1\n[[prices.acme]]\nfrom = 2026-03-10\ninput = 2\noutput = 2\n"
+    )
+    times = [on_the_day("23:30", 9) - timedelta(hours=6 * n) for n in range(600)] + [on_the_day("00:30")]
+    home.claude_log("a.jsonl", *(reply(str(at), output=10**6, at=at, model="acme") for at in times))
+    assert [row["cost_usd"] for row in cli.rows("blocks")] == ["1"] * 599 + ["3"]

@@ -3,10 +3,10 @@
 import os
 import sqlite3
 import time
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 
-from tokenbook.ledger.database import id_list
+from tokenbook.ledger.database import connect, connect_read_only, disk_bytes, id_list
 from tokenbook.ledger.files import CUSTOM, USUAL, StoredFile, stored_files
 from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.sync import Job, stored_bands
@@ -19,6 +19,22 @@ from tokenbook.usage.query import QUARTER_MS, Query
 MOST_NEW_BYTES = 32 * 2**20
 _BYTES_PER_FILE = 2**16  # Opening and storing a file costs as much as reading this.
 _SEARCH_SECONDS = 0.3
+_LOCK_SECONDS = 0.02  # Long enough for another status line's commit.
+_UNFOLDED_BYTES = 2 * 2**20
+
+
+@contextmanager
+def quick_connection(store: str | None) -> Iterator[sqlite3.Connection]:
+    """The last connection to close folds the write-ahead log into the file, which waits for the disk thrice.
+
+    A read-only one cannot. So one is held open to close last, until the log has grown worth folding.
+    """
+    with ExitStack() as cleanup:
+        with suppress(OSError, sqlite3.Error):
+            if store and disk_bytes(store) - os.path.getsize(store) < _UNFOLDED_BYTES:
+                holder = cleanup.enter_context(closing(connect_read_only(store, wait=_LOCK_SECONDS)))
+                holder.execute("PRAGMA user_version").fetchall()
+        yield cleanup.enter_context(closing(connect(store, wait=_LOCK_SECONDS)))
 
 
 def session_logs(source: Source, transcript: str) -> list[Job]:
@@ -141,8 +157,3 @@ def _is_searched(folder: str, source: Source) -> bool:
 
 def _is_within(path: str, folder: str) -> bool:
     return os.path.join(path, "").startswith(os.path.join(folder, ""))
-
-
-def has_usage(view: View, query: Query) -> bool:
-    table, condition, values = view.selection(query)
-    return bool(view.db.execute(f"SELECT 1 FROM {table} WHERE {condition} LIMIT 1", values).fetchone())

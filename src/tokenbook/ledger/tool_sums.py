@@ -28,7 +28,7 @@ class ToolUse(NamedTuple):
     source: str
     project: str
     repository: str
-    sessions: list[str]  # With repeats.
+    sessions: list[str]  # With repeats. Listed only for a query with no `by`.
     calls: int
     errors: int
     unknown: int  # Calls whose outcome was not logged.
@@ -108,9 +108,10 @@ def _select(view: View, query: Query, table: str, without: Collection[int]) -> I
     if query.end is not None:
         conditions.append(f"first < {query.end:d}")
     by = [_day(query, "first") if name == "day" else name for name in query.by]
+    sessions = "NULL" if by else "json_group_array(session)"
     groups = ", ".join(["tool, source, machine, directory", *by])
     rows = view.db.execute(
-        "SELECT json_group_array(session), sum(calls), sum(errors), sum(unknown), sum(timed),"
+        f"SELECT {sessions}, sum(calls), sum(errors), sum(unknown), sum(timed),"
         f" sum(milliseconds), max(longest), {groups} FROM {table}"
         f" WHERE {' AND '.join(conditions)} GROUP BY {groups}",
         [json.dumps(list(where[name])) for name in filtered],
@@ -119,4 +120,6 @@ def _select(view: View, query: Query, table: str, without: Collection[int]) -> I
         tool, source, machine, directory = row[7:11]
         project, repository = view.projects.get((machine, directory), (directory, ""))
         if project in where.get("project", [project]) and repository in where.get("repository", [repository]):
-            yield ToolUse(row[11:], tool, source, project, repository, json.loads(row[0]), *row[1:7])
+            yield ToolUse(
+                row[11:], tool, source, project, repository, [] if by else json.loads(row[0]), *row[1:7]
+            )

@@ -3,27 +3,25 @@
 import sqlite3
 import time
 from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from tokenbook import settings as settings_file
-from tokenbook.ledger import Scope, View, consult
+from tokenbook.ledger import Scope, consult
 from tokenbook.ledger.catching_up import note_search, seconds_since_search
-from tokenbook.ledger.database import LedgerError, connect
-from tokenbook.ledger.glance import Glance, all_logs, read_if_quick, session_logs
+from tokenbook.ledger.database import LedgerError
+from tokenbook.ledger.glance import Glance, all_logs, quick_connection, read_if_quick, session_logs
 from tokenbook.ledger.readings import hand_in, latest_handed, store_waiting
 from tokenbook.pricing import Prices
 from tokenbook.reports.context import Books, Context
 from tokenbook.reports.opening import Access, ledger_scope
 from tokenbook.reports.selection import Selection
 from tokenbook.reports.status_input import SOURCE, Handed, parse
-from tokenbook.reports.statusline import REACH_MS, session_usage, status
+from tokenbook.reports.statusline import earliest_needed, session_usage, status
 from tokenbook.reports.totals import Report
-from tokenbook.usage.query import DAY_MS
 from tokenbook.usage.readings import Reading, same_window
 
 _SEARCH_EVERY_SECONDS = 120
 _BEHIND_AFTER_SECONDS = 600
-_LOCK_SECONDS = 0.02  # Long enough for another status line's commit.
 _FAILURES = (sqlite3.Error, LedgerError, OSError)
 _BEHIND = "Some logs have yet to be read, so costs may be too low"
 
@@ -59,14 +57,14 @@ def catch_up() -> None:
 def _answer(
     books: Books, scope: Scope, selection: Selection, handed: Handed | None, search: Callable[[str], None]
 ) -> Report:
-    store = scope.store
+    store, context = scope.store, _context(books, selection)
     if handed:
         claude = next(source for source in scope.sources if source.name == SOURCE)
         logs, is_everything = session_logs(claude, handed.transcript), False
     else:
         logs, is_everything = all_logs(scope.sources)
 
-    with closing(connect(store, wait=_LOCK_SECONDS)) as db:
+    with quick_connection(store) as db:
         is_read = False
         with suppress(*_FAILURES):
             is_read = read_if_quick(db, scope, logs)
@@ -75,12 +73,9 @@ def _answer(
         age = 0 if is_read and is_everything else seconds_since_search(store) if store else float("inf")
         behind = not is_read or age > _BEHIND_AFTER_SECONDS
 
-        with_month = books.settings.monthly_budget or not handed
-        since = int(time.time() * 1000) - (32 * DAY_MS if with_month else REACH_MS + 2 * DAY_MS)
-        view = Glance(db, scope, since, logs if handed else ())
-        context = _context(
-            books._replace(incomplete=[*books.incomplete, *[_BEHIND] * behind]), view, selection
-        )
+        view = Glance(db, scope, earliest_needed(context, handed), logs if handed else ())
+        lacks = [*books.incomplete, *[_BEHIND] * behind]
+        context.books = books._replace(stores=[view], view=view, incomplete=lacks)
         report = status(context, handed, session_read=is_read, behind=behind)
         if not store:
             return report
@@ -97,8 +92,8 @@ def _answer(
     return report
 
 
-def _context(books: Books, view: View, selection: Selection) -> Context:
-    context = Context(books._replace(stores=[view], view=view), Selection(timezone=selection.timezone))
+def _context(books: Books, selection: Selection) -> Context:
+    context = Context(books, Selection(timezone=selection.timezone))
     if sources := selection.names("source"):  # Matching them against the stored names would read every sum.
         context.where["source"] = context.filters["source"] = sources
     return context

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Any
 
-from tokenbook.ledger.glance import has_usage
+from tokenbook.ledger.presence import has_usage
 from tokenbook.ledger.readings import latest_handed, latest_logged
 from tokenbook.reports.context import Context
 from tokenbook.reports.days import Span
@@ -15,7 +15,7 @@ from tokenbook.usage.money import from_dollars, to_dollars
 from tokenbook.usage.query import DAY_MS
 from tokenbook.usage.readings import FIVE_HOURS, Reading
 
-REACH_MS = 7 * DAY_MS  # How far back it looks for readings, and for the pause that places a block.
+_REACH_MS = 7 * DAY_MS  # How far back it looks for readings, and for the pause that places a block.
 
 
 def statusline(context: Context, *, input: Mapping[str, Any] | None = None) -> Report:
@@ -40,7 +40,7 @@ def status(
             from tokenbook.reports.blocks import active_rows
 
             facts["block"] = next(
-                iter(active_rows(context.narrowed(Span(), source=[SOURCE]), REACH_MS)), None
+                iter(active_rows(context.narrowed(Span(), source=[SOURCE]), _REACH_MS)), None
             )
     else:
         facts["streak_days"] = _streak(context)
@@ -53,6 +53,14 @@ def status(
     return today.envelope(
         "statusline", rows, totals, now=context.zone.moment(context.now), behind=behind, **facts
     )
+
+
+def earliest_needed(context: Context, handed: Handed | None) -> int:
+    """The time from which `status` sums usage, sessions aside."""
+    since = context.today - timedelta(1)  # A block can have begun yesterday.
+    if context.books.settings.monthly_budget or not handed:
+        since = min(since, context.today.replace(day=1))
+    return context.zone.bounds(Span(since))[0] or 0
 
 
 def session_usage(context: Context, handed: Handed) -> Tally:
@@ -76,7 +84,7 @@ def _latest_readings(context: Context) -> list[Reading]:
     view, sources = context.ledger("The status line"), context.where.get("source", (SOURCE, "codex"))
     found = latest_handed(view.db, view.scope.store) if SOURCE in sources else []
     for source in sources:
-        found += latest_logged(view, source, context.now - REACH_MS)
+        found += latest_logged(view, source, context.now - _REACH_MS)
     return found
 
 

@@ -23,7 +23,7 @@ def blocks(report: Report) -> Page:
         _tokens_column("Tokens/min", "tokens_per_minute", drop=6),
         Column("Per hour", lambda row: derived_cost(row, "usd_per_hour"), right=True, drop=2),
         *parts.cost_columns(totals),
-        parts.models_column(drop=7),
+        _models_column(drop=7),
     ]
     active = [row for row in rows if row["active"]]
     if report["active_only"]:
@@ -48,7 +48,7 @@ def active_table(rows: Sequence[Row], title: str = "") -> Table:
         Column("So far", parts.cost, right=True),
         Column("Per hour", lambda row: derived_cost(row, "usd_per_hour"), right=True, drop=1),
         Column("Projected", lambda row: derived_cost(row, "projected_usd"), right=True, style="bold"),
-        parts.models_column(drop=7),
+        _models_column(drop=7),
     ]
     return Table(columns, rows, title=title)
 
@@ -69,4 +69,11 @@ def _tokens_column(title: str, key: str, drop: int) -> Column:
         right=True,
         short=lambda row: "-" if row[key] is None else short_count(row[key]),
         drop=drop,
+    )
+
+
+def _models_column(drop: int) -> Column:
+    column = parts.models_column(drop)
+    return column._replace(
+        cell=lambda row: column.cell({"models": [{"model": name} for name in row["models"]]})
     )

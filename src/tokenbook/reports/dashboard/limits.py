@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from tokenbook.reports.blocks import BLOCK_MS, MINUTE_MS, block_tallies
+from tokenbook.reports.block_placing import BLOCK_MS
+from tokenbook.reports.blocks import MINUTE_MS, block_tallies
 from tokenbook.reports.context import Context
 from tokenbook.reports.dashboard.facts import Table, table_of
 from tokenbook.reports.days import Span
