@@ -20,9 +20,9 @@ _NAMES = ("session", "directory", "branch", "subagent", "model", "provider", "ti
 
 
 class _Counted(Struct, array_like=True, gc=False):
-    """A Sighting, as far as its cost. Its times and texts are left undecoded, which is quicker."""
+    """A Sighting, as far as its counters. Its times and texts are left undecoded, which is quicker."""
 
-    key: Raw
+    key: int
     at: Raw
     origin: Raw
     model: Raw
@@ -32,6 +32,9 @@ class _Counted(Struct, array_like=True, gc=False):
     output: int
     reasoning: int
     cache_write_1h: int
+
+
+class _Costed(_Counted, gc=False):
     provider: Raw
     tier: Raw
     id: Raw
@@ -39,6 +42,7 @@ class _Counted(Struct, array_like=True, gc=False):
 
 
 _decode_counted = msgpack.Decoder(list[_Counted]).decode
+_decode_costed = msgpack.Decoder(list[_Costed]).decode
 
 
 def wrong_sums(db: sqlite3.Connection, unreadable: set[int]) -> set[int]:
@@ -72,20 +76,19 @@ def _adding_up(db: sqlite3.Connection, condition: str) -> Iterator[int]:
     select = (
         f"SELECT {', '.join(_NAMES)}, source = ? AND machine = ? AND first >= ? AND last <= ?"
         f" AND first / {QUARTER_MS} = quarter AND last / {QUARTER_MS} = quarter AND logged IN (0, 1, 2),"
-        f" events, {', '.join(_COUNTERS)}, picodollars, dollars FROM rollup WHERE segment = ?"
+        f" events, {', '.join(_COUNTERS)}, logged, picodollars, dollars FROM rollup WHERE segment = ?"
     )
     for id, blob, first, last, events, *owner in rows:
         plain = zstd.decompress(blob)
         sums = list(zip(*db.execute(select, (*owner, first, last, id)), strict=True))
         try:
-            records = _decode_counted(plain)
-            made = [sum(map(attrgetter(name), records)) for name in (*_COUNTERS, "cost")]
-            in_place, counted, *totals, picodollars, dollars = map(sum, sums[len(_NAMES) :])
-            if [in_place, counted, *totals, dollars * DOLLAR + picodollars] == [
-                len(sums[0]),
-                events,
-                *made,
-            ] and all(msgpack.encode(name) in plain for name in set().union(*sums[: len(_NAMES)])):
+            in_place, counted, *totals, logged, picodollars, dollars = map(sum, sums[len(_NAMES) :])
+            records = _decode_costed(plain) if logged else _decode_counted(plain)
+            made = [sum(map(attrgetter(name), records)) for name in _COUNTERS]
+            cost = sum(map(attrgetter("cost"), records)) if logged else 0
+            names = map(msgpack.encode, set().union(*sums[: len(_NAMES)]))
+            stored = in_place, counted, totals, dollars * DOLLAR + picodollars
+            if stored == (len(sums[0]), events, made, cost) and all(name in plain for name in names):
                 yield id
         except (DecodeError, TypeError, ValueError):
             continue  # The closer look decides.

@@ -26,10 +26,10 @@ class Damage(NamedTuple):
     files: set[int]  # Files whose count of rejected records cannot be read.
 
 
-def examine(db: sqlite3.Connection) -> Damage:
+def examine(db: sqlite3.Connection, *, trust_blobs: bool = False) -> Damage:
     """Checks every blob against its checksum, and the sums against the blobs. Needs an open transaction."""
     with _lenient_text(db):
-        records = unreadable_segments(db)
+        records = set() if trust_blobs else unreadable_segments(db)
         return Damage(records, wrong_sums(db, records), set(_garbled_files(db)))
 
 

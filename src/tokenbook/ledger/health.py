@@ -3,14 +3,15 @@
 import sqlite3
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from tokenbook.ledger import damage
 from tokenbook.ledger.access import FAILURES, reason
-from tokenbook.ledger.database import LedgerError, connect, id_list, transaction
+from tokenbook.ledger.database import DamagedRowError, LedgerError, connect, id_list, transaction
 from tokenbook.ledger.files import IMPORTED
 from tokenbook.ledger.view import View
+from tokenbook.usage.zstd import zstd
 
 _RESTORE = (
     "Stop other runs, and move the file and any -wal and -shm beside it to another folder. Then put a backup "
@@ -41,11 +42,16 @@ class Checkup(NamedTuple):
 
 def check(store: str, *, repair: bool = False) -> Checkup:
     try:
-        with closing(connect(store)) as db, closing(connect(store)) as second, ThreadPoolExecutor() as pool:
-            # SQLite checks its pages on another core meanwhile.
+        with closing(connect(store)) as db, closing(connect(store)) as second, ThreadPoolExecutor(1) as pool:
+            # Neither SQLite nor zstd holds the interpreter's lock, so these run on another core meanwhile.
             pages = pool.submit(lambda: second.execute("PRAGMA integrity_check(1)").fetchone()[0])
+            unreadable = pool.submit(damage.unreadable_segments, second)
             db.execute("BEGIN")
-            found = damage.examine(db)
+            found = None
+            with suppress(DamagedRowError, TypeError, zstd.ZstdError):
+                found = damage.examine(db, trust_blobs=True)
+            if found is None or unreadable.result():
+                found = damage.examine(db)
             db.rollback()
             if (verdict := pages.result()) != "ok":
                 return Checkup([Fault(f"{store} is corrupt: {' '.join(verdict.split())}", _RESTORE)], False)
