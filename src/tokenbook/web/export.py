@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from itertools import chain, zip_longest
 
+from tokenbook.reports.catalog import notes_on
 from tokenbook.reports.context import Books, Context
 from tokenbook.reports.dashboard import facts
 from tokenbook.reports.dashboard.calls import calls
@@ -12,7 +13,7 @@ from tokenbook.reports.dashboard.facts import Table
 from tokenbook.reports.dashboard.limits import windows
 from tokenbook.reports.dashboard.redaction import Redaction
 from tokenbook.reports.dashboard.tools import tools
-from tokenbook.reports.catalog import notes_on
+from tokenbook.reports.days import Span
 from tokenbook.reports.opening import Access, open_books
 from tokenbook.reports.selection import Selection
 from tokenbook.web.packing import as_json, packed
@@ -21,6 +22,7 @@ from tokenbook.web.page import Page
 LIMIT_DAYS = 45
 MAX_TIMELINES = 100
 MAX_STEPS = 40_000
+_LISTED_AT_FIRST = 10
 _PRESET_DAYS = (30, 7, 90, 365)
 
 
@@ -56,19 +58,20 @@ def export(access: Access, selection: Selection, *, redact: bool) -> tuple[bytes
 
 
 def _timelines(context: Context, usage: Table) -> Iterator[tuple[tuple[str, str], Table]]:
-    """Those that the page is likeliest to list: the costliest of each of its ranges in turn."""
+    """Those of the sessions that the page opens on, then the costliest of each range in turn."""
     if context.books.view is None:
         return
     day, source, session, cost = map(usage.fields.index, ("day", "source", "session", "cost_usd"))
     rankings = []
-    for days in (*_PRESET_DAYS, None):
+    for days in (*_PRESET_DAYS, None) if context.span == Span() else (None, *_PRESET_DAYS):
         costs: Counter[tuple[str, str]] = Counter()
         for row in usage.rows:
             if row[session] and (days is None or context.today - row[day] < timedelta(days)):
                 costs[row[source], row[session]] += row[cost]
         rankings.append([key for key, _ in costs.most_common(MAX_TIMELINES)])
     room = MAX_STEPS
-    for key in list(dict.fromkeys(filter(None, chain(*zip_longest(*rankings)))))[:MAX_TIMELINES]:
+    in_turn = chain(rankings[0][:_LISTED_AT_FIRST], *zip_longest(*rankings))
+    for key in list(dict.fromkeys(filter(None, in_turn)))[:MAX_TIMELINES]:
         steps = facts.timeline(context, *key)
         if len(steps.rows) <= room:
             room -= len(steps.rows)

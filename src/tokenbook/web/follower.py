@@ -22,12 +22,14 @@ from tokenbook.reports.days import Span
 from tokenbook.reports.nothing import explain
 from tokenbook.reports.opening import Access, open_books
 from tokenbook.reports.selection import Selection
+from tokenbook.reports.totals import Row
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.query import Query
 from tokenbook.web.packing import as_json, packed
 
 T = TypeVar("T")
 
+_OPENING_DAYS = 60  # The usual range, and as many days before it to compare with.
 _LIMIT_DAYS = 10
 _PAUSE_SECONDS = 1.0
 # Some changes show in no stamp: the clock moves a limit's window, and a copy can take a request over.
@@ -90,46 +92,45 @@ class Follower:
                     _log.exception("The dashboard could not be brought up to date")
                 self._publish({"failure": str(error) or type(error).__name__})
                 spent_on_the_past = 0
-            self._ready.set()
             # However large the ledger, following it takes at most half of one core.
             time.sleep(max(_PAUSE_SECONDS, time.monotonic() - began - spent_on_the_past))
             self._wanted.wait()
 
     def _refresh(self, context: Context) -> float:
         """Returns the seconds that went into the past, which the next pass will not need."""
-        if is_first := not self._opened.done():
+        began = time.monotonic()
+        if not self._opened.done():
             self._access = self._access._replace(progress=None)
             self._opened.set_result(None)
-        age = time.monotonic() - self._born
-        past, recent = _halves(context)
-
-        def publish_usage(halves: Mapping[str, Context]) -> None:
-            tables = {f"usage.{name}": facts.usage(half) for name, half in halves.items()}
-            self._filled.update((name, bool(table.rows)) for name, table in tables.items())
-            about = {
-                **facts.about(context),
-                "why_empty": [] if any(self._filled.values()) else explain(context),
-            }
-            self._publish({"about": about, **{name: packed(table) for name, table in tables.items()}})
-            self._ready.set()
-
-        began = time.monotonic()
-        if is_first:  # Before any stamp is taken: the browser is waiting.
-            publish_usage({"past": past, "recent": recent})
+            self._publish_opening(context)
+        age = began - self._born
         stamp = _stamp(context), age // _RECENT_LASTS_SECONDS
         if stamp == self._stamp:
             return 0
-        past_stamp = _past_stamp(past), age // _PAST_LASTS_SECONDS
-        halves = {"recent": recent} if past_stamp == self._past_stamp else {"past": past, "recent": recent}
+        labels, halves = context.labels, _halves(context)  # In this order, the halves share the labels.
+        past_stamp = labels, _past_stamp(halves["past"]), age // _PAST_LASTS_SECONDS
+        if past_stamp == self._past_stamp:
+            del halves["past"]
         self._stamp = self._past_stamp = None  # If this pass fails half way, the next one builds all.
-        if not is_first:
-            publish_usage(halves)
+
+        usage = _tables("usage", facts.usage, halves)
+        self._filled.update((name, table["length"] > 0) for name, table in usage.items())
+        why_empty = [] if any(self._filled.values()) else explain(context)
+        self._publish({"about": {**facts.about(context), "why_empty": why_empty}, **usage})
         since = context.today - timedelta(_LIMIT_DAYS - 1)
         self._publish({"limits": packed(windows(context, context.today, _LIMIT_DAYS)), "limits_since": since})
         self._publish(_tables("calls", calls, halves))
         self._publish(_tables("tools", tools, halves))
         self._stamp, self._past_stamp = stamp, past_stamp
         return time.monotonic() - began if "past" in halves else 0
+
+    def _publish_opening(self, context: Context) -> None:
+        """The browser is waiting, so it first gets just what the page opens on."""
+        since = context.today - timedelta(_OPENING_DAYS - 1)
+        if context.span == Span() and context.labels:
+            opening = packed(facts.usage(context.narrowed(Span(since))))
+            about = {**facts.about(context), "loaded_since": since}
+            self._publish({"about": about, "usage.past": opening})
 
     def _publish(self, values: Mapping[str, object]) -> None:
         """All at once: at midnight a day moves from one half to the other."""
@@ -139,27 +140,29 @@ class Follower:
             if name not in parts or parts[name][1] != text:
                 parts[name] = revision, text
         self._parts = parts
+        self._ready.set()
 
 
 def _revision(parts: Mapping[str, tuple[int, str]]) -> int:
     return max((revision for revision, _ in parts.values()), default=0)
 
 
-def _tables(name: str, build: Callable[[Context], Table], halves: Mapping[str, Context]) -> dict[str, object]:
+def _tables(name: str, build: Callable[[Context], Table], halves: Mapping[str, Context]) -> dict[str, Row]:
     return {f"{name}.{half}": packed(build(context)) for half, context in halves.items()}
 
 
-def _halves(context: Context) -> tuple[Context, Context]:
+def _halves(context: Context) -> dict[str, Context]:
     """Before yesterday, and from then on. Either may hold no dates."""
     since, until = context.span
     cut = context.today - timedelta(1)
-    return (
-        context.narrowed(Span(since, min(until or date.max, cut - timedelta(1)))),
-        context.narrowed(Span(max(since or date.min, cut), until)),
-    )
+    return {
+        "past": context.narrowed(Span(since, min(until or date.max, cut - timedelta(1)))),
+        "recent": context.narrowed(Span(max(since or date.min, cut), until)),
+    }
 
 
 def _stamp(context: Context) -> object:
+    """For the local ledger its files are enough, and cost no query."""
     books, view = context.books, context.books.view
     others = [sorted(store.usage(Query())) for store in books.stores if store is not view]
     logs = view and (view.files, view.hidden)
@@ -167,4 +170,6 @@ def _stamp(context: Context) -> object:
 
 
 def _past_stamp(past: Context) -> object:
-    return past.span, past.where, past.labels, past.total().totals(), calls_stamp(past), past.books.settings
+    query, books = past.query(), past.books
+    sums = [sorted(store.usage(query)) for store in books.stores] if all(query.where.values()) else []
+    return query, sums, calls_stamp(past), books.settings

@@ -83,6 +83,6 @@ class Site:
                 return _json(self._follower.changes(int(after)))
             case "/timeline", {"source": source, "session": session}:
                 return _json(self._follower.timeline(source, session))
-            case "/limits", {"until": until} if (last := parse_date(until, "until")) and EPOCH <= last <= LATEST:
-                return _json(self._follower.limits(last))
+            case "/limits", {"until": until} if last := parse_date(until, "until"):
+                return _json(self._follower.limits(min(max(last, EPOCH), LATEST)))
         return _refusal(HTTPStatus.NOT_FOUND, "There is no such page.")

@@ -11,7 +11,7 @@ from tokenbook.reports.totals import Key, Row, Tally
 from tokenbook.usage.money import to_dollars
 from tokenbook.usage.query import DAY_MS, Query
 
-FILTERED_BY = ("source", "model", "project", "branch", "machine")
+_FILTERED_BY = ("source", "model", "project", "branch", "machine")
 MAX_SESSIONS = 20_000
 _BEFORE_AGENTS_MS = 1_577_836_800_000  # 2020. Listing a zone's changes takes time.
 _FUTURE_MS = 366 * DAY_MS
@@ -61,7 +61,7 @@ def about(context: Context) -> Row:
 
 
 def usage(context: Context) -> Table:
-    by = ("day", *FILTERED_BY, "session")
+    by = ("day", *_FILTERED_BY, "session")
     rows = [
         (
             *key, t.events, t.input, t.cache_read, t.cache_write, t.output, t.total, t.unpriced_events,

@@ -5,6 +5,7 @@ import { byId } from "./dom.js";
 import { addDays } from "./days.js";
 
 const POLL_MS = 500;
+const STARTING_POLL_MS = 150;
 const FEWEST_LIMIT_DAYS = 6;
 
 let { revision, parts } = JSON.parse(byId("data").textContent);
@@ -18,13 +19,14 @@ export const isServed = revision !== undefined;
 
 function unpack(table) {
   if (!unpacked.has(table)) {
-    const rows = Array.from({ length: table.length }, () => ({}));
+    // Copies of one blank row share a shape, which makes them several times faster to fill and to read.
+    const blank = Object.fromEntries(Object.keys(table.columns).map((field) => [field, null]));
+    const rows = Array.from({ length: table.length }, () => ({ ...blank }));
     for (const [field, { values, codes }] of Object.entries(table.columns)) {
       const read = field.endsWith("_usd") ? values.map((text) => text && parseDollars(text)) : values;
-      rows.forEach((row, at) => (row[field] = read[codes ? codes[at] : at]));
+      for (let at = 0; at < rows.length; at++) rows[at][field] = read[codes ? codes[at] : at];
     }
-    // Built field by field, wide objects become hash tables; copies of them are several times faster to read.
-    unpacked.set(table, rows.map((row) => ({ ...row })));
+    unpacked.set(table, rows);
   }
   return unpacked.get(table);
 }
@@ -74,7 +76,7 @@ export async function follow(onChange, onConnection) {
       }
       if (!news) await pause(4 * POLL_MS);
     }
-    await pause(POLL_MS);
+    await pause("tools.past" in parts ? POLL_MS : STARTING_POLL_MS);
   }
 }
 

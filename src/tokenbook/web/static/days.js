@@ -3,8 +3,12 @@
 const DAY_MS = 86_400_000;
 
 const formatter = (options) => {
-  const format = new Intl.DateTimeFormat("en-US", { timeZone: "UTC", ...options });
-  return (day) => format.format(Date.parse(day));
+  const known = new Map();
+  let format;
+  return (day) => {
+    format ??= new Intl.DateTimeFormat("en-US", { timeZone: "UTC", ...options });
+    return known.get(day) ?? known.set(day, format.format(Date.parse(day))).get(day);
+  };
 };
 
 export const shortDay = formatter({ month: "short", day: "numeric" });

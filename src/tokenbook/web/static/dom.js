@@ -1,6 +1,6 @@
 // Elements are built from nodes and text, never from markup, so a name from a log stays text.
 
-import { cost, count, exactDollars } from "./format.js";
+import { cost, count, exactDollars, nameOf } from "./format.js";
 
 export const byId = (id) => document.getElementById(id);
 
@@ -46,6 +46,9 @@ export const costFigure = (sum, text = cost(sum)) =>
   h("data", { value: exactDollars(sum.cost_usd), title: text === "-" ? "No price" : `$${exactDollars(sum.cost_usd)}` }, text);
 
 export const countFigure = (number, format = count) => h("data", { value: number, title: count(number) }, format(number));
+
+/** A name from a log, whole in its tooltip if it is cut short. */
+export const named = (field, name) => h("bdi", { title: nameOf(field, name) }, nameOf(field, name));
 
 export const fact = (title, figure, note) =>
   h("div", h("dt", title), h("dd.figure", figure), note && h("dd.note", note));

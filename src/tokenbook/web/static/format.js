@@ -16,6 +16,7 @@ export const capital = (word) => word[0].toUpperCase() + word.slice(1);
 export const roughDollars = (amount) => Number(amount) / 1e12;
 
 export function parseDollars(text) {
+  if (text === "0") return 0n;
   const [units, fraction = ""] = text.split(".");
   return BigInt(units + fraction.padEnd(12, "0"));
 }

@@ -1,8 +1,9 @@
 // Draws the page, and again whenever the URL, the data or the theme changes.
 
-import { byId, fill } from "./dom.js";
+import { plain } from "./format.js";
+import { byId, fill, h } from "./dom.js";
 import { clockOf, datedDay, dayOf } from "./days.js";
-import { about, follow, isServed } from "./data.js";
+import { about, failure, follow, isServed } from "./data.js";
 import { choose, chosen, currentView } from "./state.js";
 import { showControls } from "./controls.js";
 import { showEmpty, showNotices, showSummary, some } from "./summary.js";
@@ -37,13 +38,14 @@ function showStatus(text, look = "") {
 
 /** What is on the first screen is painted before the rest is worked out. */
 function render() {
+  if (!about()) return fill(byId("notices"), h("div.notice", plain(failure())));
   const main = document.querySelector("main");
   main.ariaBusy = "true";
   document.documentElement.dataset.theme = chosen().get("theme") ?? "";
   const view = currentView();
-  const hasUsage = view.rows.length > 0;
+  const hasUsage = view.isWhole && view.rows.length > 0;
   // Calls that all failed have no usage, and must still be seen.
-  const onlyCalls = !hasUsage && callsIn(view).parts.length > 0;
+  const onlyCalls = view.isWhole && !hasUsage && callsIn(view).parts.length > 0;
   byId("controls").hidden = !view.extent.first && !onlyCalls && !location.hash;
   byId("empty").hidden = hasUsage || onlyCalls;
   byId("panels").hidden = !hasUsage && !onlyCalls;
@@ -58,7 +60,7 @@ function render() {
     if (own !== drawing) return;
     const panels = hasUsage ? [showLimits, showRankings, showSessions, showTools] : [];
     await Promise.all([...panels, showCalls, showSession].map((show) => show(view)));
-    if (own === drawing) main.ariaBusy = "false";
+    if (own === drawing && view.isWhole) main.ariaBusy = "false";
   };
   if (document.hidden) rest();
   else requestAnimationFrame(() => setTimeout(rest));

@@ -1,7 +1,7 @@
 // The costliest projects, branches, models and sessions.
 
 import { capital, duration, nameOf, percent, plain } from "./format.js";
-import { button, byId, fill, h, meter, nothing, segments } from "./dom.js";
+import { button, byId, fill, h, meter, named, nothing, segments } from "./dom.js";
 import { datedDay, later, shortDay } from "./days.js";
 import { about } from "./data.js";
 import { costliestName, ranked } from "./sums.js";
@@ -11,7 +11,6 @@ import { measureOf } from "./spend.js";
 
 const ORDERS = { cost: "Largest", latest: "Latest" };
 
-const named = (field, name) => h("bdi", { title: nameOf(field, name) }, nameOf(field, name));
 const bodyOf = (id) => byId(id).querySelector(".body");
 
 export const lastMoment = (rows) => rows.reduce((last, row) => Math.max(last, row.last), -Infinity);

@@ -71,5 +71,7 @@ export function currentView() {
   const inRange = (row) => row.day >= since && row.day <= until;
   const anyDay = usage.filter(matches);
   const rows = anyDay.filter(inRange);
-  return { preset, since, until, filters: new Map(filters), matches, inRange, extent, anyDay, rows, sum: sumOf(rows) };
+  // A server that has just started sends the latest days first. Sums that reach further back would be short.
+  const isWhole = !about().loaded_since || (preset !== "all" && since >= about().loaded_since && rows.length > 0);
+  return { preset, since, until, filters: new Map(filters), matches, inRange, extent, anyDay, rows, sum: sumOf(rows), isWhole };
 }

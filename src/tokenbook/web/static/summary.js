@@ -79,7 +79,9 @@ export function showNotices(view) {
 export function showEmpty(view) {
   const show = (title, ...body) => fill(byId("empty"), h("h2", title), ...body);
   fill(byId("footnote"));
-  if (!view.extent.first) {
+  if (!view.isWhole) {
+    show("Reading older usage…");
+  } else if (!view.extent.first) {
     const lines = (about().why_empty ?? []).map((line) => plain(line)).join("\n").replaceAll(": tokenbook --", ": tokenbook dashboard --");
     const waiting = "Use a coding agent, and its usage will appear here within seconds.";
     show("No usage yet", isServed && h("p", waiting), lines && h("pre", lines));

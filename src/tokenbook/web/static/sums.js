@@ -25,7 +25,7 @@ export function sumOf(rows) {
   return sum;
 }
 
-export const byCost = (a, b) => Number(b.cost_usd - a.cost_usd) || b.total - a.total;
+export const byCost = (a, b) => (a.cost_usd === b.cost_usd ? b.total - a.total : a.cost_usd < b.cost_usd ? 1 : -1);
 export const byTokens = (a, b) => b.total - a.total;
 
 /** A sum for each combination of `fields`, which it also holds. Costliest first. */

@@ -14,7 +14,7 @@ const dialog = byId("session");
 let shown = null; // {key, total, steps}: the steps are asked for again only when the session has grown.
 
 byId("session-close").addEventListener("click", () => dialog.close());
-dialog.addEventListener("close", () => dialog.open || (chosen().has("session") && choose({ session: null })));
+dialog.addEventListener("close", () => shown && !dialog.open && choose({ session: null }));
 dialog.addEventListener("click", ({ target, clientX: x, clientY: y }) => {
   const { left, right, top, bottom } = dialog.getBoundingClientRect();
   if (target === dialog && (x < left || x > right || y < top || y > bottom)) dialog.close();
@@ -92,25 +92,24 @@ function showHeading(rows, sum) {
 export async function showSession() {
   const key = chosen().get("session");
   const rows = key ? rowsOf("usage").filter((row) => row.session && `${row.source}/${row.session}` === key) : [];
-  if (!rows.length) {
+  if (!rows.length || about().loaded_since) {
     shown = null;
     return dialog.close();
   }
   const sum = sumOf(rows);
   showHeading(rows, sum);
   if (!dialog.open) dialog.showModal();
-  if (!about().local) return showModelsInstead(rows, "Single requests are kept only in each machine's own ledger.");
   if (shown?.key !== key) {
     startOver(byId("session-steps"));
     showModelsInstead(rows, "Reading the timeline…");
   }
   if (shown?.key !== key || shown.total !== sum.total) {
-    shown = { key, total: sum.total, steps: stepsOf(rows[0].source, rows[0].session) };
+    shown = { key, total: sum.total, steps: about().local ? stepsOf(rows[0].source, rows[0].session) : Promise.resolve([]) };
   }
   const asked = shown;
   const steps = await asked.steps.catch((error) => error);
   if (asked !== shown) return;
   if (steps instanceof Error) showModelsInstead(rows, `The timeline could not be read. ${plain(steps.message)}`);
   else if (steps?.length) showSteps(steps);
-  else showModelsInstead(rows, steps ? "No single requests of it are in this ledger." : "A saved page holds the timelines of its costliest sessions only.");
+  else showModelsInstead(rows, steps ? "Single requests are kept only in each machine's own ledger." : "A saved page holds the timelines of its costliest sessions only.");
 }

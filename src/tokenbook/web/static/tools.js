@@ -1,7 +1,7 @@
 // The tools that agents called, and how often they failed.
 
-import { nameOf, percent, plural } from "./format.js";
-import { byId, countFigure, fill, h, meter, nothing } from "./dom.js";
+import { percent, plural } from "./format.js";
+import { byId, countFigure, fill, h, meter, named, nothing } from "./dom.js";
 import { about, rowsOf } from "./data.js";
 import { addUp, groupBy } from "./sums.js";
 import { countColumn, firstOf, table } from "./tables.js";
@@ -14,22 +14,28 @@ export function showTools(view) {
   if (!rows) return fill(body, nothing("Counting tool calls…"));
   if (!rows.length) return fill(body, nothing("No tool calls were logged for this usage."));
 
-  const tools = [...groupBy(rows, (row) => row.tool.toLowerCase()).values()].map((own) => ({
-    name: nameOf("tool", commonestSpelling(own)),
-    ...Object.fromEntries(["calls", "errors", "unknown"].map((field) => [field, addUp(own, field)])),
-  }));
-  tools.sort((a, b) => b.calls - a.calls);
+  // Names that differ only in case are one tool, under its commonest spelling.
+  const tools = countsBy(countsBy(rows, (row) => row.tool), (sum) => sum.tool.toLowerCase());
   const failed = ({ calls, errors, unknown }) =>
     h("span.muted", countFigure(errors, () => percent(errors, calls - unknown)));
   const columns = [
-    { title: "Tool", cell: ({ name, calls }) => [h("bdi", { title: name }, name), meter(calls / tools[0].calls)] },
+    { title: "Tool", cell: ({ tool, calls }) => [named("tool", tool), meter(calls / tools[0].calls)] },
     countColumn("Calls", "calls"),
     { title: "Failed", cell: failed, width: 64, number: true },
   ];
   firstOf(body, tools, 8, (first) => table(columns, first));
 }
 
-function commonestSpelling(rows) {
-  const spellings = [...groupBy(rows, (row) => row.tool)].map(([name, own]) => [name, addUp(own, "calls")]);
-  return spellings.sort((a, b) => b[1] - a[1])[0][0];
+/** Most calls first, each under the name of its first row. */
+function countsBy(rows, keyOf) {
+  const sums = [...groupBy(rows, keyOf).values()].map((own) => {
+    const sum = { tool: own[0].tool, calls: 0, errors: 0, unknown: 0 };
+    for (const { calls, errors, unknown } of own) {
+      sum.calls += calls;
+      sum.errors += errors;
+      sum.unknown += unknown;
+    }
+    return sum;
+  });
+  return sums.sort((a, b) => b.calls - a.calls);
 }
