@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 _STARTED, _ENDED = "search-started", "search-ended"
+_APART_SECONDS = 20  # A log that can never be read must not start one at every redraw.
 _GIVEN_UP_SECONDS = 600  # A search that has not ended by then was killed, or failed.
 
 
@@ -28,7 +29,7 @@ def note_search(store: str) -> None:
 
 def start_search(store: str, arguments: Sequence[str]) -> None:
     """Runs tokenbook with these arguments, apart from this process, unless a search is under way."""
-    if _age(store, _STARTED) < min(_age(store, _ENDED), _GIVEN_UP_SECONDS):
+    if _age(store, _STARTED) < max(min(_age(store, _ENDED), _GIVEN_UP_SECONDS), _APART_SECONDS):
         return
     _stamp(store, _STARTED)
     # The working directory is someone's project, and -P keeps its modules from being imported.
