@@ -212,6 +212,21 @@ def test_a_cancelled_request_is_finalized(recorder, stored, provider, held, stat
     assert stored.only()["state"] == state
 
 
+def test_an_async_stream_ends_only_once_its_row_is_final(recorder, stored, provider):
+    provider.will(events(*r.CHAT_STREAM))
+    client = recorder.instrument(r.openai_client(provider, True))
+
+    async def read():
+        stream = await r.ask_chat(client, stream=True)
+        lock = stored.locked()
+        lock.__enter__()
+        asyncio.get_running_loop().call_later(1, lock.__exit__, None, None, None)
+        assert len([chunk async for chunk in stream]) == 2
+        assert stored.only()["state"] == "succeeded"
+
+    asyncio.run(read())
+
+
 def test_instrumenting_twice_records_once(recorder, location, stored, provider):
     provider.will(body(r.chat()), body(r.chat()))
     client = r.openai_client(provider, http_client=recorder.instrument(httpx2.Client()))

@@ -9,7 +9,7 @@ from typing import Any
 from tokenbook.capture.core import sdk_refusal
 from tokenbook.capture.exchange import Exchange, Options
 from tokenbook.capture.providers.routes import route_of
-from tokenbook.capture.writer import Writer
+from tokenbook.capture.writer import Write, Writer
 
 
 class _Tap:
@@ -42,6 +42,8 @@ class _SyncTap(_Tap):
 
 
 class _AsyncTap(_Tap):
+    _unawaited: Write | None = None
+
     async def __aiter__(self) -> AsyncIterator[bytes]:
         relay = self._exchange.relay
         try:
@@ -51,18 +53,24 @@ class _AsyncTap(_Tap):
         except GeneratorExit:
             raise
         except BaseException:
-            await self._writer.await_(self._exchange.finish())
+            await self._finish()
             raise
         rest = relay(None)
-        await self._writer.await_(self._exchange.finish())
+        await self._finish()
         if rest:
             yield rest
 
     async def aclose(self) -> None:
         self._abandon.detach()
-        write = self._exchange.finish()
+        self._unawaited = self._exchange.finish() or self._unawaited
         await self._inner.aclose()
-        await self._writer.await_(write)
+        await self._finish()
+
+    async def _finish(self) -> None:
+        """After [DONE], openai reads on for only a moment. If that ends this wait, closing resumes it."""
+        self._unawaited = self._exchange.finish() or self._unawaited
+        await self._writer.await_(self._unawaited)
+        self._unawaited = None
 
 
 @cache
