@@ -27,6 +27,8 @@ COMMANDS = {
     "dashboard": ("dashboard:dashboard", "Charts in your browser, live or saved as one file"),
     "calls": ("calls:calls", "Your application's model calls, as a Recorder captured them"),
     "run": ("run:run", "Run gemini, claude or codex as a recorded session"),
+    "machine": ("machine:machine", "One total across machines: export, import, sync, list, remove"),
+    "push": ("push:push", "Send new usage to a team's PostgreSQL or ClickHouse"),
     "prices": ("prices:prices", "A model's rates; `prices update` fetches newer ones"),
     "collect": ("care:collect", "Store new usage and print nothing, for a scheduler or a hook"),
     "prune": ("care:prune", "Delete history from the ledger"),
@@ -55,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             _discard_output()
             return 0
         except TokenbookError as error:
-            console.note(f"tokenbook: {error}")
+            console.note(f"tokenbook: {console.without_passwords(str(error))}")
             return 2 if isinstance(error, UsageError) else 1
         except OSError as error:
             console.note(f"tokenbook: {error}")

@@ -27,6 +27,13 @@ def note(text: str) -> None:
     sys.stderr.write("".join(f"{plain(line)}\n" for line in text.split("\n")))
 
 
+def without_passwords(text: str) -> str:
+    """An error can quote a URL that was typed in the wrong place."""
+    import re
+
+    return re.sub(r"(://[^:/@\s]*:)(?!PASSWORD@).*(?=@)|(password=)[^\s'\"]*", r"\1\2***", text)
+
+
 def screen(color: bool | None = None) -> Screen:
     from tokenbook.render.terminal import Screen
 

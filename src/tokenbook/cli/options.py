@@ -22,6 +22,8 @@ _FILTER_HELP = {
     "model": "only these models; part of a name is enough",
     "project": "only this project: its name, part of it, or a path such as .",
     "branch": "only this git branch",
+    "machine": "only these machines",
+    "person": "only these people, with --from",
 }
 
 
@@ -78,10 +80,15 @@ def add_access(parser: Parser) -> None:
         help="count usage whose logs are gone (the default)",
     )
     group.add_argument("--demo", action="store_true", help="use made-up data, and leave the ledger alone")
+    add_team(group)
+
+
+def add_team(parser: Parser | argparse._ArgumentGroup) -> None:
+    parser.add_argument("--from", dest="from_url", metavar="URL", help="read a team's database; see push")
 
 
 def access(arguments: Arguments, progress: console.Progress | None = None) -> Access:
-    return Access(arguments.history, source_dirs(arguments), arguments.demo, progress)
+    return Access(arguments.history, source_dirs(arguments), arguments.demo, progress, arguments.from_url)
 
 
 def add_output(parser: Parser, default: str = "table") -> None:

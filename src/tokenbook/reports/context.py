@@ -104,6 +104,7 @@ class Context:
         `by` takes what `Query.by` does. "project" gives the label, and one of "day", "week" and "month" may
         be given, for the period's first date.
         """
+        self._check_known(by)
         if not all(self.where.values()):
             return
         asked = ["day" if dimension in PERIODS else dimension for dimension in by]
@@ -113,11 +114,13 @@ class Context:
         project = by.index("project") if "project" in by else None
         if project is not None and "repository" not in asked:
             asked.append("repository")
-        charge_for = self.books.prices.charge
+        charge_for, query = self.books.prices.charge, self.query(*asked)
+        period = next((dimension for dimension in by if dimension in PERIODS), "day")
+        coarse = query._replace(period=period, week_start=self.books.settings.week_start)
         for store in self.books.stores:
             slicer = Slicer(store, self.books.prices, self.zone, self.now)
             slices = slicer.monthly_slices if "month" in by and store is self.books.view else slicer.slices
-            for usage in slices(self.query(*asked)):
+            for usage in slices(query if store is self.books.view else coarse):
                 key: list[Any] = list(usage.group)
                 for at, convert in converters:
                     key[at] = convert(key[at])
@@ -145,8 +148,18 @@ class Context:
             "totals": totals,
         }
 
+    def _check_known(self, dimensions: Collection[str]) -> None:
+        if "person" in dimensions and self.books.view is not None:
+            raise UsageError("Only a team's database knows people: add --from URL. Here, go by machine.")
+
     def _filter(self, dimension: str, typed: list[str]) -> None:
+        self._check_known([dimension])
         known = self.projects if dimension == "project" else {name for (name,) in self.books.names(dimension)}
+        this = None  # The name of the machine that the ledger calls "".
+        if dimension == "machine" and self.books.view is not None:
+            from tokenbook.team.state import machine_name
+
+            known = {*known, this := machine_name(self.books.view.db)} - {""}
         kept: set[str] = set()
         for text in typed:
             found = (
@@ -163,7 +176,7 @@ class Context:
             self.where["project"] = {path for path, _ in places}
             self.where["repository"] = {repository for _, repository in places}
         else:
-            self.where[dimension] = kept
+            self.where[dimension] = kept | {""} if this in kept else kept
 
     def _period_of(self, unit: str) -> Callable[[int], object]:
         week_start = self.books.settings.week_start

@@ -26,8 +26,29 @@ def _main_path(places: list[Place], repository: str) -> str:
     name = repository.rpartition("/")[2].lower()
     paths = [path for path, _ in places if path]
     return min(
-        paths, key=lambda path: (_folders(path)[-1].lower() != name, len(_folders(path)), path), default=""
+        paths,
+        key=lambda path: (_folders(path)[-1].lower() != name, _is_sent(path), len(_folders(path)), path),
+        default="",
     )
+
+
+def _is_sent(path: str) -> bool:
+    """Another machine names a project by its last folders only, such as `work/shop/`."""
+    return path.endswith("/") and not path.startswith("/")
+
+
+def _join_sent(groups: dict[Place, list[Place]]) -> None:
+    """A project that was sent with no remote joins the project whose path ends so, if there is just one."""
+    ending: dict[tuple[str, ...], set[Place]] = defaultdict(set)
+    sent = [group for group in groups if _is_sent(group[0])]
+    for group, members in groups.items() if sent else ():
+        for folders in (_folders(path) for path, _ in members):
+            for start in range(len(folders)):
+                ending[tuple(folders[start:])].add(group)
+    for group in sorted(sent, key=lambda group: -len(group[0])):
+        others = [other for other in ending[tuple(_folders(group[0]))] if other != group and other in groups]
+        if len(others) == 1:
+            groups[others[0]] += groups.pop(group)
 
 
 def identify(places: Iterable[Place]) -> dict[str, Project]:
@@ -39,6 +60,7 @@ def identify(places: Iterable[Place]) -> dict[str, Project]:
     for path, repository in places:
         remote = repository or remotes.get(path, "")
         groups["" if remote else path, remote].append((path, repository))
+    _join_sent(groups)
 
     paths = {group: _main_path(members, group[1]) for group, members in groups.items()}
     folders = {group: _folders(path or group[1] or UNATTRIBUTED) for group, path in paths.items()}

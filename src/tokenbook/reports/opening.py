@@ -30,6 +30,7 @@ class Access(NamedTuple):
     source_dirs: Mapping[str, Folder | Sequence[Folder]] = {}  # Read instead of the source's usual places.
     demo: bool = False
     progress: Callable[[int, int], None] | None = None
+    from_url: str | None = None  # A team's database, read instead of this machine.
 
 
 def open_books(access: Access, ask: Callable[[Books], T], sources: Sequence[str] = ()) -> T:
@@ -38,6 +39,12 @@ def open_books(access: Access, ask: Callable[[Books], T], sources: Sequence[str]
     If the store fails inside `ask`, it runs again on a live parse.
     """
     settings = settings_file.load()
+    if access.from_url is not None:
+        from tokenbook.reports.team import with_team
+
+        if access.demo or access.source_dirs or access.history is not None:
+            raise UsageError("--from cannot go with --demo, --source-dir, --history or --no-history.")
+        return with_team(access.from_url, settings, Prices(settings.prices), ask)
     if access.demo:
         from tokenbook import demo
 

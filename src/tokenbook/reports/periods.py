@@ -8,7 +8,7 @@ from tokenbook.reports.totals import Key, Report, Tally, costliest, nest, ranked
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.spelling import did_you_mean
 
-SPLITS = ("source", "provider", "model", "project", "branch", "subagent", "machine")
+SPLITS = ("source", "provider", "model", "project", "branch", "subagent", "machine", "person")
 _NAMES = {"day": "daily", "week": "weekly", "month": "monthly"}
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Names = str | Sequence[str]
 
-FILTERS = ("source", "provider", "model", "project", "branch")
+FILTERS = ("source", "provider", "model", "project", "branch", "machine", "person")
 _MATCHED_IN_PART = ("model", "project", "session")
 _MAY_HOLD_COMMAS = ("project", "branch")
 
@@ -33,6 +33,8 @@ class Selection(NamedTuple):
     model: Names = ()
     project: Names = ()
     branch: Names = ()
+    machine: Names = ()
+    person: Names = ()
 
     def names(self, dimension: str) -> list[str]:
         """What was typed for one of FILTERS."""

@@ -78,7 +78,7 @@ class Slicer:
             return slices
         models = {usage.model for usage in mixed}
         again = query._replace(where={**query.where, "model": models})
-        if "day" in query.by:
+        if "day" in query.by and query.period == "day":
             first, last = min(usage.first for usage in mixed), max(usage.last for usage in mixed)
             again = _within(again, *self._zone.bounds(Span(self._zone.day(first), self._zone.day(last))))
         start, end = (

@@ -35,7 +35,9 @@ class Batcher:
         carried = []
         for outcome in Resolver(view.db, self._own.hidden).outcomes(segments):
             rows += self._rows(outcome, parsers, labels)
-            carried.append((outcome.segment, json.encode([event.key for event in outcome.events])))
+            # History is not read again by a newer parser, so none of it is ever withdrawn.
+            keys = [] if outcome.segment.retired else [event.key for event in outcome.events]
+            carried.append((outcome.segment, json.encode(keys)))
             if len(rows) >= ROWS:
                 yield Batch(list(labels), rows), carried
                 labels, rows, carried = {}, [], []

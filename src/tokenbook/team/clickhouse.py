@@ -48,6 +48,7 @@ class ClickHouse(TeamDatabase):
     quarters_per_total = 1
     has_days = True
     is_among = "{} IN %s"
+    month_start = "toInt32({0} + 1 - toDayOfMonth(toDate32('1970-01-01') + {0}))"
     whole = "toInt32({})"
     wide_cost = clickhouse_schema.WIDE_COST
 
@@ -90,9 +91,11 @@ class ClickHouse(TeamDatabase):
             for statement in clickhouse_schema.statements(bands, cluster):
                 self._client.command(statement)
             s, days = clickhouse_schema.suffix(cluster), _DAYS_REBUILT_AT_ONCE
+            begun = self._now()  # So that a push made meanwhile replaces these sums.
+            self._client.command(clickhouse_schema.find_contested(s))
             for (first,) in self.rows(f"SELECT DISTINCT intDiv(day, {days}) * {days} FROM tokenbook_keys{s}"):
-                for statement in clickhouse_schema.rebuild(s, bands, first, first + days - 1):
-                    self._client.command(statement)
+                for table, select in clickhouse_schema.rebuild(s, bands, first, first + days - 1).items():
+                    self._client.command(f"INSERT INTO {table} SELECT {begun}, * FROM ({select})")
 
     def greet(self, pusher: Pusher) -> int:
         if not self.is_set_up():
@@ -106,7 +109,8 @@ class ClickHouse(TeamDatabase):
         inbox, *later_steps = clickhouse_schema.STEPS
         self._insert(inbox, clickhouse_schema.INBOX, (row[:-1] + labels[row[-1]] for row in batch.rows))
         for step in later_steps:
-            self._insert(step, ("key",), (row[:1] for row in batch.rows))
+            begun = self._now()
+            self._insert(step, ("key", "begun"), ((row[0], begun) for row in batch.rows))
         self._note(pusher, sequence)
 
     def start_reading(self) -> None:
@@ -123,6 +127,9 @@ class ClickHouse(TeamDatabase):
 
     def close(self) -> None:
         self._client.close()
+
+    def _now(self) -> int:
+        return int(self.rows(f"SELECT {clickhouse_schema.NOW}")[0][0])
 
     def _note(self, pusher: Pusher, sequence: int) -> None:
         insert = "INSERT INTO tokenbook_machines SELECT %s, %s, %s, %s, toUnixTimestamp64Milli(now64())"

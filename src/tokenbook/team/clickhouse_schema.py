@@ -4,6 +4,7 @@ All sightings of a key lie on one shard, so each shard settles its own events an
 A pusher only inserts, into the STEPS in turn; materialized views do the work with their definer's rights.
 Sums are one row for each cell (a person's UTC day), and the row that was begun last replaces the others.
 Of two pushers of one key, at least one begins after both have inserted, so no lock is needed.
+`begun` is the server's time, asked for in an earlier statement: within one, tables are read before now().
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,7 @@ from tokenbook.usage.query import DAY_MS, QUARTER_MS
 
 STEPS = ("tokenbook_inbox", "tokenbook_settle", "tokenbook_add_up")
 INBOX = (*sql.NUMBERS, *sql.LABELS, *sql.PUSHER, "sequence")
+NOW = "toUnixTimestamp64Micro(now64(6))"
 WIDE_COST = "toInt128(cost)"
 
 _QUARTERS_A_DAY = DAY_MS // QUARTER_MS
@@ -23,7 +25,6 @@ _TYPES = {
     **dict.fromkeys(("day", "quarter", "digest", "parser"), "Int32"),
     **dict.fromkeys(("copy", "logged", "single"), "Int8"),
 }
-_BEGUN = "toUnixTimestamp64Micro(now64(6))"
 _AS_DEFINER = "DEFINER = CURRENT_USER SQL SECURITY DEFINER"
 _SHARDED_BY = {"inbox": "key", "settle": "key", "add_up": "key", "machines": "cityHash64(person)"}
 
@@ -52,18 +53,27 @@ def suffix(cluster: str | None) -> str:
     return "_shard" if cluster else ""
 
 
-def rebuild(s: str, bands: Sequence[int], first: int, last: int) -> list[str]:
-    """Makes one server's sums again for the days from first to last."""
+def find_contested(s: str) -> str:
+    """Before a rebuild, which would otherwise read all keys for each span of days."""
+    return f"""
+        INSERT INTO tokenbook_contested{s}
+        SELECT key, day, person FROM tokenbook_keys{s} WHERE key IN ({_contested(s, "1")})
+    """
+
+
+def rebuild(s: str, bands: Sequence[int], first: int, last: int) -> dict[str, str]:
+    """By table, one server's sums for the days from first to last, without `begun`."""
     within = f"day BETWEEN {first:d} AND {last:d}"
     cells = (
         f"SELECT day, person FROM tokenbook_sightings{s} WHERE {within}"
         f" UNION DISTINCT SELECT day, person FROM tokenbook_cells{s} WHERE {within}"
     )
     days = f"SELECT DISTINCT day FROM tokenbook_cells{s} WHERE {within}"
-    return [
-        f"INSERT INTO tokenbook_cells{s} {_cells(s, bands, cells, _contested(s, '1'))}",
-        f"INSERT INTO tokenbook_days{s} {_days(s, days)}",
-    ]
+    contested = f"SELECT key FROM tokenbook_contested{s} WHERE {within}"
+    return {
+        f"tokenbook_cells{s}": _cells(s, bands, cells, contested, f"tokenbook_contested{s}"),
+        f"tokenbook_days{s}": _days(s, days),
+    }
 
 
 def _tables() -> dict[str, str]:
@@ -74,8 +84,8 @@ def _tables() -> dict[str, str]:
             ENGINE AggregatingMergeTree ORDER BY (person, machine, ledger)
         """,
         "inbox": f"({_columns(INBOX)}, CONSTRAINT sound CHECK {sql.IS_SOUND}) ENGINE Null",
-        "settle": "(key Int64) ENGINE Null",
-        "add_up": "(key Int64) ENGINE Null",
+        "settle": "(key Int64, begun Int64) ENGINE Null",
+        "add_up": "(key Int64, begun Int64) ENGINE Null",
         "sightings": f"""
             ({_columns((*INBOX, "day", "quarter"))}) ENGINE ReplacingMergeTree(sequence)
             ORDER BY (day, person, key, digest) SETTINGS index_granularity = 2048
@@ -84,12 +94,15 @@ def _tables() -> dict[str, str]:
             ({_columns(("key", "digest", "day", "person"))}) ENGINE ReplacingMergeTree
             ORDER BY (key, digest, day, person) SETTINGS index_granularity = 1024
         """,
+        "contested": f"""
+            ({_columns(("key", "day", "person"))}) ENGINE ReplacingMergeTree ORDER BY (key, day, person)
+        """,
         "cells": f"""
-            ({_columns(("day", "person", "begun"))}, {_arrays(_IN_CELL)}) ENGINE ReplacingMergeTree(begun)
+            ({_columns(("begun", "day", "person"))}, {_arrays(_IN_CELL)}) ENGINE ReplacingMergeTree(begun)
             ORDER BY (day, person) SETTINGS index_granularity = 256
         """,
         "days": f"""
-            ({_columns(("day", "begun"))}, {_arrays(_IN_DAY)}) ENGINE ReplacingMergeTree(begun)
+            ({_columns(("begun", "day"))}, {_arrays(_IN_DAY)}) ENGINE ReplacingMergeTree(begun)
             ORDER BY day SETTINGS index_granularity = 8
         """,
     }
@@ -110,13 +123,14 @@ def _jobs(s: str, bands: Sequence[int]) -> dict[str, str]:
     return {
         "keys": f"SELECT key, digest, {day}, person FROM {inbox}",
         "sightings": f"SELECT *, {day}, {quarter} FROM {inbox}",
-        "cells": _triggered(settle, _cells(s, bands, cells, contested)),
+        "cells": _triggered(settle, _cells(s, bands, cells, contested, f"tokenbook_keys{s}")),
         "days": _triggered(add_up, _days(s, touched("day", add_up))),
     }
 
 
 def _views(s: str) -> dict[str, str]:
-    events = f"({_events(s, '1', _contested(s, '1'))}) WHERE {sql.IS_COUNTED}"
+    judged = _events(s, "1", _contested(s, "1"), f"tokenbook_keys{s}")
+    events = f"({judged}) WHERE {sql.IS_COUNTED}"
     return {
         "sums": f"SELECT day, person, {_unpacked(f'tokenbook_cells{s}', _IN_CELL)}",
         "totals": f"SELECT day, {_unpacked(f'tokenbook_days{s}', _IN_DAY)}",
@@ -143,7 +157,8 @@ def _unpacked(table: str, names: Sequence[str]) -> str:
 
 def _triggered(table: str, select: str) -> str:
     """A materialized view runs on inserts into the leftmost table of its query."""
-    return f"SELECT made.* FROM (SELECT 1 FROM {table} LIMIT 1) AS asked CROSS JOIN ({select}) AS made"
+    asked = f"SELECT least(begun, {NOW}) AS since FROM {table} LIMIT 1"
+    return f"SELECT since AS begun, made.* FROM ({asked}) AS asked CROSS JOIN ({select}) AS made"
 
 
 def _contested(s: str, condition: str) -> str:
@@ -153,11 +168,11 @@ def _contested(s: str, condition: str) -> str:
     """
 
 
-def _events(s: str, condition: str, contested: str) -> str:
-    """At least those whose sightings meet the condition."""
+def _events(s: str, condition: str, contested: str, homes: str) -> str:
+    """At least those whose sightings meet the condition. `homes` has the cells of the contested keys."""
     rivals = f"""
         SELECT * FROM tokenbook_sightings{s} WHERE key IN ({contested})
-        AND (day, person) IN (SELECT day, person FROM tokenbook_keys{s} WHERE key IN ({contested}))
+        AND (day, person) IN (SELECT day, person FROM {homes} WHERE key IN ({contested}))
     """
     return f"""
         SELECT {sql.EVENT} FROM tokenbook_sightings{s} FINAL WHERE {condition} AND key NOT IN ({contested})
@@ -165,12 +180,12 @@ def _events(s: str, condition: str, contested: str) -> str:
     """
 
 
-def _cells(s: str, bands: Sequence[int], cells: str, contested: str) -> str:
+def _cells(s: str, bands: Sequence[int], cells: str, contested: str, homes: str) -> str:
     """A cell that has lost all its events gets an empty row, from the outer join."""
-    events = _events(s, f"(day, person) IN ({cells})", contested)
+    events = _events(s, f"(day, person) IN ({cells})", contested, homes)
     sums = sql.folded(f"({sql.as_sums(events, bands)})", sql.SUM_KEYS, WIDE_COST)
     return f"""
-        SELECT day, person, {_BEGUN} AS begun, {", ".join(f"each_{name}" for name in _IN_CELL)}
+        SELECT day, person, {", ".join(f"each_{name}" for name in _IN_CELL)}
         FROM ({cells}) AS touched LEFT JOIN (
             SELECT toInt32(intDiv(quarter, {_QUARTERS_A_DAY})) AS day, person, {_packed(_IN_CELL)}
             FROM ({sums}) GROUP BY day, person
@@ -181,7 +196,7 @@ def _cells(s: str, bands: Sequence[int], cells: str, contested: str) -> str:
 def _days(s: str, days: str) -> str:
     sums = f"(SELECT day, {_unpacked(f'tokenbook_cells{s}', _IN_DAY)} WHERE day IN ({days}))"
     return f"""
-        SELECT day, {_BEGUN} AS begun, {", ".join(f"each_{name}" for name in _IN_DAY)}
+        SELECT day, {", ".join(f"each_{name}" for name in _IN_DAY)}
         FROM ({days}) AS touched LEFT JOIN (
             SELECT day, {_packed(_IN_DAY)} FROM ({sql.folded(sums, ("day", *sql.TOTAL_KEYS))}) GROUP BY day
         ) AS packed USING (day)

@@ -41,6 +41,7 @@ class TeamDatabase(ABC):
     quarters_per_total: int
     has_days: bool  # Whether its sums are ordered by a column `day`, in UTC.
     is_among: str  # SQL with a `{}` for a column and a `%s` for a list of texts.
+    month_start: str  # SQL for the first day of the month of the day `{0}`, both in days since 1970.
     whole: str  # SQL that makes an integer of the quotient `{}`.
     wide_cost: str
 

@@ -46,12 +46,10 @@ def export_if_changed(own: Own, folder: str, machine: str | None) -> Exported:
 
 
 def _header(own: Own, machine: str | None) -> Header:
-    segments = own.view.db.execute(
-        "SELECT id, retired, last, events FROM segments WHERE NOT damaged ORDER BY id"
-    )
-    stamp = digest([row for row in segments if row[0] not in own.hidden], sorted(own.projects.items()))
     exported = max(state.now(), int(state.recall(own.state, "exported") or 0) + 1)
-    return Header(state.choose_machine_name(own.state, machine), state.ledger_id(own.state), exported, stamp)
+    return Header(
+        state.choose_machine_name(own.state, machine), state.ledger_id(own.state), exported, own.stamp()
+    )
 
 
 def _may_replace(path: str) -> bool:

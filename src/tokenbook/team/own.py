@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import cached_property
 from typing import TypeVar
 
 from xxhash import xxh3_64_hexdigest
@@ -23,7 +24,15 @@ class Own:
         self.projects = {
             folder: project for (machine, folder), project in view.projects.items() if not machine
         }
-        self.portable = Portable(self.projects)
+
+    @cached_property
+    def portable(self) -> Portable:
+        return Portable(self.projects)
+
+    def stamp(self) -> str:
+        """The same for as long as there is nothing new. A segment's records never change."""
+        rows = self.view.db.execute("SELECT id, retired, last FROM segments WHERE NOT damaged ORDER BY id")
+        return digest([row for row in rows if row[0] not in self.hidden], sorted(self.projects.items()))
 
 
 def with_own(scope: Scope, ask: Callable[[Own], Answer]) -> Answer:

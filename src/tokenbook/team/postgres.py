@@ -28,6 +28,7 @@ class Postgres(TeamDatabase):
     quarters_per_total = postgres_schema.QUARTERS_PER_TOTAL
     has_days = False
     is_among = "{} = ANY (%s)"
+    month_start = "{0} + 1 - date_part('day', date '1970-01-01' + {0})::integer"
     whole = "{}"
     wide_cost = "cost"
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from tokenbook.team import sql
 from tokenbook.usage.query import QUARTER_MS
 
-QUARTERS_PER_TOTAL = 4
+QUARTERS_PER_TOTAL = 2  # Half hours serve nearly every time zone.
 _SMALL = ("digest", "copy", "parser", "logged", "single", "quarter", "band")
 _TEXTS = (*sql.PUSHER, *sql.LABELS)
 # A plan made while the tables are empty must still be right when they are large.
 _SETTINGS = """
     SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
-    SET work_mem = '64MB'
+    SET enable_sort = off SET work_mem = '64MB'
 """
 
 
@@ -39,13 +39,15 @@ def tables(s: str) -> list[str]:
         "sums": _columns((*sql.SUM_KEYS, *sql.MEASURES)),
         "totals": _columns((*sql.TOTAL_KEYS, *sql.MEASURES)),
     }
-    indexes = {"sightings": "quarter, person", "sums": "quarter, person", "totals": "quarter"}
+    indexes = {
+        "sightings_by_time": "sightings (quarter, person)",
+        "sightings_contested": "sightings (quarter, person) WHERE contested",
+        "sums_by_time": "sums (quarter, person)",
+        "totals_by_time": "totals (quarter)",
+    }
     return [
         *(f"CREATE TABLE {s}.tokenbook_{name} ({body})" for name, body in bodies.items()),
-        *(
-            f"CREATE INDEX tokenbook_{name}_by_time ON {s}.tokenbook_{name} ({columns})"
-            for name, columns in indexes.items()
-        ),
+        *(f"CREATE INDEX tokenbook_{name} ON {s}.tokenbook_{on}" for name, on in indexes.items()),
         f"INSERT INTO {s}.tokenbook_team VALUES ({sql.VERSION})",
         f"""CREATE VIEW {s}.tokenbook_events AS SELECT * FROM (
             SELECT {sql.EVENT} FROM {s}.tokenbook_sightings WHERE NOT contested
@@ -87,24 +89,25 @@ def _insert_totals(s: str, condition: str) -> str:
 
 def _settle(s: str, bands: Sequence[int]) -> str:
     """Makes the sums again for some cells. A cell is one person's quarter hour."""
-    rivals = (
-        f"SELECT * FROM {s}.tokenbook_sightings WHERE key = ANY (ARRAY(SELECT key FROM held WHERE contested))"
-    )
-    events = f"""
-        WITH held AS (
+
+    def held(columns: str, condition: str) -> str:
+        return f"""
             SELECT one.* FROM unnest(quarters, people) AS cell (q, p), LATERAL (
-                SELECT key, contested, {sql.EVENT} FROM {s}.tokenbook_sightings
-                WHERE quarter = q AND person = p OFFSET 0
+                SELECT {columns} FROM {s}.tokenbook_sightings
+                WHERE quarter = q AND person = p AND {condition} OFFSET 0
             ) AS one
-        )
-        SELECT {sql.EVENT} FROM held WHERE NOT contested UNION ALL
+        """
+
+    rivals = f"SELECT * FROM {s}.tokenbook_sightings WHERE key = ANY (ARRAY({held('key', 'contested')}))"
+    events = f"""
+        {held(sql.EVENT, "NOT contested")} UNION ALL
         SELECT * FROM ({sql.resolved(rivals)}) AS won
         WHERE ((quarter, person) IN (SELECT * FROM unnest(quarters, people))) IS TRUE -- Always hashed.
     """
     return f"""
         CREATE OR REPLACE FUNCTION {s}.tokenbook_settle(quarters integer[], people text[]) RETURNS void
         LANGUAGE plpgsql {_SETTINGS} SET enable_hashjoin = off SET enable_mergejoin = off AS $body$
-        DECLARE hours integer[] := ARRAY(
+        DECLARE spans integer[] := ARRAY(
             SELECT DISTINCT q - q % {QUARTERS_PER_TOTAL} + step
             FROM unnest(quarters) AS q, generate_series(0, {QUARTERS_PER_TOTAL - 1}) AS step
         );
@@ -112,8 +115,8 @@ def _settle(s: str, bands: Sequence[int]) -> str:
             DELETE FROM {s}.tokenbook_sums USING unnest(quarters, people) AS cell (q, p)
                 WHERE quarter = q AND person = p;
             {_insert_sums(s, events, bands)};
-            DELETE FROM {s}.tokenbook_totals WHERE quarter = ANY (hours);
-            {_insert_totals(s, "quarter = ANY (hours)")};
+            DELETE FROM {s}.tokenbook_totals WHERE quarter = ANY (spans);
+            {_insert_totals(s, "quarter = ANY (spans)")};
         END $body$
     """
 
@@ -122,13 +125,24 @@ def _push(s: str) -> str:
     """Runs with its owner's rights, so that a pusher needs none on any table."""
     columns = (*sql.NUMBERS, "label")
     labels = ", ".join(f"value->>{at} AS {name}" for at, name in enumerate(sql.LABELS))
+    given = ", ".join((*sql.NUMBERS, *sql.LABELS))
+    insert = f"""
+        WITH labels AS MATERIALIZED (
+            SELECT place - 1 AS label, {labels}
+            FROM jsonb_array_elements(given_labels) WITH ORDINALITY AS texts (value, place)
+        )
+        INSERT INTO {s}.tokenbook_sightings AS old ({given}, quarter, sequence, person, machine)
+        SELECT {given}, at / {QUARTER_MS}, given_sequence, given_person, given_machine
+        FROM (SELECT {", ".join(f"unnest(given_{name}) AS {name}" for name in columns)}) AS numbers
+        FULL JOIN labels USING (label) -- Never a nested loop.
+    """
     return f"""
         CREATE OR REPLACE FUNCTION {s}.tokenbook_push(
             given_version integer, given_person text, given_machine text, given_ledger text,
             given_sequence bigint DEFAULT 0, given_labels jsonb DEFAULT NULL,
             {", ".join(f"given_{name} bigint[] DEFAULT NULL" for name in columns)}
         ) RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER {_SETTINGS} AS $body$
-        DECLARE reached bigint; disputed bigint[]; quarters integer[]; people text[];
+        DECLARE reached bigint; known bigint[]; disputed bigint[]; quarters integer[]; people text[];
         BEGIN
             IF given_version IS DISTINCT FROM {sql.VERSION} THEN
                 RAISE 'it was set up by another tokenbook (schema {sql.VERSION}; this one has %)',
@@ -151,21 +165,16 @@ def _push(s: str) -> str:
                 RETURN reached;
             END IF;
 
-            WITH labels AS MATERIALIZED (
-                SELECT place - 1 AS label, {labels}
-                FROM jsonb_array_elements(given_labels) WITH ORDINALITY AS texts (value, place)
-            )
-            INSERT INTO {s}.tokenbook_sightings AS old
-                ({", ".join((*sql.NUMBERS, *sql.LABELS))}, quarter, sequence, person, machine)
-            SELECT {", ".join((*sql.NUMBERS, *sql.LABELS))}, at / {QUARTER_MS}, given_sequence, given_person,
-                given_machine
-            FROM (SELECT {", ".join(f"unnest(given_{name}) AS {name}" for name in columns)}) AS numbers
-            FULL JOIN labels USING (label) -- Never a nested loop.
-            ON CONFLICT (key, digest) DO UPDATE SET sequence = excluded.sequence, ended = excluded.ended
-                WHERE old.person = excluded.person;
+            known := ARRAY(SELECT DISTINCT key FROM {s}.tokenbook_sightings WHERE key = ANY (given_key));
+            {insert} WHERE key NOT IN (SELECT unnest(known));
+            IF known <> '{{}}' THEN -- Apart, because ON CONFLICT slows every row.
+                {insert} WHERE (key IN (SELECT unnest(known))) IS TRUE
+                ON CONFLICT (key, digest) DO UPDATE SET sequence = excluded.sequence, ended = excluded.ended
+                    WHERE old.person = excluded.person;
+            END IF;
 
             disputed := ARRAY(
-                SELECT key FROM {s}.tokenbook_sightings WHERE key = ANY (given_key)
+                SELECT key FROM {s}.tokenbook_sightings WHERE key = ANY (known)
                 GROUP BY key HAVING count(*) > 1
             );
             UPDATE {s}.tokenbook_sightings SET contested = true WHERE key = ANY (disputed) AND NOT contested;

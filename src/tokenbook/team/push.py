@@ -5,17 +5,19 @@ from __future__ import annotations
 import os
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from tokenbook.capture.errors import DatabaseError
 from tokenbook.ledger import Scope
 from tokenbook.ledger.database import id_list, transaction
 from tokenbook.team import state
-from tokenbook.team.database import NotSetUpError, Pusher, TeamDatabase, connect
+from tokenbook.team.database import Batch, NotSetUpError, Pusher, TeamDatabase, connect
 from tokenbook.team.own import Own, digest, log_name, with_own
 from tokenbook.usage.errors import UsageError
+
+Item = TypeVar("Item")
 
 
 class Pushed(NamedTuple):
@@ -36,7 +38,10 @@ def push(url: str, scope: Scope, person: str | None = None, machine: str | None 
         with closing(connect(url)) as database:
             reached = _greet(database, pusher, scope.bands)
             state.remember(db, "person", name)
-            events = _send_changes(own, database, pusher, reached)
+            events, target, stamp = 0, digest(database.name, *pusher), own.stamp()
+            if state.recall(db, last := f"pushed to {target}") != f"{stamp} {reached}":
+                events, reached = _send_changes(own, database, pusher, target, reached)
+                state.remember(db, last, f"{stamp} {reached}")
             return Pushed(database.name, name, pusher.machine, events, own.view.incomplete)
 
     return with_own(scope, run)
@@ -59,54 +64,57 @@ def _greet(database: TeamDatabase, pusher: Pusher, bands: Sequence[int]) -> int:
     return database.greet(pusher)
 
 
-def _send_changes(own: Own, database: TeamDatabase, pusher: Pusher, reached: int) -> int:
-    db, target = own.state, digest(database.name, *pusher)
+def _send_changes(
+    own: Own, database: TeamDatabase, pusher: Pusher, target: str, reached: int
+) -> tuple[int, int]:
+    """Returns the number of events sent, and the sequence number that the database has reached."""
+    from tokenbook.team.batches import Batcher
+
+    db = own.state
     # The database was emptied or restored from a backup, if it has not reached what it was sent.
-    if db.execute("SELECT 1 FROM sent WHERE target = ? AND sequence > ?", (target, reached)).fetchone():
-        db.execute("DELETE FROM sent WHERE target = ? AND sequence > ?", (target, reached))
+    db.execute("DELETE FROM sent WHERE target = ? AND sequence > ?", (target, reached))
     sent = dict(db.execute("SELECT segment, stamp FROM sent WHERE target = ?", (target,)))
     stamps = _stamps(own)
     changed = [id for id, stamp in stamps.items() if sent.get(id) != stamp]
     vanished = [id for id in sent if id not in stamps]
-    if not (changed or vanished):
-        return 0
-
-    from tokenbook.team.batches import Batcher
-
     batcher, events = Batcher(own, pusher), 0
-    for batch, carried in batcher.batches(changed):
-        reached = max(reached + 1, time.time_ns() // 1000)
-        if batch.rows:
-            database.send(pusher, reached, batch)
-        events += len(batch.rows)
-        with transaction(db):
-            db.executemany(
-                "INSERT OR REPLACE INTO sent VALUES (?, ?, ?, ?, ?, ?, ?)",
-                [
-                    (
-                        target, segment.id, stamps[segment.id], reached * bool(batch.rows),
-                        log_name(pusher.ledger, segment.source, segment.path), segment.parser,
-                        b"" if segment.retired else keys,
-                    )
-                    for segment, keys in carried
-                ],
-            )  # fmt: skip
 
-    condition = f"target = ? AND segment IN {id_list(vanished)}"
-    newest = _parsers(own, pusher.ledger)
-    misread = [
-        (newest[log], keys)
-        for log, parser, keys in db.execute(
-            f"SELECT log, parser, keys FROM sent WHERE {condition}", (target,)
-        )
-        if newest.get(log, 0) > parser
-    ]
-    for batch in batcher.withdrawals(misread):
-        reached = max(reached + 1, time.time_ns() // 1000)
+    def send(batch: Batch) -> int:
+        """Returns its sequence number. Time goes into it, so that a restored database repeats none."""
+        nonlocal reached, events
+        if not batch.rows:
+            return 0
+        reached, events = max(reached + 1, time.time_ns() // 1000), events + len(batch.rows)
         database.send(pusher, reached, batch)
-        events += len(batch.rows)
+        return reached
+
+    with closing(_one_ahead(batcher.batches(changed))) as batches:
+        for batch, carried in batches:
+            sequence = send(batch)
+            with transaction(db):
+                for segment, keys in carried:
+                    log = log_name(pusher.ledger, segment.source, segment.path)
+                    note = target, segment.id, stamps[segment.id], sequence, log, segment.parser, keys
+                    db.execute("INSERT OR REPLACE INTO sent VALUES (?, ?, ?, ?, ?, ?, ?)", note)
+
+    condition, newest = f"target = ? AND segment IN {id_list(vanished)}", _parsers(own, pusher.ledger)
+    notes = db.execute(f"SELECT log, parser, keys FROM sent WHERE {condition}", (target,))
+    misread = [(newest[log], keys) for log, parser, keys in notes if newest.get(log, 0) > parser]
+    for batch in batcher.withdrawals(misread):
+        send(batch)
     db.execute(f"DELETE FROM sent WHERE {condition}", (target,))
-    return events
+    return events, reached
+
+
+def _one_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+    """Makes the next item while the caller waits for the database."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as helper:
+        coming = helper.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = helper.submit(next, items, None)
+            yield item
 
 
 def _stamps(own: Own) -> dict[int, str]:

@@ -1,13 +1,16 @@
 """Reports from a team's database. It does the grouping; pricing stays with the reports."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
+from tokenbook.capture.errors import DatabaseError
 from tokenbook.pricing import Prices
 from tokenbook.team import sql
-from tokenbook.team.database import TeamDatabase
+from tokenbook.team.database import Row, TeamDatabase
+from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.query import DAY_MS, NAMES, QUARTER_MS, Query, Slice, local_day_sql
 
-_PRICED_BY = (*sql.RATE, "logged", "band")
+_PRICED_BY = (*sql.RATE, "logged")
 
 
 class TeamStore:
@@ -25,15 +28,18 @@ class TeamStore:
             edges += [query.offsets[0][1], *(edge for change in query.offsets[1:] for edge in change)]
         if "quarter" in query.by:
             edges.append(QUARTER_MS)
-        fits_totals = _are_in_totals([*query.by, *query.where]) and not any(edge % grain for edge in edges)
-        banded = self._slices("tokenbook_totals" if fits_totals else "tokenbook_sums", query)
+        if _are_in_totals([*query.by, *query.where]) and not any(edge % grain for edge in edges):
+            banded = self._slices("tokenbook_totals", query)
+        else:
+            banded = self._slices("tokenbook_sums", query, self._band_that_matters)
 
         # The sums are split by the thresholds that were known at set-up. For any other, ask the events.
+        schedule = self._prices.schedule
         straddling = {
             usage.model
             for band, usage in banded
-            if usage.events > 1
-            and any(band < above < usage.prompt for above in self._thresholds(usage.model, usage.provider))
+            for above in schedule(usage.model, usage.provider).thresholds
+            if band < above < usage.prompt and usage.events > 1
         }
         if straddling:
             banded = [(band, usage) for band, usage in banded if usage.model not in straddling]
@@ -43,19 +49,22 @@ class TeamStore:
     def names(self, *dimensions: str) -> list[tuple[str, ...]]:
         table = "tokenbook_totals" if _are_in_totals(dimensions) else "tokenbook_sums"
         columns = (f"{_column(name)} AS by_{at}" for at, name in enumerate(dimensions))
-        return list(self._database.rows(f"SELECT DISTINCT {', '.join(columns)} FROM {table}"))
+        return list(self._rows(f"SELECT DISTINCT {', '.join(columns)} FROM {table}"))
 
     def last_seen(self) -> dict[tuple[str, str], int]:
         """By person and machine, the time of its last push, even one with nothing new."""
-        rows = self._database.rows(
-            "SELECT person, machine, max(seen) FROM tokenbook_machines GROUP BY person, machine"
-        )
-        return {(person, machine): seen for person, machine, seen in rows}
+        select = "SELECT person, machine, max(seen) FROM tokenbook_machines GROUP BY person, machine"
+        return {(person, machine): seen for person, machine, seen in self._rows(select)}
 
-    def _thresholds(self, model: str, provider: str) -> Sequence[int]:
-        return self._prices.schedule(model, provider).thresholds
+    @cached_property
+    def _band_that_matters(self) -> str:
+        """Most bands change no price of the models in use, and joining them leaves far fewer slices."""
+        schedules = (self._prices.schedule(*pair) for pair in self.names("model", "provider"))
+        thresholds = sorted({above for schedule in schedules for above in schedule.thresholds}, reverse=True)
+        steps = " ".join(f"WHEN band >= {above:d} THEN {above:d}" for above in (*thresholds, 0))
+        return f"CASE {steps} ELSE -1 END"
 
-    def _slices(self, table: str | None, query: Query) -> list[tuple[int, Slice]]:
+    def _slices(self, table: str | None, query: Query, band: str = "band") -> list[tuple[int, Slice]]:
         """Each with its band. Without a table, from the events."""
         database = self._database
         conditions = ["true", *(database.is_among.format(_column(name)) for name in query.where)]
@@ -68,16 +77,28 @@ class TeamStore:
             conditions.append(f"day BETWEEN {first // DAY_MS} AND {last // DAY_MS}")
         source = table or f"({sql.as_sums('SELECT * FROM tokenbook_events', self._prices.bands)}) AS ones"
 
-        day = database.whole.format(local_day_sql(query.offsets))
-        groups = {f"by_{at}": day if name == "day" else _column(name) for at, name in enumerate(query.by)}
+        values = [band, *(self._day(query) if name == "day" else _column(name) for name in query.by)]
+        groups = {f"by_{at}": value for at, value in enumerate(values)}
         columns = [*(f"{value} AS {name}" for name, value in groups.items()), *_PRICED_BY, *sql.MEASURES]
         chosen = f"(SELECT {', '.join(columns)} FROM {source} WHERE {' AND '.join(conditions)}) AS chosen"
-        rows = database.rows(
+        rows = self._rows(
             sql.folded(chosen, (*_PRICED_BY, *groups), database.wide_cost),
             [list(kept) for kept in query.where.values()],
         )
-        end = len(_PRICED_BY) + len(groups)
-        return [(row[4], Slice._make((row[5:end], *row[:4], *map(int, row[end:])))) for row in rows]
+        at, end = len(_PRICED_BY), len(_PRICED_BY) + len(groups)
+        return [(row[at], Slice._make((row[at + 1 : end], *row[:at], *map(int, row[end:])))) for row in rows]
+
+    def _day(self, query: Query) -> str:
+        day = f"({self._database.whole.format(local_day_sql(query.offsets))})"
+        if query.period == "week":  # Day 0 was a Thursday.
+            return f"{day} - mod({day} + {10 - query.week_start:d}, 7)"
+        return self._database.month_start.format(day) if query.period == "month" else day
+
+    def _rows(self, select: str, values: Sequence[object] = ()) -> Sequence[Row]:
+        try:
+            return self._database.rows(select, values)
+        except DatabaseError as error:  # Which a report would take for a failure of the captured calls.
+            raise TokenbookError(str(error)) from None
 
 
 def _are_in_totals(names: Sequence[str]) -> bool:

@@ -29,6 +29,9 @@ class Query(NamedTuple):
     # The time zone of "day", as ascending (from this time on, this offset from UTC in milliseconds).
     # The first offset also holds before its time.
     offsets: Sequence[tuple[int, int]] = ((0, 0),)
+    # With "week" or "month", a store may give the period's first day as "day", and so far fewer slices.
+    period: str = "day"
+    week_start: int = 0  # Monday.
 
 
 class Slice(NamedTuple):

@@ -1,0 +1,36 @@
+"""`tokenbook machine list`."""
+
+from tokenbook.render.page import Column, Page, Table
+from tokenbook.render.pages import parts
+from tokenbook.render.text import duration, plural
+from tokenbook.reports.machines import QUIET_DAYS
+from tokenbook.reports.totals import TOTALS, Report, Row
+
+
+def _seen(row: Row) -> str:
+    if row["this"]:
+        return "this one"
+    return "just now" if row["silent_seconds"] < 60 else f"{duration(row['silent_seconds'])} ago"
+
+
+def machines(report: Report) -> Page:
+    rows = report["rows"]
+    columns = [
+        *([parts.name_column("person")] if any(row["person"] for row in rows) else []),
+        parts.name_column("machine"),
+        Column("Last seen", _seen, style=lambda row: "yellow" if row["quiet"] else ""),
+        Column(
+            "Last request",
+            lambda row: f"{row['last_event']:%Y-%m-%d %H:%M}" if row["last_event"] else "-",
+            drop=2,
+        ),
+        parts.count_column("Requests", "events", drop=3),
+        parts.token_column("Tokens", "total"),
+        *parts.cost_columns(report["totals"]),
+    ]
+    quiet = [f"{row['person']} {row['machine']}".strip() for row in rows if row["quiet"]]
+    notes = [f"{plural(len(quiet), 'machine')} not seen for {QUIET_DAYS} days: {parts.some(quiet)}."] * bool(
+        quiet
+    )
+    fields = ("person", "machine", "this", "last_seen", "quiet", "last_event", *TOTALS)
+    return parts.page("Machines", report, [Table(columns, rows, report["totals"])], fields, notes)

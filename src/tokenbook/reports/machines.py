@@ -1,0 +1,42 @@
+"""Each machine, with when it was last heard from."""
+
+from tokenbook.reports.context import Context
+from tokenbook.reports.totals import Report, Tally
+from tokenbook.team.machines import last_seen
+from tokenbook.team.state import machine_name
+from tokenbook.team.store import TeamStore
+from tokenbook.usage.query import DAY_MS
+
+QUIET_DAYS = 7
+
+
+def machines(context: Context) -> Report:
+    """The longest silent first. A request that several machines hold counts for one of them."""
+    view = context.books.view
+    seen: dict[tuple[str, str], int] = {}
+    if view is None:
+        this, sums = None, context.tally("person", "machine")
+        for store in context.books.stores:
+            seen |= store.last_seen() if isinstance(store, TeamStore) else {}
+    else:
+        this, sums = machine_name(view.db), {}
+        for (name,), tally in context.tally("machine").items():  # A lost ledger's bundle has this name too.
+            sums["", name or this] = Tally([tally, sums.get(("", name or this), Tally())])
+        seen = {("", name): at for name, at in (last_seen(view.db) | {this: context.now}).items()}
+
+    rows = []
+    for (person, machine), at in sorted(seen.items(), key=lambda item: (item[1], item[0])):
+        tally = sums.get((person, machine), Tally())
+        rows.append(
+            {
+                "person": person,
+                "machine": machine,
+                "this": machine == this,
+                "last_seen": context.zone.moment(at),
+                "silent_seconds": max(context.now - at, 0) // 1000,
+                "quiet": context.now - at > QUIET_DAYS * DAY_MS,
+                "last_event": context.zone.moment(tally.last) if tally.events else None,
+                **tally.totals(),
+            }
+        )
+    return context.envelope("machines", rows, Tally(sums[key] for key in seen if key in sums).totals())
