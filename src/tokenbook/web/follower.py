@@ -6,7 +6,7 @@ the latest days, so each table is kept in two parts, and its past is seldom buil
 
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from datetime import date, timedelta
 from threading import Event, Thread
@@ -24,7 +24,7 @@ from tokenbook.reports.opening import Access, open_books
 from tokenbook.reports.selection import Selection
 from tokenbook.reports.totals import Row
 from tokenbook.usage.errors import TokenbookError
-from tokenbook.usage.query import Query
+from tokenbook.usage.query import UsageStore
 from tokenbook.web.packing import as_json, packed
 
 T = TypeVar("T")
@@ -164,12 +164,15 @@ def _halves(context: Context) -> dict[str, Context]:
 def _stamp(context: Context) -> object:
     """For the local ledger its files are enough, and cost no query."""
     books, view = context.books, context.books.view
-    others = [sorted(store.usage(Query())) for store in books.stores if store is not view]
+    others = _sums(context, [store for store in books.stores if store is not view])
     logs = view and (view.files, view.hidden)
     return logs, others, calls_stamp(context), facts.about(context), books.settings
 
 
 def _past_stamp(past: Context) -> object:
-    query, books = past.query(), past.books
-    sums = [sorted(store.usage(query)) for store in books.stores] if all(query.where.values()) else []
-    return query, sums, calls_stamp(past), books.settings
+    return past.query(), _sums(past, past.books.stores), calls_stamp(past), past.books.settings
+
+
+def _sums(context: Context, stores: Sequence[UsageStore]) -> object:
+    """Unpriced, which is several times cheaper. A filter that matched no name selects nothing."""
+    return all(context.where.values()) and [sorted(store.usage(context.query())) for store in stores]

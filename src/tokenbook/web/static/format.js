@@ -35,7 +35,7 @@ export function dollars(amount) {
 /** No price is not $0: `-` when nothing in the sum has a price, and `~` when a part has none. */
 export function cost(sum) {
   if (!sum.unpriced_events) return dollars(sum.cost_usd);
-  return sum.unpriced_events === sum.events ? "-" : `~${dollars(sum.cost_usd)}`;
+  return sum.cost_usd ? `~${dollars(sum.cost_usd)}` : "-";
 }
 
 export function percent(part, all) {

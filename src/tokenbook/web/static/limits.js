@@ -1,6 +1,6 @@
 // The range's latest limit windows, and what used them. Filters change what is counted in a window, never where it lies.
 
-import { cost, duration, nameOf, plain, plural, shortCount } from "./format.js";
+import { cost, duration, nameOf, plain, shortCount } from "./format.js";
 import { button, byId, costFigure, fill, h, nothing, partsBar, segments, swatch } from "./dom.js";
 import { addDays, clockOf, dayOf, later, shortDay } from "./days.js";
 import { about, isServed, rowsOf, windowsUpTo } from "./data.js";
@@ -68,7 +68,7 @@ function windowCard(view, { window, parts }, field) {
   const users = usersOf(view, window, parts, field);
   const figure = isRead
     ? [h(`span.figure.${window.used_percent >= 90 ? "bad" : ""}`, points(window.used_percent)), `used · ${cost(sum)}`]
-    : [h("span.figure", costFigure(sum)), `${shortCount(sum.total)} tokens · ${plural(sum.events, "request")}`];
+    : [h("span.figure", costFigure(sum)), `${shortCount(sum.total)} tokens`];
   const runsOut = window.runs_out_at && `${window.used_percent >= 100 ? "Ran out" : "At this pace it runs out"} ${moment(window.runs_out_at)}`;
   return h(
     "article.window",

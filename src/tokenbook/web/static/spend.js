@@ -98,6 +98,7 @@ export function showSpend(view) {
     label,
     data: sums.map(measure.size),
     backgroundColor: resolved(color),
+    hoverBackgroundColor: resolved(color),
     borderRadius: 3,
     maxBarThickness: 72,
     categoryPercentage: 0.84,
@@ -108,6 +109,8 @@ export function showSpend(view) {
     // A finger has no other way to see the tooltip than a tap.
     onClick: ({ native }, [bar]) => bar && native.pointerType !== "touch" && choosePeriod(bar.index),
     tooltip: {
+      yAlign: "center",
+      caretPadding: 14,
       filter: ({ datasetIndex, dataIndex }) => series[datasetIndex].sums[dataIndex].events > 0,
       itemSort: (a, b) => b.datasetIndex - a.datasetIndex,
       callbacks: {

@@ -22,7 +22,7 @@ function change(view) {
   const before = sumOf(view.anyDay.filter((row) => row.day >= start && row.day < view.since));
   if (!before.cost_usd || !view.sum.cost_usd) return null;
   const rise = Math.round((Number(view.sum.cost_usd) / Number(before.cost_usd) - 1) * 100);
-  const text = `${rise < 0 ? "−" : "+"}${count(Math.abs(rise))}% on the ${days > 1 ? `${days} days` : "day"} before`;
+  const text = `${rise < 0 ? "−" : "+"}${count(Math.abs(rise))}% vs. prior ${days > 1 ? `${days} days` : "day"}`;
   return h("span", { title: `Then: ${cost(before)}` }, text);
 }
 
