@@ -62,9 +62,9 @@ def copilot_telemetry(path: str) -> list[str]:
     files = {
         os.path.join(at, name) for at, _, names in os.walk(path) for name in names if name.endswith(".jsonl")
     }
-    if export := os.environ.get(_COPILOT_EXPORT):
-        files.add(os.path.realpath(os.path.expanduser(export)))
-    return sorted(filter(os.path.isfile, files))
+    if os.path.isfile(export := os.path.expanduser(os.environ.get(_COPILOT_EXPORT, ""))):
+        files.add(os.path.realpath(export))
+    return sorted(files)
 
 
 def copilot_sidecars(path: str) -> Iterable[str]:

@@ -84,7 +84,7 @@ def _from_telemetry(log: Log, memory: _Memory, in_database: Container[str]) -> d
     # Only another version of this reader must read a part whose stamp never changes.
     earlier, memory.cursors = {} if log.changed("cursors", "") else memory.cursors, {}
     spans: list[Span] = []
-    for path in copilot_telemetry(log.path):
+    for path in filter(os.path.isfile, copilot_telemetry(log.path)):
         cursor, rejected = earlier.get(path, (None, {}))
         file = Log(path, cursor)
         spans += spans_in(file)
