@@ -176,6 +176,15 @@ def test_new_price_bands_split_the_stored_sums(home):
     assert sorted((s.events, s.input) for s in slices) == [(1, 100), (2, 601)]
 
 
+def test_a_range_takes_whole_days_and_the_quarters_at_its_ends(home, cli):
+    times = ["09T18:14", "09T18:15", "10T00:00", "11T12:00", "12T18:14", "12T18:15"]
+    replies = (reply(f"m{n}", output=10**n, at=f"2026-03-{at}:00Z") for n, at in enumerate(times))
+    home.claude_log("a.jsonl", *replies)
+
+    days_in_nepal = "--since", "2026-03-10", "--until", "2026-03-12", "--timezone", "Asia/Kathmandu"
+    assert cli.totals("models", *days_in_nepal)["output"] == 11110
+
+
 def test_no_content_reaches_the_ledger(home, cli):
     home.claude_log("a.jsonl", reply("m1", output=1, text="CANARY " * 3))
     cli.run("monthly")

@@ -97,6 +97,7 @@ def everything(store, history, agent):
         whole = Query()
         return {
             "sums": sorted(view.usage(Query(by=("quarter", "session")))),
+            "sums by day": sorted(view.usage(whole)),
             "events": [(event.sighting.at, event.sighting.output) for event in detail.events(view, whole)],
             "calls": sorted(
                 (c.call.id, c.result and c.result.failed) for c in detail.tool_calls(view, whole)
@@ -109,7 +110,11 @@ def everything(store, history, agent):
 
 
 def counted(answer):
-    return sum(s.events for s in answer["sums"]), sum(s.output for s in answer["sums"])
+    (totals,) = {
+        (sum(s.events for s in sums), sum(s.output for s in sums))
+        for sums in (answer["sums"], answer["sums by day"])
+    }
+    return totals
 
 
 NAMES = st.sampled_from("abc")

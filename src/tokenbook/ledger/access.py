@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import TypeVar
 
 from tokenbook.ledger.database import DamagedRowError, LedgerError, connect
-from tokenbook.ledger.files import stored_files
+from tokenbook.ledger.files import compare
 from tokenbook.ledger.moving_in import match_new_logs, move_in
 from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.sync import sync
@@ -64,7 +64,7 @@ def _answer(
         def answer() -> Answer:
             files, unread = sync(db, scope, searches)
             if match_new_logs(db):
-                files = stored_files(db)
+                files, _ = compare(db, searches)
             return ask(View(db, scope, searches, files, unread, failure, remarks))
 
         return mending(db, answer) if store else answer()

@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from msgspec import DecodeError, Raw, Struct, json, msgpack
 
+from tokenbook.ledger import day_sums
 from tokenbook.ledger.database import id_list
 from tokenbook.ledger.resolver import Outcome, Resolver
 from tokenbook.ledger.rollup import summarize
@@ -54,6 +55,8 @@ def wrong_sums(db: sqlite3.Connection, unreadable: set[int]) -> set[int]:
     shares = dict(db.execute(f"SELECT id, shares FROM segments WHERE {sound}"))
     strays = db.execute("SELECT segment FROM rollup EXCEPT SELECT id FROM segments")
     wrong = {id if isinstance(id, int) else 0 for (id,) in strays}
+    if not day_sums.agree_with_rollup(db):
+        wrong.add(0)
     resolver, bands = Resolver(db), stored_bands(db)
     for outcome in resolver.outcomes(shares.keys() - set(_adding_up(db, sound))):
         segment = outcome.segment

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec import DecodeError, json
 
+from tokenbook.ledger import day_sums
 from tokenbook.ledger.audit import wrong_sums
 from tokenbook.ledger.database import DamagedRowError, id_list, transaction
 from tokenbook.ledger.files import CUSTOM, USUAL
@@ -42,6 +43,7 @@ def mend(db: sqlite3.Connection) -> None:
         numbers = ", ".join(f"{name} = CAST({name} AS INTEGER)" for name in _WHOLE_NUMBERS)
         db.execute(f"UPDATE segments SET damaged = 1, shares = NULL, {numbers} WHERE id IN {broken}")
         db.execute("DELETE FROM rollup WHERE segment NOT IN (SELECT id FROM segments)")
+        day_sums.mark_all_stale(db)
         for table in ("tool_sums", "tool_families"):  # Made again when a report needs them.
             db.execute(f"DELETE FROM {table}")
         select = f"SELECT id, file, part, parser, retired FROM segments WHERE id IN {broken}"

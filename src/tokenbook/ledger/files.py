@@ -2,10 +2,12 @@
 
 import os
 import sqlite3
+import sys
 from collections.abc import Collection, Mapping
 from enum import Enum
 from typing import NamedTuple
 
+from tokenbook.ledger.database import id_list
 from tokenbook.sources.discovery import ABSENT, Search
 
 # How a file came into the ledger.
@@ -42,6 +44,28 @@ def stored_files(db: sqlite3.Connection, condition: str = "1") -> list[StoredFil
     ]
 
 
+def compare(
+    db: sqlite3.Connection, searches: Mapping[str, Search]
+) -> tuple[list[StoredFile], list[tuple[Search, str]]]:
+    """The notable files, and the found logs that may have changed.
+
+    Most files are not notable: found in their usual place, unchanged, with nothing rejected. For each of
+    those a run handles one string.
+    """
+    plain = f"(found = '{USUAL}' AND machine = '' AND rejected IS NULL)"
+    unmatched = dict(
+        db.execute(f"SELECT CAST(source || fingerprint || path AS BLOB), id FROM files WHERE {plain}")
+    )
+    encoding = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
+    logs = [
+        (search, path)
+        for name, search in searches.items()
+        for path, found in search.logs.items()
+        if unmatched.pop(f"{name}{found.fingerprint}{path}".encode(*encoding), None) is None
+    ]
+    return stored_files(db, f"id IN {id_list(unmatched.values())} OR NOT {plain}"), logs
+
+
 def states_of(
     files: Collection[StoredFile], searches: Mapping[str, Search], unread: Collection[str] = ()
 ) -> dict[int, State]:
@@ -64,6 +88,8 @@ def states_of(
 def _state_on_disk(file: StoredFile, search: Search) -> State:
     if search.missed(file.path):
         return State.UNKNOWN
+    if search.saw_missing(file.path) and search.listed(os.fsdecode(file.root)):
+        return State.GONE
     try:
         os.stat(file.path)
     except ABSENT:

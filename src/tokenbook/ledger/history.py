@@ -51,11 +51,11 @@ def suppressed(view: View, past: Collection[Past], leaving: Collection[int] = ()
     alone = {segment.file for segment in past if not segment.needs}
     by_file: defaultdict[int, list[Past]] = defaultdict(list)
     for segment in past:
-        if segment.file not in alone and view.states[segment.file] is State.GONE:
+        if segment.file not in alone and view.notable_states.get(segment.file) is State.GONE:
             by_file[segment.file].append(segment)
     if not by_file:
         return set()
-    doubtful = id_list(file.id for file in view.files if not _can_cover(view, file))
+    doubtful = id_list(file.id for file in view.notable if not _can_cover(view, file))
     rows = view.db.execute(f"SELECT id FROM segments WHERE damaged OR file IN {doubtful}")
     files, dropped = set(), {id for (id,) in rows}.union(view.hidden, leaving)
     for file, segments in sorted(by_file.items(), key=lambda item: (max(s.last for s in item[1]), item[0])):
@@ -68,7 +68,7 @@ def suppressed(view: View, past: Collection[Past], leaving: Collection[int] = ()
 
 def _can_cover(view: View, file: StoredFile) -> bool:
     """A machine can be removed again, and a log that changed since it was read may hold less by now."""
-    state = view.states.get(file.id)
+    state = view.notable_states.get(file.id)
     if state is State.DISCOVERED and file.found != GIVEN:
         return view.searched[file.source].logs[file.path].fingerprint == file.fingerprint
     return state is State.GONE

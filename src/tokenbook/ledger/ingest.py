@@ -49,7 +49,7 @@ def ingest(db: sqlite3.Connection, scope: Scope, jobs: list[Job], unread: dict[s
             if batch and (done == total or done - written > _BYTES_PER_COMMIT):
                 if checkpoint:
                     checkpoint.join()
-                with transaction(db), Writer(db, bands) as writer:
+                with transaction(db), Writer(db, bands, more_to_come=done < total) as writer:
                     for job, reading, segments in batch:
                         if not writer.store(job, sources[job.source].version, reading, segments):
                             overtaken.append(job)

@@ -70,6 +70,22 @@ CREATE TABLE rollup ({ROLLUP_COLUMNS});
 CREATE INDEX rollup_by_segment ON rollup (segment);
 CREATE INDEX rollup_by_quarter ON rollup (quarter);
 
+-- Here a day is named by its first quarter.
+CREATE TABLE day_sums (
+    quarter INTEGER, source TEXT, machine TEXT, model TEXT, provider TEXT, tier TEXT, logged INTEGER,
+    band INTEGER, prompt INTEGER, first INTEGER, last INTEGER, events INTEGER, input INTEGER,
+    cache_read INTEGER, cache_write INTEGER, output INTEGER, reasoning INTEGER, cache_write_1h INTEGER,
+    dollars INTEGER, picodollars INTEGER,
+    PRIMARY KEY (quarter, source, machine, model, provider, tier, logged, band)
+) WITHOUT ROWID;
+CREATE TABLE stale_days (quarter INTEGER PRIMARY KEY);
+CREATE TRIGGER sum_added AFTER INSERT ON rollup
+    BEGIN INSERT OR IGNORE INTO stale_days VALUES (new.quarter / 96 * 96); END;
+CREATE TRIGGER sum_changed AFTER UPDATE ON rollup
+    BEGIN INSERT OR IGNORE INTO stale_days VALUES (old.quarter / 96 * 96); END;
+CREATE TRIGGER sum_removed AFTER DELETE ON rollup
+    BEGIN INSERT OR IGNORE INTO stale_days VALUES (old.quarter / 96 * 96); END;
+
 CREATE TABLE tool_sums {TOOL_SUMS};
 CREATE INDEX tool_sums_by_segment ON tool_sums (segment);
 -- The segments whose tool calls have been summed, as they were then. A family is named by one of them.

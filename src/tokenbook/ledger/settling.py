@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from msgspec import json
 
+from tokenbook.ledger import day_sums
 from tokenbook.ledger.database import id_list, transaction
 from tokenbook.ledger.resolver import Resolver
 from tokenbook.ledger.rollup import RollupRow, summarize
@@ -42,4 +43,5 @@ def add_bands(db: sqlite3.Connection, bands: Sequence[int]) -> list[int]:
     with transaction(db):
         if db.executemany("INSERT OR IGNORE INTO bands VALUES (?)", [(band,) for band in bands]).rowcount:
             settle(db, [id for (id,) in db.execute("SELECT id FROM segments")], stored_bands(db))
+            day_sums.refresh(db)
         return stored_bands(db)

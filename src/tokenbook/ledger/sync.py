@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tokenbook.ledger.database import id_list, transaction
-from tokenbook.ledger.files import CUSTOM, USUAL, StoredFile, stored_files
+from tokenbook.ledger.files import CUSTOM, USUAL, StoredFile, compare, stored_files
 from tokenbook.ledger.scope import Scope
 from tokenbook.sources.discovery import Search
 
@@ -30,11 +30,11 @@ def sync(
 ) -> tuple[list[StoredFile], dict[str, str]]:
     """Brings the ledger up to date, and leaves a read transaction open.
 
-    Returns the files in that snapshot, and a sentence for each path that could not be read.
+    Returns the notable files in that snapshot, and a sentence for each path that could not be read.
     """
     db.execute("BEGIN")
-    files = stored_files(db)
-    jobs, promoted = _plan(db, files, searches)
+    files, logs = compare(db, searches)
+    jobs, promoted = _plan(db, files, logs)
     new_bands = set(scope.bands).difference(stored_bands(db))
     if not (jobs or promoted or new_bands):
         return files, {}
@@ -46,20 +46,18 @@ def sync(
         with transaction(db):
             db.execute(f"UPDATE files SET found = ? WHERE id IN {id_list(promoted)}", (USUAL,))
     unread: dict[str, str] = {}
-    for _ in range(_ROUNDS):
-        overtaken = ingest(db, scope, jobs, unread)
-        db.execute("BEGIN")
-        files = stored_files(db)
-        if not overtaken:
-            return files, unread
+    for _round in range(_ROUNDS):
+        if not (overtaken := ingest(db, scope, jobs, unread)):
+            break
         # Another run stored these logs first, perhaps as they were before ours began.
-        for job in overtaken:
-            searches[job.source].look_again(job.path)
-        paths = {job.path for job in overtaken}
-        jobs = [job for job in _plan(db, files, searches)[0] if job.path in paths]
-        db.commit()
+        logs = [(searches[job.source], job.path) for job in overtaken]
+        for search, path in logs:
+            search.look_again(path)
+        with db:
+            db.execute("BEGIN")
+            jobs, _ = _plan(db, stored_files(db), logs)
     db.execute("BEGIN")
-    return stored_files(db), unread
+    return compare(db, searches)[0], unread
 
 
 def stored_bands(db: sqlite3.Connection) -> list[int]:
@@ -67,20 +65,20 @@ def stored_bands(db: sqlite3.Connection) -> list[int]:
 
 
 def _plan(
-    db: sqlite3.Connection, files: list[StoredFile], searches: Mapping[str, Search]
+    db: sqlite3.Connection, files: list[StoredFile], logs: list[tuple[Search, str]]
 ) -> tuple[list[Job], list[int]]:
     """The logs to read, and the ids of custom files that have now turned up in a usual place."""
-    known = {(file.source, file.path): file for file in files if not file.machine}
+    known = {(file.source, file.path): file for file in files if not file.machine} if logs else {}
     jobs, promoted = [], []
-    for name, search in searches.items():
-        found = CUSTOM if search.custom else USUAL
-        for path, (root, fingerprint, size) in search.logs.items():
-            if (file := known.get((name, path))) is None:
-                jobs.append(Job(name, path, root, found, size, fingerprint, None, None))
-                continue
-            if file.found == CUSTOM and found == USUAL:
-                promoted.append(file.id)
-            if file.fingerprint != fingerprint:
-                row = db.execute("SELECT cursor FROM cursors WHERE file = ?", (file.id,)).fetchone()
-                jobs.append(Job(name, path, root, found, size, fingerprint, file.fingerprint, row and row[0]))
+    for search, path in logs:
+        name, found = search.source.name, CUSTOM if search.custom else USUAL
+        root, fingerprint, size = search.logs[path]
+        if (file := known.get((name, path))) is None:
+            jobs.append(Job(name, path, root, found, size, fingerprint, None, None))
+            continue
+        if file.found == CUSTOM and found == USUAL:
+            promoted.append(file.id)
+        if file.fingerprint != fingerprint:
+            row = db.execute("SELECT cursor FROM cursors WHERE file = ?", (file.id,)).fetchone()
+            jobs.append(Job(name, path, root, found, size, fingerprint, file.fingerprint, row and row[0]))
     return jobs, promoted

@@ -8,8 +8,9 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from tokenbook.ledger import day_sums
 from tokenbook.ledger.database import DamagedRowError, id_list
-from tokenbook.ledger.files import CUSTOM, State, StoredFile, states_of
+from tokenbook.ledger.files import CUSTOM, State, StoredFile, states_of, stored_files
 from tokenbook.ledger.schema import ROLLUP_COLUMNS
 from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.sync import stored_bands
@@ -29,7 +30,10 @@ _SLICE_COLUMNS = """
 
 
 class View:
-    """The stored sums count every segment. Where this run hides some, their copies are judged again."""
+    """The stored sums count every segment. Where this run hides some, their copies are judged again.
+
+    `files` need only be the notable ones: a file that is left out counts as discovered and up to date.
+    """
 
     def __init__(
         self,
@@ -44,8 +48,8 @@ class View:
         self.db = db
         self.scope = scope
         self.searched = searched
-        self.files = files
-        self.states = states_of(files, searched, unread)
+        self.notable = files
+        self.notable_states = states_of(files, searched, unread)
         self._unread, self._remarks = unread, remarks
         self.failure = failure
         self._failure = [f"Event store disabled after failure: {failure}"] if failure else []
@@ -58,7 +62,7 @@ class View:
         self.departed: set[int] = set()  # Ids of the files that are reported as history.
         left_out = []
         for file in files:
-            state = self.states.get(file.id, State.PRESENT)
+            state = self.notable_states.get(file.id, State.PRESENT)
             if state is State.DISCOVERED:
                 continue
             is_history = state is not State.PRESENT and file.source in with_history
@@ -68,15 +72,27 @@ class View:
                 left_out.append(file.id)
         condition = f"file IN {id_list(left_out)}"
         if len(with_history) < len(searched):
-            present_only = (file.id for file in files if file.source not in with_history)
-            condition += f" OR retired AND file IN {id_list(present_only)}"
-        self.hidden = {
-            id for (id,) in db.execute(f"SELECT id FROM segments WHERE {condition}")
-        }  # Segment ids.
+            sources = db.execute(
+                "SELECT id, source FROM files WHERE id IN (SELECT file FROM segments WHERE retired)"
+            )
+            condition += (
+                f" OR retired AND file IN {id_list(id for id, name in sources if name not in with_history)}"
+            )
+        self.hidden = {segment for (segment,) in db.execute(f"SELECT id FROM segments WHERE {condition}")}
+
+    @cached_property
+    def files(self) -> list[StoredFile]:
+        return stored_files(self.db)
+
+    @cached_property
+    def states(self) -> dict[int, State]:
+        """By id, for every file of the searched sources."""
+        searched = (file.id for file in self.files if file.source in self.searched)
+        return dict.fromkeys(searched, State.DISCOVERED) | self.notable_states
 
     def usage(self, query: Query) -> list[Slice]:
         groups = [local_day_sql(query.offsets) if name == "day" else _column(name) for name in query.by]
-        table, condition, values = self.selection(query)
+        table, condition, values = self._coarsest(query)
         rows = self.db.execute(
             f"SELECT {', '.join([_SLICE_COLUMNS, *groups])} FROM {table} WHERE {condition}"
             f" GROUP BY {', '.join([*groups, 'model, provider, tier, logged, band'])}",
@@ -87,7 +103,7 @@ class View:
         return [Slice._make((row[16:], *row[:14], row[14] * DOLLAR + row[15])) for row in rows]
 
     def names(self, *dimensions: str) -> list[tuple[str, ...]]:
-        table, condition, _ = self.selection(Query(by=dimensions))
+        table, condition, _ = self._coarsest(Query(by=dimensions))
         columns = ", ".join(map(_column, dimensions))
         return self.db.execute(f"SELECT DISTINCT {columns} FROM {table} WHERE {condition}").fetchall()
 
@@ -106,6 +122,10 @@ class View:
             conditions.append(f"{_column(name)} IN (SELECT value FROM json_each(?))")
             values.append(json.dumps(list(kept)))
         return table, " AND ".join(conditions), values
+
+    def _coarsest(self, query: Query) -> tuple[str, str, list[str]]:
+        table, condition, values = self.selection(query)
+        return (table == "rollup" and day_sums.in_place_of_rollup(self.db, query)) or table, condition, values
 
     @cached_property
     def projects(self) -> dict[tuple[str, str], Project]:
@@ -143,8 +163,8 @@ class View:
     def rejected(self) -> Counter[tuple[str, str]]:
         """Records of the discovered logs that could not be used, by source and reason."""
         counts: Counter[tuple[str, str]] = Counter()
-        for file in self.files:
-            if file.rejected and self.states.get(file.id) is State.DISCOVERED:
+        for file in self.notable:
+            if file.rejected and self.notable_states.get(file.id) is State.DISCOVERED:
                 import json
 
                 counts.update({(file.source, reason): n for reason, n in json.loads(file.rejected).items()})
@@ -158,7 +178,7 @@ class View:
 
     def segments_elsewhere(self) -> set[int]:
         """Those of other machines."""
-        remote = id_list(file.id for file in self.files if file.machine)
+        remote = id_list(file.id for file in self.notable if file.machine)
         return {id for (id,) in self.db.execute(f"SELECT id FROM segments WHERE file IN {remote}")}
 
     @cached_property

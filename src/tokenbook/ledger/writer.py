@@ -9,6 +9,7 @@ from typing import Self
 
 from msgspec import json
 
+from tokenbook.ledger import day_sums
 from tokenbook.ledger.database import id_list
 from tokenbook.ledger.files import CUSTOM
 from tokenbook.ledger.keys import add_keys, remove_keys
@@ -28,7 +29,6 @@ from tokenbook.ledger.segments import (
 from tokenbook.ledger.settling import insert_sums, settle
 from tokenbook.ledger.sync import Job, stored_bands
 from tokenbook.ledger.tool_families import forget_tool_sums
-from tokenbook.ledger.tool_families import forget_tool_sums
 from tokenbook.sources.log import WHOLE
 from tokenbook.usage.records import Origin, Record
 
@@ -43,8 +43,15 @@ _INSERT_SEGMENT = """
 class Writer:
     """A context manager, for use inside a write transaction. On leaving, it settles what was touched."""
 
-    def __init__(self, db: sqlite3.Connection, packed_with_bands: Sequence[int] | None = None) -> None:
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        packed_with_bands: Sequence[int] | None = None,
+        *,
+        more_to_come: bool = False,
+    ) -> None:
         self._db = db
+        self._more_to_come = more_to_come
         self.bands = stored_bands(db)
         self._sums_are_stale = packed_with_bands is not None and list(packed_with_bands) != self.bands
         self._unsettled: set[int] = set()
@@ -59,6 +66,8 @@ class Writer:
                 note_directories(self._db, machine, origins)
             self.remove(hand_over(self._db, self._unsettled))
             settle(self._db, self._unsettled, self.bands)
+            if not self._more_to_come:
+                day_sums.refresh(self._db)
 
     def unsettle(self, segments: Collection[int]) -> None:
         """Has the sums of these segments, and of all that they meet, worked out anew."""

@@ -32,6 +32,7 @@ class Search:
         self.logs: dict[str, Found] = {}
         self.problems: list[str] = []
         self._blind_spots: tuple[str, ...] = ()
+        self._listings: dict[str, set[str]] = {}
         self._visited: set[tuple[str, _Patterns]] = set()
         # People name the agent's home as often as the folder of logs within it.
         patterns = frozenset(f"**/{pattern}" if self.custom else pattern for pattern in source.patterns)
@@ -46,6 +47,17 @@ class Search:
     def missed(self, path: str) -> bool:
         """Whether the search failed where this path lies, and so says nothing about it."""
         return (path + os.sep).startswith(self._blind_spots)
+
+    def saw_missing(self, path: str) -> bool:
+        """Whether a folder above the path was listed without it. Years of deleted logs then cost no stat."""
+        while path:
+            path, _, name = path.rpartition(os.sep)
+            if (names := self._listings.get(path)) is not None:
+                return name not in names
+        return False
+
+    def listed(self, folder: str) -> bool:
+        return folder in self._listings
 
     def look_again(self, path: str) -> None:
         with suppress(OSError):
@@ -79,6 +91,7 @@ class Search:
                 if not isinstance(error, ABSENT):
                     self._unreadable(folder, error)
                 continue
+            self._listings[folder] = {entry.name for entry in entries}
             for entry in entries:
                 path, holder = entry.path, root
                 try:

@@ -149,7 +149,13 @@ def lenient_decode() -> Callable[[str, int], tuple[Any, int]]:
     """The standard library's parser accepts text that msgspec refuses, and says where a value ends."""
     import json
 
-    return json.JSONDecoder(strict=False, parse_constant=str).raw_decode
+    return json.JSONDecoder(strict=False, parse_constant=str, parse_float=_number).raw_decode
+
+
+def _number(text: str) -> float:
+    """Tools that keep every number as a float write a counter back as `5.0`."""
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def _next_value(text: str, start: int) -> int:
