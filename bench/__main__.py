@@ -1,0 +1,52 @@
+"""Every benchmark, on a small input and on one ten times as large: `python -m bench [NAME...]`.
+
+The large inputs are those of docs/performance.md. Each benchmark also runs alone, with options of its own:
+`python -m bench.NAME --help`.
+"""
+
+import argparse
+import random
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+from bench import corpus
+
+ON_A_CORPUS = ("versus", "reports", "commands")
+# The option that sets the size, and the large size.
+SIZED = {
+    "limits": ("--events", 1_500_000),
+    "care": ("--events", 1_500_000),
+    "dashboard": ("--events", 1_500_000),
+    "capture": ("--calls", 1_000_000),
+    "database_append": ("--requests", 130_000),
+    "sources": ("--requests", 100_000),
+    "team": ("--events", 1_000_000),
+}
+
+
+def main() -> None:
+    known = [*ON_A_CORPUS, *SIZED]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"by default all: {', '.join(known)}")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="by default a fresh one")
+    parser.add_argument("--small", action="store_true", help="leave out the large inputs")
+    args = parser.parse_args()
+    if unknown := set(args.names).difference(known):
+        parser.error(f"no benchmark is called {unknown.pop()!r}")
+
+    for divisor in (10,) if args.small else (10, 1):
+        with tempfile.TemporaryDirectory() as folder:
+            for name in args.names or known:
+                if name in SIZED:
+                    option, size = SIZED[name]
+                    words, label = [option, str(size // divisor)], f"{size // divisor:,} {option[2:]}"
+                else:
+                    if not Path(folder, "home").exists():
+                        corpus.make(Path(folder), 1000 / divisor, args.seed)
+                    words, label = [folder], f"{1000 // divisor:,} MB of logs, seed {args.seed}"
+                print(f"\n## {name}: {label}", flush=True)
+                import_module(f"bench.{name}").main(words)
+
+
+main()
