@@ -45,7 +45,7 @@ def test_a_machine_comes_and_goes_with_its_tool_calls_and_messages(home, cli, bu
     assert (stored(home).calls, len(stored(home).messages)) == ([("Bash", False)], 3)
 
     assert (
-        "Would remove ana: 2 requests, 1 tool call and 3 messages" in cli.run("machine", "remove", "ana").out
+        "Would remove ana: 1 request, 1 tool call and 3 messages" in cli.run("machine", "remove", "ana").out
     )
     assert cli.totals("monthly")["output"] == 111
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 
 def machine(parser: Parser) -> Run:
+    parser.words = parser.words or ["list"]
     actions = parser.add_subparsers(metavar="ACTION", required=True, parser_class=Parser)
 
     def action(name: str, run: Run, summary: str) -> Parser:
@@ -120,7 +121,7 @@ def _remove(arguments: Arguments) -> None:
         f" and {plural(held.messages, 'message')}"
     )
     if arguments.apply:
-        print(f"Removed {what}. Those that another machine holds too still count.")
+        print(f"Removed {what}. Requests that another machine holds too still count.")
     else:
         print(f"Would remove {what}. Nothing has been changed; add --apply to remove it.")
 

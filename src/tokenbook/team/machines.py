@@ -24,7 +24,7 @@ class Imported(NamedTuple):
 
 
 class Held(NamedTuple):
-    """What one machine's bundles hold, copies included."""
+    """The events that count for a machine, and the tool calls and messages that its logs hold."""
 
     events: int
     tool_calls: int
@@ -86,8 +86,8 @@ def remove(db: sqlite3.Connection, machine: str, *, apply: bool) -> Held:
             hint = did_you_mean(machine, others) or " See tokenbook machine list."
             raise TokenbookError(f"No machine named {machine!r} has been imported.{hint}")
         counts: Sequence[float] = db.execute(
-            "SELECT total(events), total(tool_calls), total(messages) FROM segments"
-            " WHERE file IN (SELECT id FROM files WHERE machine = ?)",
+            "SELECT (SELECT total(events) FROM rollup WHERE machine = ?1), total(tool_calls), total(messages)"
+            " FROM segments WHERE file IN (SELECT id FROM files WHERE machine = ?1)",
             (machine,),
         ).fetchone()
         if apply:

@@ -28,10 +28,8 @@ class TeamStore:
             edges += [query.offsets[0][1], *(edge for change in query.offsets[1:] for edge in change)]
         if "quarter" in query.by:
             edges.append(QUARTER_MS)
-        if _are_in_totals([*query.by, *query.where]) and not any(edge % grain for edge in edges):
-            banded = self._slices("tokenbook_totals", query)
-        else:
-            banded = self._slices("tokenbook_sums", query, self._band_that_matters)
+        fits = _are_in_totals([*query.by, *query.where]) and not any(edge % grain for edge in edges)
+        banded = self._slices("tokenbook_totals" if fits else "tokenbook_sums", query)
 
         # The sums are split by the thresholds that were known at set-up. For any other, ask the events.
         schedule = self._prices.schedule
@@ -57,14 +55,17 @@ class TeamStore:
         return {(person, machine): seen for person, machine, seen in self._rows(select)}
 
     @cached_property
-    def _band_that_matters(self) -> str:
-        """Most bands change no price of the models in use, and joining them leaves far fewer slices."""
-        schedules = (self._prices.schedule(*pair) for pair in self.names("model", "provider"))
-        thresholds = sorted({above for schedule in schedules for above in schedule.thresholds}, reverse=True)
-        steps = " ".join(f"WHEN band >= {above:d} THEN {above:d}" for above in (*thresholds, 0))
-        return f"CASE {steps} ELSE -1 END"
+    def _price_classes(self) -> tuple[str, str]:
+        """SQL for the band and the first quarter hour of a sum's prices, among the models in use.
 
-    def _slices(self, table: str | None, query: Query, band: str = "band") -> list[tuple[int, Slice]]:
+        Joining the other bands leaves far fewer slices, and parting them by date saves asking again.
+        """
+        schedules = [self._prices.schedule(*pair) for pair in self.names("model", "provider")]
+        bands = {above for schedule in schedules for above in schedule.thresholds}
+        starts = {start // QUARTER_MS for schedule in schedules for start in schedule.starts}
+        return _rounded_down("band", bands), _rounded_down("quarter", starts)
+
+    def _slices(self, table: str | None, query: Query) -> list[tuple[int, Slice]]:
         """Each with its band. Without a table, from the events."""
         database = self._database
         conditions = ["true", *(database.is_among.format(_column(name)) for name in query.where)]
@@ -77,7 +78,10 @@ class TeamStore:
             conditions.append(f"day BETWEEN {first // DAY_MS} AND {last // DAY_MS}")
         source = table or f"({sql.as_sums('SELECT * FROM tokenbook_events', self._prices.bands)}) AS ones"
 
-        values = [band, *(self._day(query) if name == "day" else _column(name) for name in query.by)]
+        values = [
+            *self._price_classes,
+            *(self._day(query) if name == "day" else _column(name) for name in query.by),
+        ]
         groups = {f"by_{at}": value for at, value in enumerate(values)}
         columns = [*(f"{value} AS {name}" for name, value in groups.items()), *_PRICED_BY, *sql.MEASURES]
         chosen = f"(SELECT {', '.join(columns)} FROM {source} WHERE {' AND '.join(conditions)}) AS chosen"
@@ -86,7 +90,7 @@ class TeamStore:
             [list(kept) for kept in query.where.values()],
         )
         at, end = len(_PRICED_BY), len(_PRICED_BY) + len(groups)
-        return [(row[at], Slice._make((row[at + 1 : end], *row[:at], *map(int, row[end:])))) for row in rows]
+        return [(row[at], Slice._make((row[at + 2 : end], *row[:at], *map(int, row[end:])))) for row in rows]
 
     def _day(self, query: Query) -> str:
         day = f"({self._database.whole.format(local_day_sql(query.offsets))})"
@@ -99,6 +103,11 @@ class TeamStore:
             return self._database.rows(select, values)
         except DatabaseError as error:  # Which a report would take for a failure of the captured calls.
             raise TokenbookError(str(error)) from None
+
+
+def _rounded_down(column: str, steps: set[int]) -> str:
+    cases = (f"WHEN {column} >= {step:d} THEN {step:d}" for step in sorted({0, *steps}, reverse=True))
+    return f"CASE {' '.join(cases)} ELSE -1 END"
 
 
 def _are_in_totals(names: Sequence[str]) -> bool:
