@@ -226,6 +226,37 @@ def test_calls_are_the_source_app(recorder, at, home, cli):
     assert cli.totals("calls", "-s", "2026-03-30", "-z", "Europe/Berlin")["events"] == 2
 
 
+@on_both
+def test_events_lists_captured_calls_among_the_logged_ones(recorder, at, home, cli):
+    home.claude_log("a.jsonl", reply("msg_1", output=1000, at="2026-03-10T12:00:00Z"))
+    at("2026-03-10T13:00", {"images": 2}, "grok-imagine-image", "xai")
+    at("2026-03-10T11:00", MILLION)
+    at("2026-03-10T14:00", {"output": 5}, "in-house")
+
+    report = cli.json("events")
+    assert [(row["source"], row["time"][11:16], row.get("cost_usd")) for row in report["rows"]] == [
+        ("app", "11:00", "1.25"),
+        ("claude", "12:00", "0.015"),
+        ("app", "13:00", "0.04"),
+        ("app", "14:00", None),
+    ]
+    assert not any("tier" in row for row in report["rows"])
+    assert (report["totals"], report["incomplete"]) == (cli.totals("monthly"), [])
+    assert [row["model"] for row in cli.rows("events", "--provider", "xai")] == ["grok-imagine-image"]
+    assert [row["source"] for row in cli.rows("events", "--project", "shop")] == ["claude"]
+
+
+def test_captured_calls_are_in_no_block_but_in_the_total(recorder, at, home, cli):
+    home.claude_log("a.jsonl", reply("msg_1", output=1000))
+    at("2026-03-10T12:00", MILLION)
+    report = cli.json("blocks")
+    assert [row["source"] for row in report["rows"]] == ["claude"]
+    assert (report["totals"]["cost_usd"], report["captured"]["cost_usd"]) == ("1.265", "1.25")
+    assert "includes 1 captured call ($1.25)" in cli.run("blocks").out
+    assert cli.totals("blocks", "--source", "claude")["cost_usd"] == "0.015"
+    assert "have no blocks" in cli.run("blocks", "--source", "app").err
+
+
 def test_a_period_report_says_when_calls_in_its_range_lack_usage(recorder, cli):
     leave_pending(recorder)
     assert "1 captured call" in cli.json("monthly")["incomplete"][0]

@@ -109,14 +109,15 @@ class Snapshot:
         """Sums by quarter hour, worked out from the calls themselves, for any bounds and prompt sizes."""
         banded = (
             part._replace(band=max((band for band in bands if band < part.prompt), default=0))
-            for part in self._parts(start, end)
+            for _, part in self.parts(start, end)
         )
         return list(map(Sum._make, merged(banded)))
 
-    def _parts(self, start: int, end: int) -> Iterator[Sum]:
+    def parts(self, start: int, end: int) -> Iterator[tuple[str, Sum]]:
+        """Each finished call's id with each of its models' usage, in time order, read a page at a time."""
         sql = f"""
             SELECT {_CALL}, started_us, state, metrics FROM tokenbook_calls
-            WHERE started_us >= ? AND started_us < ? AND state <> 'pending'
+            WHERE started_us >= ? AND started_us < ? AND state <> 'pending' ORDER BY started_us, id
         """
         next_page = """
             SELECT started_us FROM tokenbook_calls WHERE started_us > ? AND started_us < ?
@@ -125,7 +126,8 @@ class Snapshot:
         while start < end:
             stop = next((at for (at,) in self._execute(next_page, (start, end, _PAGE))), end)
             for row in self._execute(sql, (start, stop)):
-                yield from map(Sum._make, parts_of(Call(*row[:-2]), row[-2], _entries(row[-1])))
+                for part in parts_of(Call(*row[:-2]), row[-2], _entries(row[-1])):
+                    yield row[0], Sum._make(part)
             start = stop
 
     def pending(self, start: int, end: int) -> list[Sum]:

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from tokenbook.ledger.presence import busy_quarters
 from tokenbook.reports.context import Books
+from tokenbook.reports.opening import APP
 from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice, UsageStore
 
 HOUR_MS = 3_600_000
@@ -37,7 +38,8 @@ def _add_busy(books: Books, busy: Busy, query: Query) -> None:
             busy_quarters(view, query) if view and store is view else [s.group for s in store.usage(query)]
         )
         for source, quarter in found:
-            busy[str(source)].add(int(quarter) * QUARTER_MS)
+            if source != APP:  # An application's calls are paid for one by one, under no five-hour limit.
+                busy[str(source)].add(int(quarter) * QUARTER_MS)
 
 
 def _look_back(books: Books, busy: Busy, firsts: Mapping[str, int], start: int, reach: int | None) -> None:

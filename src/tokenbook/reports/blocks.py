@@ -3,6 +3,7 @@
 from tokenbook.reports.block_placing import BLOCK, BLOCK_MS, HOUR_MS, ByBlock, block_starts
 from tokenbook.reports.context import Context
 from tokenbook.reports.days import Span
+from tokenbook.reports.opening import APP
 from tokenbook.reports.totals import Key, Report, Row, Tally, costliest, nest
 from tokenbook.usage.money import DIGITS, to_dollars
 
@@ -15,8 +16,23 @@ def blocks(context: Context, *, active: bool = False) -> Report:
     rows = [_row(context, key, tallies[key]) for key in sorted(tallies, key=lambda key: key[::-1])]
     if active and not rows and context.total().events:
         context.notes.append("No block is active. The next request starts one.")
-    total = Tally(tally for models in tallies.values() for tally in models.values())
-    return context.envelope("blocks", rows, total.totals(), estimated=True, active_only=active)
+    calls = Tally() if active else _captured(context)
+    if calls.events and not rows:
+        context.notes.append("Captured calls have no blocks. See tokenbook calls.")
+    total = Tally([calls, *(tally for models in tallies.values() for tally in models.values())])
+    return context.envelope(
+        "blocks", rows, total.totals(), estimated=True, active_only=active, captured=calls.totals()
+    )
+
+
+def _captured(context: Context) -> Tally:
+    """They are in no block, but the total is that of every other report."""
+    if APP not in context.where.get("source", [APP]):
+        return Tally()
+    calls = context.narrowed(source=[APP])
+    stores = [store for store in context.books.stores if store is not context.books.view]
+    calls.books = context.books._replace(stores=stores)
+    return calls.total()
 
 
 def active_rows(context: Context, reach: int | None = None) -> list[Row]:

@@ -1,7 +1,9 @@
 """One row for each event, from which any total can be traced."""
 
+import heapq
 from collections.abc import Callable, Iterator
 from datetime import UTC
+from operator import itemgetter
 
 from tokenbook.ledger import detail
 from tokenbook.ledger.damage import require_sound
@@ -10,7 +12,7 @@ from tokenbook.pricing import Charge
 from tokenbook.reports.catalog import notes_on
 from tokenbook.reports.context import Books, Context
 from tokenbook.reports.models import cost_mode
-from tokenbook.reports.opening import Access, open_books
+from tokenbook.reports.opening import APP, Access, open_books
 from tokenbook.reports.selection import Selection
 from tokenbook.reports.totals import Report, Row, Tally
 from tokenbook.usage.errors import TokenbookError
@@ -64,21 +66,17 @@ def stream_events(
 
 
 def _lazy_report(context: Context) -> Report:
-    listed = context.narrowed()
-    listed.books = context.books._replace(stores=[context.ledger("A list of events")])
-    total = listed.total()
-    if len(context.books.stores) > 1 and (unlisted := context.total().events - total.events):
-        lack = f"{unlisted:,} captured calls are not listed here; see `tokenbook calls`"
-        listed.books = listed.books._replace(incomplete=[*context.books.incomplete, lack])
-    return {**listed.envelope("events", [], total.totals()), "rows": _rows(context)}
+    context.ledger("A list of events")
+    rows = _logged_rows(context)
+    if len(context.books.stores) > 1:
+        rows = heapq.merge(rows, _captured_rows(context), key=itemgetter("time", "source"))
+    return {**context.envelope("events", [], context.total().totals()), "rows": rows}
 
 
-def _rows(context: Context) -> Iterator[Row]:
-    prices = context.books.prices
+def _logged_rows(context: Context) -> Iterator[Row]:
     for event, usage, charge in charged_events(context):
-        seen, origin, tally = event.sighting, event.sighting.origin, Tally()
-        tally.add(usage, charge)
-        row = {
+        seen, origin = event.sighting, event.sighting.origin
+        place = {
             "time": seen.at.astimezone(UTC),
             "source": event.source,
             "session": origin.session,
@@ -88,15 +86,34 @@ def _rows(context: Context) -> Iterator[Row]:
             "project_path": event.project,
             "branch": origin.branch,
             "subagent": origin.subagent,
-            "provider": seen.provider,
-            "model": seen.model,
-            "tier": seen.tier,
-            **tally.totals(),
-            "cost_mode": cost_mode(prices, usage, charge),
-            "price_entry": charge.entry,
-            "machine": event.machine,
-            "log": event.path,
         }
-        if charge.unpriced:
-            del row["cost_usd"], row["reported_usd"], row["estimated_usd"]
-        yield {field: value for field, value in row.items() if value != ""}
+        yield _row(context, place, usage, charge, event.machine, event.path)
+
+
+def _captured_rows(context: Context) -> Iterator[Row]:
+    from tokenbook.reports.calls.app import AppUsage
+
+    for store in context.books.stores:
+        for id, tier, usage in store.calls(context.query()) if isinstance(store, AppUsage) else ():
+            time = context.zone.moment(usage.first).astimezone(UTC)
+            place = {"time": time, "source": APP, "id": id, "project": context.labels["", ""]}
+            yield _row(context, place, usage._replace(tier=tier), context.books.prices.charge(usage))
+
+
+def _row(context: Context, place: Row, usage: Slice, charge: Charge, machine: str = "", log: str = "") -> Row:
+    tally = Tally()
+    tally.add(usage, charge)
+    row = {
+        **place,
+        "provider": usage.provider,
+        "model": usage.model,
+        "tier": usage.tier,
+        **tally.totals(),
+        "cost_mode": cost_mode(context.books.prices, usage, charge),
+        "price_entry": charge.entry,
+        "machine": machine,
+        "log": log,
+    }
+    if charge.unpriced:
+        del row["cost_usd"], row["reported_usd"], row["estimated_usd"]
+    return {field: value for field, value in row.items() if value != ""}

@@ -50,8 +50,7 @@ def limits(context: Context) -> Report:
     rows = [_row(context, *use) for use in window_uses(context)]
     rows.sort(key=lambda row: (row["starts_at"], row["source"], row["limit"], row["window_minutes"]))
     read_now = {row["source"] for row in rows if row["active"] and row["window_minutes"] == FIVE_HOURS}
-    agents = context.ledger(_NEEDED_FOR).searched.keys()  # An application's calls have no such limit.
-    blocks = [row for row in active_rows(context) if row["source"] in agents - read_now]
+    blocks = [row for row in active_rows(context) if row["source"] not in read_now]
     totals = context.total().totals()
     if not rows:
         context.notes += _why_none(context)

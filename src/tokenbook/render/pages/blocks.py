@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from tokenbook.render.page import Column, Page, Table
 from tokenbook.render.pages import parts
-from tokenbook.render.text import count, duration, short_count
+from tokenbook.render.text import count, duration, plural, short_count
 from tokenbook.reports.totals import TOTALS, Report, Row
 
 _FIELDS = (
@@ -31,6 +31,9 @@ def blocks(report: Report) -> Page:
     else:
         tables = [Table(columns, rows, totals), active_table(active, "Active now")]
     notes = ["Blocks are estimated from your requests. The provider's own: tokenbook limits"] * bool(rows)
+    if rows and (calls := report["captured"])["events"]:
+        amount = f"{plural(calls['events'], 'captured call')} ({parts.cost(calls)})"
+        notes.append(f"The total includes {amount}, in no block.")
     title = "Active 5-hour blocks" if report["active_only"] else "5-hour blocks"
     page = parts.page(title, report, tables, _FIELDS, notes)
     return page._replace(subtitle=page.subtitle.replace("all time", "now")) if report["active_only"] else page

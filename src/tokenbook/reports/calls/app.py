@@ -1,6 +1,6 @@
 """Captured calls as the source `app`. Sessions are left out: the agents' own logs count them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import TypeVar
 
@@ -15,6 +15,7 @@ from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice
 
 T = TypeVar("T")
 _KEYS = ("kind", "provider", "model", "state", "tier", "variant", "basis", "band", "position")
+_LABELS = ("provider", "model")
 _LOGIN_SECONDS = 2
 
 
@@ -30,6 +31,24 @@ def _day_sql(offsets: Sequence[tuple[int, int]]) -> str:
 
 def _day(at: int, offsets: Sequence[tuple[int, int]]) -> int:
     return (at + next((by for start, by in reversed(offsets) if start <= at), offsets[0][1])) // DAY_MS
+
+
+def _bounds(query: Query) -> tuple[int, int]:
+    start = EARLIEST_US if query.start is None else query.start * 1000
+    return start, LATEST_US if query.end is None else query.end * 1000
+
+
+def _may_match(query: Query) -> bool:
+    """A call has no project, branch or session, so a filter on one leaves none."""
+    fixed = _names_of("", "")
+    return all(name in _LABELS or fixed.get(name, "") in kept for name, kept in query.where.items())
+
+
+def _matches(usage: Sum, query: Query) -> bool:
+    where = query.where
+    return usage.kind == "call" and all(
+        getattr(usage, name) in where[name] for name in _LABELS if name in where
+    )
 
 
 class AppUsage:
@@ -48,25 +67,24 @@ class AppUsage:
 
     def usage(self, query: Query) -> list[Slice]:
         where = query.where
-        if any(name not in ("provider", "model") and _names_of("", "").get(name, "") not in kept
-               for name, kept in where.items()):  # fmt: skip
+        if not _may_match(query):
             return []
-        start = EARLIEST_US if query.start is None else query.start * 1000
-        end = LATEST_US if query.end is None else query.end * 1000
+        start, end = _bounds(query)
         periods = ["quarter"] if "quarter" in query.by else [_day_sql(query.offsets)] * ("day" in query.by)
         splits_days = "quarter" in query.by or bool(periods and any(offset for _, offset in query.offsets))
         models = where.get("model", ())
         sums = sums_by_price(
             self.snapshot, self._prices, (start, end), _KEYS, periods, models, splits_days=splits_days
         )
-        sums = [
-            usage
-            for usage in (*sums, *self.snapshot.pending(start, end))
-            if usage.kind == "call"
-            and all(getattr(usage, name) in where[name] for name in ("provider", "model") if name in where)
-        ]
+        sums = [usage for usage in (*sums, *self.snapshot.pending(start, end)) if _matches(usage, query)]
         self._note(sum(u.events for u in sums if not u.position and (is_uncertain(u) or lacks_usage(u))))
         return [self._slice(usage, query) for usage in sums if usage.basis != BY_NOTHING]
+
+    def calls(self, query: Query) -> Iterator[tuple[str, str, Slice]]:
+        """What `usage` adds up, one by one in time order: a call's id, and a model's tier and usage."""
+        for id, usage in self.snapshot.parts(*_bounds(query)) if _may_match(query) else ():
+            if _matches(usage, query) and usage.basis != BY_NOTHING:
+                yield id, usage.tier, self._slice(usage, query)
 
     def _slice(self, usage: Sum, query: Query) -> Slice:
         at = usage.first_us // 1000
