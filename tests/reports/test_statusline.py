@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import subprocess
+import sys
 import time
 from contextlib import closing
 
@@ -11,7 +12,7 @@ import pytest
 import tokenbook
 from tests.support.clock import on_the_day
 from tests.support.logs import ago, codex_response, codex_session, codex_token_count, codex_turn, reply
-from tokenbook.ledger import glance
+from tokenbook.ledger import catching_up, glance
 
 
 @pytest.fixture
@@ -95,6 +96,28 @@ def test_the_background_search_completes_the_line(home, cli):
     while status()["behind"]:
         assert time.monotonic() < deadline
     assert stored(home, "SELECT sum(output) FROM rollup") == (100_000,)
+
+
+def test_a_background_search_gives_way_to_one_at_work(home, cli):
+    home.claude_log("a.jsonl", reply("m", output=100_000))
+    catching_up.search_alone(str(home.store), lambda: cli.process("statusline", "--catch-up"))
+    assert not home.store.exists()
+    cli.process("statusline", "--catch-up")
+    assert stored(home, "SELECT sum(output) FROM rollup") == (100_000,)
+
+
+def test_a_background_search_that_hangs_is_ended(home):
+    script = (
+        "import sys, time; from tokenbook.ledger import catching_up as c;"
+        "c._GIVEN_UP_SECONDS = 0.1; c.search_alone(sys.argv[1], lambda: time.sleep(100))"
+    )
+    assert subprocess.run([sys.executable, "-c", script, home.store], timeout=60).returncode == 1
+
+
+def test_costs_are_marked_when_the_ledger_has_failed(home, line):
+    home.claude_log("a.jsonl", reply("m", output=100_000, at=on_the_day("11:00")))
+    home.write(home.store, b"not a database" * 100)
+    assert "today $1.50+" in line("")
 
 
 def test_without_a_reading_it_shows_the_estimated_block(home, cli, line):

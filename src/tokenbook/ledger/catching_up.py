@@ -1,17 +1,19 @@
 """The status line has no time to search for logs, so now and then it starts a process that does.
 
 Two empty files beside the ledger say, by their times, when such a search last started and last ended.
+A third is the lock that it holds.
 """
 
 import os
+import sqlite3
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 
-_STARTED, _ENDED = "search-started", "search-ended"
+_STARTED, _ENDED, _LOCK = "search-started", "search-ended", "search-lock"
 _APART_SECONDS = 20  # A log that can never be read must not start one at every redraw.
-_GIVEN_UP_SECONDS = 600  # A search that has not ended by then was killed, or failed.
+_GIVEN_UP_SECONDS = 600  # A search is ended then. What it stored stays, and the next goes on from there.
 
 
 def status_folder(store: str) -> str:
@@ -43,6 +45,26 @@ def start_search(store: str, arguments: Sequence[str]) -> None:
     else:  # Importing subprocess would take a tenth of the status line's time.
         silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
         os.posix_spawn(sys.executable, command, os.environ, file_actions=silence, setpgroup=0)
+
+
+def search_alone(store: str, search: Callable[[], None]) -> None:
+    """The background process's side: nothing if another is at work, and it ends the process if it hangs."""
+    from threading import Timer
+
+    os.makedirs(status_folder(store), mode=0o700, exist_ok=True)
+    # SQLite's lock works on every platform, and goes with the process however that ends.
+    with closing(sqlite3.connect(os.path.join(status_folder(store), _LOCK), timeout=0)) as lock:
+        try:
+            lock.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError:
+            return
+        limit = Timer(_GIVEN_UP_SECONDS, os._exit, [1])
+        limit.start()
+        try:
+            search()
+        finally:
+            limit.cancel()
+        note_search(store)
 
 
 def _age(store: str, name: str) -> float:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from tokenbook import settings as settings_file
 from tokenbook.ledger import Scope, consult
-from tokenbook.ledger.catching_up import note_search, seconds_since_search
+from tokenbook.ledger.catching_up import note_search, search_alone, seconds_since_search
 from tokenbook.ledger.database import LedgerError
 from tokenbook.ledger.glance import Glance, all_logs, quick_connection, read_if_quick, session_logs
 from tokenbook.ledger.readings import hand_in, latest_handed, store_waiting
@@ -50,8 +50,9 @@ def catch_up() -> None:
     scope = ledger_scope(settings, Prices(settings.prices), Access())
     if scope.store:
         # Another program's ledger is left for a run whose user can see what was done with it.
-        consult(scope._replace(history=True), lambda _: None, moving_in=False)
-        note_search(scope.store)
+        search_alone(
+            scope.store, lambda: consult(scope._replace(history=True), lambda _: None, moving_in=False)
+        )
 
 
 def _answer(
@@ -76,7 +77,7 @@ def _answer(
         view = Glance(db, scope, earliest_needed(context, handed), logs if handed else ())
         lacks = [*books.incomplete, *[_BEHIND] * behind]
         context.books = books._replace(stores=[view], view=view, incomplete=lacks)
-        report = status(context, handed, session_read=is_read, behind=behind)
+        report = status(context, handed, session_read=is_read, behind=bool(lacks))
         if not store:
             return report
 
