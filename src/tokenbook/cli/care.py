@@ -102,7 +102,11 @@ def doctor(parser: Parser) -> Run:
 
 def _add_source(parser: Parser) -> None:
     parser.add_argument(
-        "--source", action="append", metavar="NAME", help="only these agents, such as claude,codex"
+        "--source",
+        action="append",
+        type=options.some_name,
+        metavar="NAME",
+        help="only these agents, such as claude,codex",
     )
 
 

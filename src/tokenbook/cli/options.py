@@ -34,12 +34,19 @@ def add_selection(parser: Parser, unit: str = "day", dimensions: Sequence[str] =
     dates.add_argument("-u", "--until", metavar="DATE", help="the last date")
     dates.add_argument("--last", type=int, metavar="N", help=f"the last N {unit}s, counting this one")
     dates.add_argument("--all", action="store_true", help="all time")
-    dates.add_argument("-z", "--timezone", metavar="ZONE", help="such as UTC or Europe/Berlin")
-    filters = parser.add_argument_group("filters (each can be repeated)")
+    dates.add_argument("-z", "--timezone", metavar="ZONE", help="such as UTC, Europe/Berlin or UTC-3")
+    filters = parser.add_argument_group("filters (repeat one, or put commas between names)")
     for dimension in dimensions:
         filters.add_argument(
-            f"--{dimension}", action="append", default=[], metavar="NAME", help=_FILTER_HELP[dimension]
+            f"--{dimension}", action="append", type=some_name, metavar="NAME", help=_FILTER_HELP[dimension]
         )
+
+
+def some_name(text: str) -> str:
+    """A script's unset variable must not turn `--model "$MODEL"` into no filter at all."""
+    if not text.strip(", "):
+        raise argparse.ArgumentTypeError("expected a name, and it is empty")
+    return text
 
 
 def selection(arguments: Arguments) -> Selection:

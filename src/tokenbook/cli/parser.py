@@ -22,6 +22,15 @@ _EXAMPLES = (
     ("tokenbook session --last 7", "this week's costliest sessions"),
     ("tokenbook weekly --help", "a command's options"),
 )
+# What people type from habit with other tools. A likeness of spelling would mislead them.
+_INSTEAD = {
+    "--breakdown": " Use --by model.",
+    "--by-agent": " Use --by source.",
+    "--instances": " Use --by project.",
+    "--offline": " Prices are always offline.",
+    "--compact": " Tables fit the terminal, or COLUMNS.",
+    "--version": " It goes alone: tokenbook --version",
+}
 
 
 class _Formatter(argparse.RawDescriptionHelpFormatter):
@@ -49,21 +58,43 @@ class Parser(argparse.ArgumentParser):
         arguments, extra = self.parse_known_args(self.words)
         if extra:
             word = extra[0].partition("=")[0]
-            if word in COMMANDS:
-                self.error(f"The command comes first: tokenbook {word} [options]")
             if word.startswith("-"):
-                self.error(f"Unknown option {word}.{did_you_mean(word, self._option_string_actions)}")
+                hint = _INSTEAD.get(word) or did_you_mean(word, self._option_string_actions)
+                self.error(f"Unknown option {word}.{hint}")
             self.error(f"Unexpected argument {extra[0]!r}.")
         return arguments
+
+    def takes_value(self, flag: str) -> bool:
+        return flag in self._option_string_actions and self._option_string_actions[flag].nargs != 0
 
 
 def command_parser(name: str, words: Sequence[str] = ()) -> tuple[Parser, Run]:
     if name not in COMMANDS:
-        raise UsageError(f"Unknown command {name!r}.{did_you_mean(name, COMMANDS)}\nSee tokenbook --help.")
+        raise UsageError(f"Unknown command {name!r}.{_instead_of(name, words)}\nSee tokenbook --help.")
     home, summary = COMMANDS[name]
     module, _, function = home.partition(":")
     parser = Parser(name, words, description=f"{summary}.")
     return parser, getattr(import_module(f"tokenbook.cli.{module}"), function)(parser)
+
+
+def _instead_of(name: str, words: Sequence[str]) -> str:
+    from tokenbook.sources.registry import all_sources
+
+    if name not in all_sources():
+        return did_you_mean(name, COMMANDS)
+    command = words[0] if words and words[0] in COMMANDS else DEFAULT_COMMAND
+    return f" For one agent's usage: tokenbook {command} --source {name}"
+
+
+def _command_among(words: list[str]) -> tuple[str, list[str]]:
+    """For a line that starts with an option, as `alias tb='tokenbook -z UTC'` makes them."""
+    for at, name in enumerate(words):
+        if name in COMMANDS and not command_parser(DEFAULT_COMMAND, words)[0].takes_value(words[at - 1]):
+            before, after = words[:at], words[at + 1 :]
+            # A subcommand's options follow it, but all that follows the agent of `run` is the agent's.
+            lead = 1 if name != "run" and after and not after[0].startswith("-") else 0
+            return name, [*after[:lead], *before, *after[lead:]]
+    return DEFAULT_COMMAND, words
 
 
 def dispatch(words: list[str]) -> int:
@@ -85,7 +116,7 @@ def dispatch(words: list[str]) -> int:
         case [name, *rest] if not name.startswith("-"):
             words = rest
         case _:
-            name = DEFAULT_COMMAND
+            name, words = _command_among(words)
     parser, run = command_parser(name, words)
     try:
         arguments = parser.parse()

@@ -46,10 +46,15 @@ def projects(db: sqlite3.Connection) -> dict[tuple[str, str], Project]:
     rows = db.execute("SELECT * FROM directories ORDER BY length(directory)").fetchall()
     roots = {(machine, root): remote for machine, _, root, remote, *_ in rows if root}
     found: dict[tuple[str, str], Project] = {}
+    worktrees: dict[str, str] | None = None
     for machine, directory, root, remote, logged_remote, logged_branch in rows:
         is_here = not machine and os.path.isabs(directory) and os.path.isdir(directory)
         if is_here or not root:
             root, remote = (not machine and repository_on_disk(directory)) or (root, remote)
+        if not (root or is_here or machine):
+            if worktrees is None:
+                worktrees = _worktrees({row[2] for row in rows if row[2] and not row[0]})
+            root = next((worktrees[folder] for folder in _upwards(directory) if folder in worktrees), root)
         if not root and not is_here:
             # The logs are the only evidence: the nearest folder above that they show to be a repository.
             start = re.sub(r"[/\\]\.(claude[/\\])?worktrees[/\\].*", "", directory)
@@ -69,9 +74,13 @@ def repository_on_disk(directory: str) -> Project | None:
     """The repository around a folder. For a worktree, that is the repository it was made from."""
     if not os.path.isabs(directory) or directory.startswith(("//", "\\\\")):
         return None  # A log must not make us contact a network share.
+    try:  # A repository that is also reached through a link is still one.
+        directory, home = os.path.realpath(directory), os.path.realpath(os.path.expanduser("~"))
+    except ValueError:
+        return None  # No file has such a name.
     for folder in _upwards(directory):
         marker = os.path.join(folder, ".git")
-        if folder == os.path.expanduser("~") and folder != directory:
+        if folder == home and folder != directory:
             break  # A home folder kept in git is not every project within it.
         if not os.path.exists(marker):
             continue
@@ -84,6 +93,17 @@ def repository_on_disk(directory: str) -> Project | None:
         remotes = dict(re.findall(r'\[remote "(.*)"\][^\[]*?\burl\s*=\s*"?([^\s"]+)', config))
         return Project(folder, repository_of(remotes.get("origin") or next(iter(remotes.values()), "")))
     return None
+
+
+def _worktrees(roots: Iterable[str]) -> dict[str, str]:
+    """Each worktree's repository. Git goes on listing one whose folder was deleted behind its back."""
+    found = {}
+    for root in sorted(roots):
+        listing = os.path.join(root, ".git", "worktrees")
+        for name in os.listdir(listing) if os.access(listing, os.R_OK) and os.path.isdir(listing) else ():
+            if marker := _text(os.path.join(listing, name, "gitdir")).strip():
+                found[os.path.dirname(os.path.normpath(os.path.join(listing, name, marker)))] = root
+    return found
 
 
 def _upwards(folder: str) -> Iterator[str]:

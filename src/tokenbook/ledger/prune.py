@@ -45,6 +45,11 @@ class Candidate(NamedTuple):
     segments: list[Stored]
 
 
+class Chosen(NamedTuple):
+    candidates: list[Candidate]
+    spared: set[str]  # The sources with files that are old enough, but under a missing root.
+
+
 class Pruned(NamedTuple):
     candidates: list[Candidate]
     notes: list[str]
@@ -56,30 +61,35 @@ def prune(scope: Scope, store: str, selectors: Selectors, *, apply: bool) -> Pru
     with closing(connect(store)) as db:
         notes = move_in(db, store, scope.bands)
         before = disk_bytes(store)
-        candidates = mending(db, lambda: _prune(db, scope, selectors, apply))
+        candidates, spared = mending(db, lambda: _prune(db, scope, selectors, apply))
+        notes += [
+            f"Files under {source}'s missing log folder are kept. To prune them, add --source {source}."
+            for source in sorted(spared)
+        ]
         if apply:
             notes += _reclaim(db)
     return Pruned(candidates, notes, before, disk_bytes(store) if apply else before)
 
 
-def _prune(db: sqlite3.Connection, scope: Scope, selectors: Selectors, apply: bool) -> list[Candidate]:
+def _prune(db: sqlite3.Connection, scope: Scope, selectors: Selectors, apply: bool) -> Chosen:
     db.execute("BEGIN")
     match_new_logs(db)
     if not apply:
         return _choose(db, scope, selectors)
     db.commit()
     with transaction(db):
-        candidates = _choose(db, scope, selectors)
-        _delete(db, candidates)
-    return candidates
+        chosen = _choose(db, scope, selectors)
+        _delete(db, chosen.candidates)
+    return chosen
 
 
-def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> list[Candidate]:
+def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> Chosen:
     view = View(db, scope._replace(history=True), search_all(scope), stored_files(db), {})
     segments: defaultdict[int, list[Stored]] = defaultdict(list)
     for file, *fields in db.execute(f"SELECT file, {', '.join(Stored._fields)} FROM segments"):
         segments[file].append(Stored(*fields))
     chosen: dict[int, Candidate] = {}
+    spared: set[str] = set()
     if (before := selectors.before) is not None:
         for file in view.files:
             state, own = view.states.get(file.id), segments[file.id]
@@ -88,6 +98,12 @@ def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> list[
                     chosen[file.id] = Candidate(file, DEPARTED, own)
                     continue
             elif state is not State.DISCOVERED or file.found == GIVEN:
+                if (
+                    state is State.ROOT_MISSING
+                    and own
+                    and all(_is_before(db, segment, before) for segment in _dating(own))
+                ):
+                    spared.add(file.source)
                 continue
             if old := [segment for segment in own if segment.retired and _is_before(db, segment, before)]:
                 chosen[file.id] = Candidate(file, RETIRED, old)
@@ -100,7 +116,8 @@ def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> list[
         for file in view.files:
             if file.id in spare or (view.states.get(file.id) is State.GONE and not segments[file.id]):
                 chosen[file.id] = Candidate(file, SUPPRESSED, segments[file.id])
-    return sorted(chosen.values(), key=lambda candidate: (candidate.file.source, candidate.file.path))
+    in_order = sorted(chosen.values(), key=lambda candidate: (candidate.file.source, candidate.file.path))
+    return Chosen(in_order, spared)
 
 
 def _dating(segments: list[Stored]) -> list[Stored]:

@@ -34,7 +34,7 @@ def prune_page(report: Report) -> Page:
         Column("Why", lambda row: row["reason"]),
         Column("Last", lambda row: f"{row['last']:%Y-%m-%d}" if row["last"] else "-"),
         *map(counted, _COUNTED),
-        Column("Log", lambda row: _from_home(row["path"])),
+        Column("Log", lambda row: _from_home(row["path"]), least=16, spills=True),
     ]
     totals = report["totals"]
     amount = f"{totals['files']} files / {totals['events']} events"
@@ -62,7 +62,7 @@ def doctor_page(report: Report) -> Page:
         Column("Logs", lambda row: _figure(row, row["logs"]), right=True),
         stored("Gone", "gone"),
         stored("Stored events", "events"),
-        Column("Looked in", lambda row: row["path"], style="dim"),
+        Column("Looked in", lambda row: row["path"], style="dim", least=16, spills=True),
     ]
     blank = {"source": "", "status": "", "logs": 0, "stored": {"gone": 0, "events": 0}}
     rows = [

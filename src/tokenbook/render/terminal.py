@@ -96,20 +96,40 @@ def _fit(table: Table, width: int) -> list[_Laid]:
             for each in growing:
                 each.width += 1
             spare -= len(growing)
+    for at, each in enumerate(laid):
+        if each.can_shorten and each.width < each.most:  # A brief name says more than a cut one.
+            laid[at] = _Laid(each.column, table, brief=True)
+            laid[at].width = each.width
     return laid
 
 
 def _table(table: Table, screen: Screen) -> Iterator[str]:
     laid = _fit(table, screen.width)
-    rule = screen.paint("─" * (screen.width - _spare(laid, screen.width)), "dim")
+    names = [column for column in table.columns[1:] if column.least and not (column.drop or column.spills)]
+    if stacked := _spare(laid, screen.width) < 0 and len(names) > 1:
+        # Names that do not fit side by side go under their row, whole.
+        table = table._replace(columns=[column for column in table.columns if column not in names])
+        laid = _fit(table, screen.width)
+    rule = screen.paint("─" * (screen.width - max(_spare(laid, screen.width), 0)), "dim")
     columns = [_column(each, table, screen) for each in laid]
     upper, lower, *lines = ((" " * _GAP).join(cells).rstrip() for cells in zip(*columns, strict=True))
     if table.title:
         yield from _wrap(Text(table.title, "bold"), screen)
     yield from filter(None, (upper, lower))
-    yield from (rule, *lines[: len(table.rows)])
+    if stacked:
+        yield from _under([column.title for column in names], "bold", screen)
+    yield rule
+    for row, line in zip(table.rows, lines, strict=False):
+        yield line
+        if stacked:
+            yield from _under([column.cell(row) for column in names], "", screen)
     if table.totals is not None:
         yield from (rule, lines[-1])
+
+
+def _under(names: list[str], style: str, screen: Screen) -> list[str]:
+    lines = _wrap(Text(" · ".join(names), style), screen._replace(width=screen.width - _GAP))
+    return [" " * _GAP + line for line in lines]
 
 
 def _column(laid: _Laid, table: Table, screen: Screen) -> list[str]:
@@ -119,7 +139,7 @@ def _column(laid: _Laid, table: Table, screen: Screen) -> list[str]:
         sizes = [column.size(row) for row in rows]
         full = column.full or max(sizes) or 1
         cells[: len(rows)] = [bar(size / full, width) for size in sizes]
-    elif width < laid.most:
+    elif width < laid.most and not column.spills:
         cells = [(cut_list if column.listed else cut)(cell, width) for cell in cells]
     if not column.repeats:
         cells = [cell if cell != above else "" for above, cell in zip(["", *cells], cells, strict=False)]

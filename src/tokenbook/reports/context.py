@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokenbook.reports.days import EPOCH, Span, Zone, configured_zone, period_start
-from tokenbook.reports.selection import FILTERS, Selection, matching, matching_projects, no_match
+from tokenbook.reports.selection import FILTERS, Selection, listed, matching, matching_projects, no_match
 from tokenbook.reports.slicing import Slicer
 from tokenbook.reports.totals import Key, Report, Row, Tally
 from tokenbook.usage.errors import UsageError
@@ -160,16 +160,19 @@ class Context:
             from tokenbook.team.state import machine_name
 
             known = {*known, this := machine_name(self.books.view.db)} - {""}
+
+        def find(text: str) -> list[str]:
+            if dimension == "project":
+                return matching_projects(text, self.projects)
+            return matching(dimension, text, known)
+
         kept: set[str] = set()
         for text in typed:
-            found = (
-                matching_projects(text, self.projects)
-                if dimension == "project"
-                else matching(dimension, text, known)
-            )
-            if not found:
-                self.notes.append(no_match(dimension, text, known))
-            kept.update(found)
+            # A project's or a branch's own name can hold a comma.
+            for name in listed(text) if "," in text and not find(text) else [text]:
+                if not (found := find(name)):
+                    self.notes.append(no_match(dimension, name, known))
+                kept.update(found)
         self.filters[dimension] = sorted(kept)
         if dimension == "project":
             places = [place for label in kept for place in self.projects[label].places]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 import time
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from typing import TYPE_CHECKING, NamedTuple
 
 from tokenbook.usage.errors import TokenbookError, UsageError
@@ -28,7 +29,7 @@ class Span(NamedTuple):
 
 
 class Zone:
-    """A time zone by its IANA name, or the system's own. Only a name other than UTC loads zoneinfo."""
+    """A time zone by its IANA name or its offset, or the system's own. Only such a name loads zoneinfo."""
 
     def __init__(self, name: str | None = None) -> None:
         self.info: tzinfo | None = None
@@ -37,7 +38,7 @@ class Zone:
         elif name.upper() == "UTC":
             self.name, self.info = "UTC", UTC
         else:
-            self.info = _named_zone(name)
+            self.info = _fixed_zone(name) or _named_zone(name)
             self.name = str(self.info)
 
     def moment(self, at: int) -> datetime:
@@ -101,6 +102,15 @@ def _system_zone_name() -> str:
     return path.rpartition("zoneinfo/")[2].removeprefix("Etc/UTC") or time.tzname[0]
 
 
+def _fixed_zone(name: str) -> tzinfo | None:
+    if not (found := re.fullmatch(r"(?i)(?:UTC|GMT)?([+-])([0-9]{1,2}):?([0-9]{2})?", name)):
+        return None
+    hours, minutes = int(found[2]), int(found[3] or 0)
+    if hours > 14 or minutes not in (0, 15, 30, 45):  # The ledger sums by the quarter hour.
+        raise UsageError(f"No time zone has the offset {name!r}. Offsets are quarter hours, up to 14:45.")
+    return timezone(timedelta(hours=hours, minutes=minutes) * int(f"{found[1]}1"))
+
+
 def _named_zone(name: str) -> tzinfo:
     from zoneinfo import ZoneInfo, available_timezones
 
@@ -110,19 +120,28 @@ def _named_zone(name: str) -> tzinfo:
         known = {zone.lower(): zone for zone in available_timezones()}
         if name.lower() in known:
             return ZoneInfo(known[name.lower()])
-        hint = did_you_mean(name, known.values()) or " Use a name such as Europe/Berlin or UTC."
+        hint = did_you_mean(name, known.values()) or " Use one such as Europe/Berlin, UTC or UTC-3."
         raise UsageError(f"Unknown time zone {name!r}.{hint}") from None
 
 
-def parse_date(value: date | str | None, option: str) -> date | None:
+def parse_date(value: date | str | None, option: str, today: date | None = None) -> date | None:
+    """A month stands for its first day, or in an option for an `until` for its last."""
     if isinstance(value, datetime):
         raise UsageError(f"{option} takes a date, without a time of day.")
     if value is None or isinstance(value, date):
         return value
+    text = str(value).strip().lower()
+    if today and text in ("today", "yesterday"):
+        return today - timedelta(text == "yesterday")
+    found = re.fullmatch(r"(\d{4})(\d\d)(\d\d)|(\d{4})[-/](\d\d?)(?:[-/](\d\d?))?", text)
+    if not found:
+        raise UsageError(f"{option} takes a date such as 2026-01-31 or 20260131, not {value!r}.")
+    year, month, *day = map(int, filter(None, found.groups()))
     try:
-        return date.fromisoformat(str(value).strip())
+        first = date(year, month, day[0] if day else 1)
+        return month_end(first) if not day and option.endswith("until") else first
     except ValueError:
-        raise UsageError(f"{option} takes a date such as 2026-01-31 or 20260131, not {value!r}.") from None
+        raise UsageError(f"{option} takes a date, and there is no {text} in the calendar.") from None
 
 
 def period_start(day: date, unit: str, week_start: int = 0, back: int = 0) -> date:

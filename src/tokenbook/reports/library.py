@@ -2,7 +2,9 @@
 
 import inspect
 import logging
+import os
 from collections.abc import Iterable
+from datetime import tzinfo
 from typing import Any
 
 from tokenbook.reports.catalog import answer, kind_of
@@ -28,7 +30,7 @@ def report(name: str = "daily", **options: Any) -> Report:
             raise UsageError(f"The {name} report has no option {option!r}.{did_you_mean(option, known)}")
 
     def given(names: Iterable[str]) -> dict[str, Any]:
-        return {option: options[option] for option in names if options.get(option) is not None}
+        return {option: _as_typed(options[option]) for option in names if options.get(option) is not None}
 
     result, notes = answer(
         name, Access(**given(Access._fields)), Selection(**given(Selection._fields)), **given(own)
@@ -36,3 +38,12 @@ def report(name: str = "daily", **options: Any) -> Report:
     for note in notes:
         _log.info("%s", note)
     return result
+
+
+def _as_typed(value: Any) -> Any:
+    """A path or a time zone object, as it would be written on the command line."""
+    if isinstance(value, list | tuple):
+        return list(map(_as_typed, value))
+    if isinstance(value, os.PathLike):
+        return os.path.abspath(os.path.expanduser(value))
+    return str(value) if isinstance(value, tzinfo) else value

@@ -1,9 +1,12 @@
 """Why a report is empty, and what to try."""
 
 import os
+from collections.abc import Sequence
 
 from tokenbook.reports.context import Context
 from tokenbook.reports.days import Span
+
+_LINE = 80
 
 
 def explain(context: Context) -> list[str]:
@@ -23,24 +26,31 @@ def explain(context: Context) -> list[str]:
 
 def _nothing_at_all(context: Context) -> list[str]:
     view = context.books.view
-    if view is None or not view.searched:
+    if view is None:
         return ["No usage has been recorded yet."]
-    home = os.path.join(os.path.expanduser("~"), "")
+    if not view.searched:
+        return ["No calls have been captured yet. See tokenbook calls --help."]
+    if view.scope.history is False and view.db.execute("SELECT 1 FROM files").fetchone():
+        return ["The logs on disk hold no usage. Without --no-history, usage whose logs are gone counts too."]
     width = max(map(len, view.searched))
     logs = sum(len(search.logs) for search in view.searched.values())
-    lines = [
-        f"Found {logs:,} logs, with no usage in them. Looked in:"
-        if logs
-        else "No agent logs found. Looked in:"
-    ]
-    for name, search in view.searched.items():
-        roots = [
-            f"~{os.sep}{root.removeprefix(home)}" if root.startswith(home) else root for root in search.roots
-        ]
-        more = f" and {len(roots) - 2} more" if len(roots) > 2 else ""
-        lines.append(f"  {name:{width}}  {', '.join(roots[:2])}{more}")
+    found = "1 log, with no usage in it" if logs == 1 else f"{logs:,} logs, with no usage in them"
     return [
-        *lines,
-        "If your logs are elsewhere, name the place: tokenbook --source-dir claude=DIR",
+        f"Found {found}. Looked in:" if logs else "No agent logs found. Looked in:",
+        *(_places(f"  {name:{width}}  ", search.roots) for name, search in view.searched.items()),
+        f"If your logs are elsewhere, name the place: tokenbook --source-dir {next(iter(view.searched))}=DIR",
+        "To see every place and what was found there: tokenbook doctor",
         "To see a report on made-up data: tokenbook --demo",
     ]
+
+
+def _places(start: str, roots: Sequence[str]) -> str:
+    """As many as fit on a line, and at least one."""
+    home = os.path.join(os.path.expanduser("~"), "")
+    roots = [f"~{os.sep}{root.removeprefix(home)}" if root.startswith(home) else root for root in roots]
+    line = start
+    for shown in range(len(roots), 0, -1):
+        line = start + ", ".join(roots[:shown]) + f" and {len(roots) - shown} more" * (shown < len(roots))
+        if len(line) <= _LINE:
+            break
+    return line

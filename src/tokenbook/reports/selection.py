@@ -45,7 +45,7 @@ class Selection(NamedTuple):
 
     def span(self, today: date, unit: str, usual: int | None, week_start: int) -> tuple[Span, int | None]:
         """The dates, and how many of the latest periods they are, if they were chosen that way."""
-        since, until = parse_date(self.since, "--since"), parse_date(self.until, "--until")
+        since, until = parse_date(self.since, "--since", today), parse_date(self.until, "--until", today)
         if since and until and since > until:
             raise UsageError(f"--since {since} is after --until {until}.")
         if self.last is not None and (since or self.all):

@@ -9,7 +9,7 @@ def periods(report: Report) -> Page:
     by, totals = report["by"], report["totals"]
     columns = [
         Column(_HEADINGS[report["report"]], lambda row: row["period"], repeats=False),
-        *(parts.name_column(dimension, least=max(48 // (len(by) + 1) - 2, 8)) for dimension in by),
+        *(parts.name_column(dimension, least=max(48 // (len(by) + 1) - 2, 12)) for dimension in by),
         parts.count_column("Requests", "events", drop=2),
         *parts.token_columns(drop=3),
         *parts.cost_columns(totals),
