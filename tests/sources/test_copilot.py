@@ -157,3 +157,50 @@ def test_conversation_and_project(home):
     ledger = stored(home)
     assert (ledger.calls, ledger.messages) == ([("view", True)], [("assistant", 2), ("user", 4)])
     assert [event.origin.directory for event in ledger.events] == ["/work/shop"]
+
+
+def with_and_without_history(cli):
+    now = cli.totals("monthly", "--no-history")
+    assert now == cli.totals("monthly", env={"TOKENBOOK_STORE": "0"})
+    return cli.totals("monthly")["total"], now["total"]
+
+
+@pytest.mark.parametrize("run_between", [False, True])
+@pytest.mark.parametrize("store", ["session-store.db", "otel", "otel/a.jsonl", "export.jsonl"])
+def test_a_store_deleted_before_the_shutdown_doubles_nothing(home, cli, store, run_between):
+    log, path = home.log(LOG, shutdown(1, 5, 0)), home.path / ".copilot" / store
+    if store == "session-store.db":
+        row(home, 2, 100, 10)
+    elif store == "export.jsonl":
+        home.env(COPILOT_OTEL_FILE_EXPORTER_PATH=home.log(".copilot/export.jsonl", span(2, 100, 10)))
+    else:
+        home.log(OTEL, span(2, 100, 10))
+    assert totals(cli, "total") == (115,)
+
+    aside = path.rename(home.path / "aside")
+    if run_between:
+        assert with_and_without_history(cli) == (115, 5)
+    home.append(log, shutdown(3, 305, 30))
+    assert with_and_without_history(cli) == (335, 335)
+    aside.rename(path)
+    assert totals(cli, "events", "total") == (3, 335)
+
+
+def test_a_database_made_anew_before_the_shutdown_doubles_nothing(home, cli):
+    row(home, 1, 100, 10)
+    assert totals(cli, "total") == (110,)
+    (home.path / ".copilot/session-store.db").unlink()
+    row(home, 2, 200, 20)
+    assert with_and_without_history(cli) == (330, 220)
+    home.log(LOG, shutdown(3, 300, 30))
+    assert with_and_without_history(cli) == (330, 330)
+
+
+@pytest.mark.parametrize("end", [shutdown(2, 7, 0), shutdown(2, 700, 0, "gpt-5"), shutdown(0, 700, 0)])
+def test_a_deleted_request_stays_if_the_shutdown_cannot_hold_it(home, cli, end):
+    row(home, 1, 100, 10)
+    assert totals(cli, "total") == (110,)
+    (home.path / ".copilot/session-store.db").unlink()
+    home.log(LOG, end)
+    with_history, without = with_and_without_history(cli)
+    assert with_history == without + 110

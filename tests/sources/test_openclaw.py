@@ -98,3 +98,28 @@ def test_conversation_in_the_database_and_a_leftover_file(home, db):
     home.log(f"{AGENT}/sessions/one.jsonl", *entries)
     ledger = stored(home)
     assert (ledger.calls, ledger.messages) == ([("exec", True)], [("assistant", 5), ("user", 2)])
+
+
+def test_archives_inside_the_database_count_once(home, db, cli):
+    store(db, reply("reset", 1))
+    assert totals(cli, "events", "output") == (1, 1)
+    db.run("DELETE FROM transcript_events")
+    reset = lines(pi_session("one"), reply("reset", 1), reply("unseen", 2))
+    db.add("session_transcript_archives", session_id="one", archive_blob=zstd.compress(reset))
+    db.add("session_transcript_archives", session_id="two", archive_blob=lines(reply("plain", 4)))
+    for table, output in (("archives", 8), ("archive_chunks", 16)):
+        row = {"kind": "event", "row": {"event_json": json.dumps(reply(table, output)), "created_at": AT}}
+        db.add(f"session_transcript_cold_{table}", session_id="three", archive_blob=zstd.compress(lines(row)))
+    db.add("session_transcript_cold_archives", session_id="in a file", archive_blob=None)
+    assert totals(cli, "events", "output") == (5, 31)
+    home.write(f"{AGENT}/sessions/one.jsonl.reset.2026-03-10", reset)
+    assert totals(cli, "events", "output") == (5, 31)
+
+
+@pytest.mark.parametrize("blob", [zstd.compress(lines(reply("cut", 2)))[:-9], b"\x1f\x8b\x08 not JSON"])
+def test_an_archive_that_cannot_be_read_is_reported(db, cli, blob):
+    store(db, reply("a", 1))
+    db.add("session_transcript_archives", session_id="two", archive_blob=blob)
+    report = cli.json("monthly")
+    assert report["totals"]["output"] == 1
+    assert [line.split(": ")[:2] for line in report["incomplete"]] == [["openclaw", "1 record rejected"]]

@@ -6,6 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import cache
 from threading import Thread
 
 from msgspec import msgpack
@@ -35,6 +36,7 @@ def ingest(db: sqlite3.Connection, scope: Scope, jobs: list[Job], unread: dict[s
     """Adds the logs that fail to `unread`. Returns the jobs that another run wrote first."""
     bands = add_bands(db, scope.bands) if set(scope.bands).difference(stored_bands(db)) else stored_bands(db)
     sources = {source.name: source for source in scope.sources}
+    jobs = _with_recalled(db, jobs, sources)
     total, done, written = sum(map(_cost, jobs)), 0, 0
     batch: list[Result] = []
     overtaken: list[Job] = []
@@ -61,6 +63,21 @@ def ingest(db: sqlite3.Connection, scope: Scope, jobs: list[Job], unread: dict[s
             if scope.progress:
                 scope.progress(done, total)
     return overtaken
+
+
+def _with_recalled(db: sqlite3.Connection, jobs: list[Job], sources: Mapping[str, Source]) -> list[Job]:
+    @cache
+    def cursors(source: str, *paths: str) -> tuple[bytes, ...]:
+        select = "SELECT cursor FROM cursors JOIN files ON id = file WHERE path = ? AND source = ?"
+        stored = (os.fsencode(os.path.realpath(path)) for path in paths)
+        return tuple(cursor for path in stored for (cursor,) in db.execute(select, (path, source)))
+
+    return [
+        job._replace(recalled=cursors(job.source, *recalls(job.path)))
+        if (recalls := sources[job.source].recalls)
+        else job
+        for job in jobs
+    ]
 
 
 def _checkpoint(db: sqlite3.Connection) -> None:

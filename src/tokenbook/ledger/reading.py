@@ -30,7 +30,7 @@ def read(job: Job, source: Source, bands: Sequence[int], reading: Reading) -> It
     last = _decode_cursor(job.cursor)
     if files[1:] != stored_files[1:]:
         last.offset = 0  # Lines already read may mean something else beside another sidecar.
-    log = Log(job.path, last, resume=version == stored_version)
+    log = Log(job.path, last, resume=version == stored_version, recalled=job.recalled, share=job.share)
     try:
         for part, records in _parts(log, source.reader()(log)):
             packing = pack(part, records, bands)

@@ -23,6 +23,8 @@ class Job(NamedTuple):
     fingerprint: str  # Taken before the read.
     stored_fingerprint: str | None  # What the ledger must still hold when the result is written.
     cursor: bytes | None
+    recalled: tuple[bytes, ...] = ()  # The cursors of the logs that its source recalls.
+    share: tuple[int, int] = (0, 1)  # Which of how many processes reads it.
 
 
 def sync(

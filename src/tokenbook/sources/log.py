@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 from typing import TypeVar
 
@@ -32,8 +32,18 @@ class _Stateless(Struct):
 
 
 class Log:
-    def __init__(self, path: str, last: Cursor | None = None, *, resume: bool = True) -> None:
+    def __init__(
+        self,
+        path: str,
+        last: Cursor | None = None,
+        *,
+        resume: bool = True,
+        recalled: Iterable[bytes] = (),
+        share: tuple[int, int] = (0, 1),
+    ) -> None:
         self.path = path
+        self.share = share  # Which of how many processes this one is.
+        self._recalled = recalled
         self.rejected: Counter[str] = Counter()
         self.part = WHOLE
         self.intact: set[str] = set()  # Parts that still hold all that the last read saw.
@@ -89,6 +99,11 @@ class Log:
         """Notes that the reader keeps for this path, even when the log is rewritten."""
         self._memory = memory = _restore(self._last.memory, shape) or shape()
         return memory
+
+    def recalled(self, shape: type[State]) -> list[State]:
+        """The notes of the logs that `Source.recalls` names, as they were before this run."""
+        cursors = filter(None, (_restore(stored, Cursor) for stored in self._recalled))
+        return [notes for cursor in cursors if (notes := _restore(cursor.memory, shape))]
 
     @property
     def kept(self) -> set[str]:

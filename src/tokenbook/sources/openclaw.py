@@ -1,15 +1,18 @@
 """OpenClaw is built on pi, and keeps pi's entries in a database, in files, and in archives of those."""
 
+import io
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import chain
 from operator import itemgetter
 
 from msgspec import Struct
 
 from tokenbook.sources import codex, pi
 from tokenbook.sources.document import ignore
-from tokenbook.sources.jsonl import BROKEN, MAX_LINE
+from tokenbook.sources.jsonl import BROKEN, MAX_LINE, Lines
 from tokenbook.sources.log import Log
 from tokenbook.sources.sqlite import Row, parse, snapshot
 from tokenbook.sources.times import Milliseconds, from_milliseconds
@@ -18,6 +21,12 @@ from tokenbook.usage.zstd import zstd
 
 _BOOKKEEPING_MODELS = ("delivery-mirror", "gateway-injected")
 _CODEX_MIRROR = "codex-app-server:"
+_ARCHIVE_TABLES = (
+    "session_transcript_archives",
+    "session_transcript_cold_archives",
+    "session_transcript_cold_archive_chunks",
+)
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 class _Said(pi.Said):
@@ -54,6 +63,16 @@ class _Row(Row):
     event_zstd: bytes = b""
 
 
+class _ArchiveStamp(Row):
+    session_id: str
+    generation: bytes = b""
+    size: int = 0
+
+
+class _Archive(Row):
+    archive_blob: bytes = b""  # What the archive's file holds, or would hold.
+
+
 def read(log: Log) -> Iterator[Record]:
     if f"{os.sep}codex-home{os.sep}" in log.path:
         # The transcript has the conversation already, but only the last request of each turn.
@@ -66,12 +85,25 @@ def read(log: Log) -> Iterator[Record]:
 
 def _from_database(log: Log) -> Iterator[Record]:
     with snapshot(log) as db:
-        for session in db.changed_sessions({"transcript_events": ""}, {}):
+        archived: defaultdict[str, list[_ArchiveStamp]] = defaultdict(list)
+        for table in _ARCHIVE_TABLES:
+            for stamp in db.rows(_ArchiveStamp, table, size="length(archive_blob)"):
+                archived[stamp.session_id].append(stamp)
+        for session in db.changed_sessions({"transcript_events": ""}, archived):
+            state = pi.State(Origin(session))
+            for table in _ARCHIVE_TABLES if session in archived else ():
+                for archive in db.rows(_Archive, table, "session_id = ?", session):
+                    yield from pi.records(_as_pis(_unpacked(archive, log), state, log), state, log, _keyed)
             rows = db.rows_of_session(_Row, "transcript_events")
             entries = [(row.seq, entry) for row in rows if (entry := _stored(row, log))]
             entries.sort(key=itemgetter(0))  # In SQL this would sort all the content too.
-            state = pi.State(Origin(session))
             yield from pi.records(_as_pis(map(itemgetter(1), entries), state, log), state, log, _keyed)
+
+
+def _unpacked(archive: _Archive, log: Log) -> Iterator[_Entry]:
+    blob = archive.archive_blob
+    file = zstd.ZstdFile(io.BytesIO(blob)) if blob.startswith(_ZSTD_MAGIC) else io.BytesIO(blob + b"\n")
+    return chain.from_iterable(Lines(_Entry, pi.KINDS, log.reject).batches(file))
 
 
 def _stored(row: _Row, log: Log) -> _Entry | None:

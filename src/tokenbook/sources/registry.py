@@ -163,6 +163,7 @@ BUILT_IN = (
         patterns=("session-state/*/events.jsonl", "events.jsonl", "session-store.db", "otel/"),
         read="tokenbook.sources.copilot:read",
         sidecars=whereabouts.copilot_sidecars,
+        recalls=whereabouts.copilot_stores,
     ),
     Source(
         "openclaw",

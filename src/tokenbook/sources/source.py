@@ -25,6 +25,9 @@ class Source(NamedTuple):
     read      Turns one log into records: a function, or `module:function` to import when needed.
     version   Raise it when the reader would get something else out of the same log.
     sidecars  Given a log's path, the other files that the reader opens. They need not exist.
+    recalls   Given a log's path, other logs of this source, for `Log.recalled`. They may be gone.
+    divisible The endings of databases that several processes can read at once, each some of the parts.
+              The reader goes by `sqlite.changed_parts`, and its memory holds only dicts by part.
     """
 
     name: str
@@ -33,6 +36,8 @@ class Source(NamedTuple):
     read: Reader | str
     version: int = 1
     sidecars: Callable[[str], Iterable[str]] | None = None
+    recalls: Callable[[str], Iterable[str]] | None = None
+    divisible: tuple[str, ...] = ()
 
     def reader(self) -> Reader:
         if not isinstance(self.read, str):

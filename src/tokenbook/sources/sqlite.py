@@ -15,6 +15,7 @@ from xxhash import xxh3_64
 from tokenbook.sources.document import embedded
 from tokenbook.sources.jsonl import UNDECODABLE, decoder_for, reason_for
 from tokenbook.sources.log import Log
+from tokenbook.usage.records import identity
 
 _BUSY_SECONDS = 5
 _BATCH = 64
@@ -78,24 +79,26 @@ class Database:
         self._selects: dict[tuple[type, str], str] = {}
         self._rowids: dict[str, str] = {}
 
-    def rows(self, shape: type[Shape], table: str) -> Iterator[Shape]:
+    def rows(
+        self, shape: type[Shape], table: str, where: str = "1", *parameters: str, **computed: str
+    ) -> Iterator[Shape]:
+        """`computed` has SQL for a field with no column."""
         if table not in self._tables:
             return iter(())
-        return self._typed(shape, self._select(shape, table, {}))
+        return self._typed(shape, f"{self._select(shape, table, computed)} WHERE {where}", *parameters)
 
     def rows_of_session(
         self, shape: type[Shape], table: str, where: str = "1", **computed: str
     ) -> Iterator[Shape]:
-        """In the session that `changed_sessions` gave last. `computed` has SQL for a field with no column."""
+        """In the session that `changed_sessions` gave last."""
         if table not in self._rowids:
             return iter(())
         # By row number, which is quick whatever indexes the owner keeps.
-        select = self._select(shape, table, computed)
-        condition = f"rowid IN (SELECT value FROM json_each(?)) AND {where}"
-        return self._typed(shape, f"{select} WHERE {condition} ORDER BY rowid", f"[{self._rowids[table]}]")
+        condition = f"rowid IN (SELECT value FROM json_each(?)) AND {where} ORDER BY rowid"
+        return self.rows(shape, table, condition, f"[{self._rowids[table]}]", **computed)
 
     def changed_sessions(
-        self, tables: Mapping[str, str], about: Mapping[str, object], memory: Memory | None = None
+        self, tables: Mapping[str, str], about: Mapping[str, Any], memory: Memory | None = None
     ) -> Iterator[str]:
         """The sessions to read again, each as a part of the log.
 
@@ -107,7 +110,7 @@ class Database:
         rowids: defaultdict[str, dict[str, str]] = defaultdict(dict)
         marks: defaultdict[str, xxh3_64] = defaultdict(xxh3_64)
         for session, facts in about.items():
-            marks[session].update(msgpack.encode(facts))
+            marks[session].update(b"%d" % identity(facts))
         self._connection.text_factory = _TEXT_COME_WHAT_MAY
         for table in sorted(self._tables.intersection(tables)):
             for session, numbers, revised in self._connection.execute(

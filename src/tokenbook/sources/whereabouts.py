@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+from tokenbook.sources.layouts import above
 from tokenbook.sources.places import expand
 from tokenbook.sources.source import write_ahead_log
 
@@ -65,6 +66,14 @@ def copilot_telemetry(path: str) -> list[str]:
     if os.path.isfile(export := os.path.expanduser(os.environ.get(_COPILOT_EXPORT, ""))):
         files.add(os.path.realpath(export))
     return sorted(files)
+
+
+def copilot_stores(path: str) -> list[str]:
+    """Those that may hold the requests of a session's log."""
+    if not path.endswith(f"{os.sep}events.jsonl"):
+        return []
+    home, export = above(path, 3), os.environ.get(_COPILOT_EXPORT)
+    return [home + COPILOT_DATABASE, home + "otel", *([os.path.expanduser(export)] if export else [])]
 
 
 def copilot_sidecars(path: str) -> Iterable[str]:

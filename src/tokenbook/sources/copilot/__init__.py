@@ -3,6 +3,9 @@
 A session's requests come from its own `events.jsonl`, else from the database, else from telemetry. What
 the totals hold beyond those is a remainder. A session's log knows nothing of the other stores, so that it
 is not read again whenever they change: they look at it instead, and revise its remainders.
+
+A store can be deleted before it has seen the shutdown. So it notes the requests that no shutdown has
+followed, and the session's log withdraws those once its totals hold them. A store that is still there wins.
 """
 
 import os

@@ -4,12 +4,21 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from tokenbook.sources.copilot.tally import Counters, Metrics, NanoUnits, Request, Tally, plain
+from tokenbook.sources.copilot.tally import (
+    DEDUCTED,
+    Counters,
+    Metrics,
+    NanoUnits,
+    Request,
+    Tally,
+    plain,
+    withdrawals,
+)
 from tokenbook.sources.jsonl import NO_TIME
 from tokenbook.sources.layouts import names_in
 from tokenbook.sources.log import Log
 from tokenbook.sources.sessions import call_name
-from tokenbook.usage.records import Message, Origin, Record, Time, ToolCall, ToolResult, identity
+from tokenbook.usage.records import Message, Origin, Record, Sighting, Time, ToolCall, ToolResult, identity
 
 START, REQUEST, SHUTDOWN = "session.start", "session.usage_record", "session.shutdown"
 _ROLES = {"user.message": "user", "assistant.message": "assistant"}
@@ -67,6 +76,10 @@ class _State(Struct):
     replied_at: Time | None = None
 
 
+class _StoreNotes(Struct):
+    awaiting: dict[str, dict[int, Request]] = {}
+
+
 def origin_at_start(data: _Data, session: str) -> Origin:
     context = data.context or _Context()
     return Origin(data.session_id or session, context.cwd or "", context.branch or "")
@@ -76,6 +89,7 @@ def read(log: Log) -> Iterator[Record]:
     events, state = log.follow(Event, _State, (START, REQUEST, SHUTDOWN))
     main = state.origin or Origin(names_in(log.path, 2)[0])
     tally = state.tally = state.tally or Tally()
+    remainders: list[Sighting] = []
     for event in events:
         if (data := event.data) is None:
             continue
@@ -112,10 +126,15 @@ def read(log: Log) -> Iterator[Record]:
             request = Request(at, usage.model or state.model, amounts, usage.api_call_id or "")
             sighting = tally.count(request, tally.key(request, session), origin)
             sighting.copy, state.model = session != main.session, sighting.model
+            sighting.revision = DEDUCTED
             yield sighting
         elif kind == SHUTDOWN:
-            yield from tally.remainders(event.id, at, data.model_metrics or {}, main)
+            remainders += tally.remainders(event.id, at, data.model_metrics or {}, main)
         elif kind == START:
             main = state.origin = origin_at_start(data, main.session)
         elif data.new_model:
             state.model = plain(data.new_model)
+    yield from remainders
+    for store in log.recalled(_StoreNotes) if remainders else ():
+        for remainder in remainders:
+            yield from withdrawals(store.awaiting.get(main.session, {}), remainder)

@@ -9,13 +9,13 @@ from msgspec import Struct, field, msgpack
 from xxhash import xxh3_64_hexdigest
 
 from tokenbook.sources.copilot.session import REQUEST, SHUTDOWN, START, Event, origin_at_start
-from tokenbook.sources.copilot.tally import NanoUnits, Request, Tally, picodollars
+from tokenbook.sources.copilot.tally import DEDUCTED, NanoUnits, Request, Tally, picodollars
 from tokenbook.sources.copilot.telemetry import Span, ranked, spans_in
 from tokenbook.sources.log import Cursor, Log
 from tokenbook.sources.sessions import in_utc
 from tokenbook.sources.sqlite import Memory, Row, changed_parts, snapshot
 from tokenbook.sources.whereabouts import COPILOT_DATABASE, copilot_home, copilot_sessions, copilot_telemetry
-from tokenbook.usage.records import Count, Origin, Record, Sighting, withdrawal
+from tokenbook.usage.records import Count, Origin, Record, Sighting
 
 
 class _SessionRow(Row):
@@ -39,12 +39,14 @@ class _RequestRow(Row):
 class _Session(Struct):
     directory: str = ""
     requests: list[tuple[Request, int | None]] = []  # With its own key, if it is a sum.
-    outranked: list[Sighting] = []
+    outranked: list[tuple[Request, int]] = []  # Sums, which an earlier run may have counted.
 
 
 class _Memory(Memory):
     # By telemetry file, with what was rejected in it.
     cursors: dict[str, tuple[Cursor, dict[str, int]]] = field(default_factory=dict)
+    # By session and key, the requests that no shutdown has followed. They stay when the store loses them.
+    awaiting: dict[str, dict[int, Request]] = field(default_factory=dict)
 
 
 def read(log: Log) -> Iterator[Record]:
@@ -61,7 +63,11 @@ def read(log: Log) -> Iterator[Record]:
         for id, session in sessions.items()
     }
     for part in changed_parts(log, stamps, memory):
-        yield from _records(part[1:], sessions[part[1:]], logs.get(part[1:]))
+        id = part[1:]
+        awaiting = memory.awaiting.pop(id, {})
+        yield from _records(id, sessions[id], logs.get(id), awaiting)
+        if awaiting:
+            memory.awaiting[id] = awaiting
 
 
 def _from_database(log: Log) -> dict[str, _Session]:
@@ -95,8 +101,8 @@ def _from_telemetry(log: Log, memory: _Memory, in_database: Container[str]) -> d
     for id, span, is_best in ranked(spans):
         if is_best and id not in in_database:
             sessions[id].requests.append((span.request, span.key if span.is_sum else None))
-        elif span.is_sum:  # It may have been the best there was when an earlier run saw it.
-            sessions[id].outranked.append(withdrawal(span.key, span.request.at))
+        elif span.is_sum:
+            sessions[id].outranked.append((span.request, span.key))
     return sessions
 
 
@@ -108,25 +114,36 @@ def _version(path: str | None) -> tuple[int, ...]:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _records(id: str, session: _Session, path: str | None) -> Iterator[Record]:
-    yield from session.outranked
+def _withdrawn(key: int, request: Request, revision: int) -> Sighting:
+    return Sighting(key, request.at, Origin(), "", revision=revision + 1)
+
+
+def _records(id: str, session: _Session, path: str | None, awaiting: dict[int, Request]) -> Iterator[Record]:
     origin, tally, shutdowns = Origin(id, session.directory), Tally(), []
     # What is wrong with the session's log is reported for that log.
-    for event in Log(path).rows(Event) if path and session.requests and os.access(path, os.R_OK) else ():
+    for event in Log(path).rows(Event) if path and os.access(path, os.R_OK) else ():
         if event.type == REQUEST:
-            yield from (withdrawal(key, request.at) for request, key in session.requests if key)
+            sums = [(request, key) for request, key in (*session.requests, *session.outranked) if key]
+            yield from (_withdrawn(key, request, DEDUCTED) for request, key in sums)
             return
         if event.type == START and event.data:
             start = origin_at_start(event.data, id)
             origin = Origin(id, start.directory or origin.directory, start.branch)
         elif event.type == SHUTDOWN and event.data and event.timestamp:
             shutdowns.append((event.id, event.timestamp, event.data.model_metrics or {}))
+    for request, own in session.outranked:
+        yield _withdrawn(own, request, DEDUCTED if any(request.at <= at for _, at, _ in shutdowns) else 0)
     waiting = sorted(session.requests, key=lambda pair: pair[0].at)[::-1]
     for shutdown in (*shutdowns, None):
         while waiting and (shutdown is None or waiting[-1][0].at <= shutdown[1]):
             request, key = waiting.pop()
             sighting = tally.count(request, key or tally.key(request, id), origin)
             sighting.single = key is None
+            if shutdown:
+                sighting.revision = DEDUCTED
+                awaiting.pop(sighting.key, None)
+            else:
+                awaiting[sighting.key] = request
             yield sighting
         if shutdown:
             yield from tally.remainders(*shutdown, origin)

@@ -10,13 +10,14 @@ from msgspec import Meta, Struct
 
 from tokenbook.sources.names import UNKNOWN_MODEL
 from tokenbook.usage.query import REPORTED
-from tokenbook.usage.records import Count, Origin, Sighting, Time, identity
+from tokenbook.usage.records import Count, Origin, Sighting, Time, identity, withdrawal
 
 NanoUnits = Annotated[float, Meta(ge=0, le=10**17)]
 
 _PICODOLLARS_PER_NANO_UNIT = 10
 _PROVIDER = "github-copilot"
 _NOTHING = (0, 0, 0, 0, 0, 0)
+DEDUCTED = 2  # The revision of a request that is left out of the remainders. It outranks a withdrawal.
 
 # Input with both cache counters in it, cache read, cache write, output, reasoning, picodollars.
 Amounts = tuple[int, ...]
@@ -105,6 +106,18 @@ class Tally(Struct):
 
     def _account(self, model: str) -> _Account:
         return self.accounts.get(family := _family(model)) or self.accounts.setdefault(family, _Account())
+
+
+def withdrawals(requests: dict[int, Request], remainder: Sighting) -> list[Sighting]:
+    """Of the requests that the remainder holds, which are then taken out of `requests`."""
+    held = {
+        key: request
+        for key, request in requests.items()
+        if request.at <= remainder.at and _family(request.model) == _family(remainder.model)
+    }
+    if sum(request.amounts[0] + request.amounts[3] for request in held.values()) > remainder.total:
+        return []  # They are from a run that was killed.
+    return [withdrawal(key, requests.pop(key).at) for key in held]
 
 
 def picodollars(nano_units: float | None) -> int:
