@@ -150,7 +150,7 @@ def test_progress_shows_on_a_terminal_once_the_job_is_long_and_is_then_erased(mo
         while b"end" not in shown:
             shown += os.read(screen, 4096)
     os.close(screen)
-    assert re.fullmatch(r"\rReading logs ━{12} +50% of 100 MB\r\r +\rend\s*", shown.decode())
+    assert re.fullmatch(r"\rReading logs ━{12} +50%\r\r +\rend\s*", shown.decode())
 
 
 @pytest.mark.parametrize(
@@ -159,6 +159,7 @@ def test_progress_shows_on_a_terminal_once_the_job_is_long_and_is_then_erased(mo
         ("mon", ["monthly"]),
         ("--mark", ["--markdown"]),
         ("session --time", ["--timeline", "--timezone"]),
+        ("-z UTC session --timel", ["--timeline"]),
         ("monthly --by project,br", ["project,branch"]),
         ("daily --source cla", ["claude"]),
     ],

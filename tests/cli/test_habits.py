@@ -1,5 +1,6 @@
 """What people type, and what they are told. Sonnet 4.5's output costs $15 a million."""
 
+import os
 import shutil
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -81,6 +82,7 @@ def test_the_library_takes_paths_and_zone_objects(usage):
 
 def test_an_empty_report_says_why(cli, home):
     assert "--source-dir qwen=DIR" in cli.run("--source", "qwen").err
+    assert "--source-dir qwen=DIR" in cli.run("doctor", "--source", "qwen").out
     log = home.claude_log("a.jsonl", prompt("p"))
     assert "Found 1 log, with no usage in it." in cli.run().err
     home.append(log, reply("m", output=1))
@@ -122,3 +124,23 @@ def test_prune_says_why_it_keeps_files_under_a_missing_root(cli, home, usage):
     shutil.rmtree(home.path / ".claude")
     assert "add --source claude" in cli.run("prune", "--departed-before", "2026-07-01").err
     assert cli.run("prune", "--departed-before", "2026-06-01").err == ""
+
+
+def test_a_known_model_at_an_unpriced_tier_is_explained(cli, home):
+    home.claude_log("a.jsonl", reply("m", output=1, model="claude-opus-4-6", usage={"speed": "fast"}))
+    assert cli.run("monthly").err == (
+        "claude-opus-4-6 has standard rates, but none for its unpriced requests (fast).\n"
+    )
+
+
+def test_a_closed_stderr_costs_no_report(cli, usage):
+    with cli.start("monthly", "--branch", "fix,none", preexec_fn=lambda: os.close(2)) as process:
+        assert "2026-05" in process.stdout.read()
+    assert process.returncode == 0
+
+
+def test_a_deleted_current_folder_is_named(cli, usage, tmp_path, monkeypatch):
+    (folder := tmp_path / "worktree").mkdir()
+    monkeypatch.chdir(folder)
+    folder.rmdir()
+    assert "current folder, which is gone" in cli.run("--project", ".", status=2).err

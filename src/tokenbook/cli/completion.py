@@ -33,20 +33,20 @@ def completion(parser: Parser) -> Run:
 
 def complete() -> None:
     """Answer the shell's question about COMP_LINE, and end the process."""
-    typed = os.environ.get("COMP_LINE", "").split()[1:2]
+    typed = os.environ.get("COMP_LINE", "").split()[1:]
     root = argparse.ArgumentParser(
-        add_help=False, parents=[] if typed and typed[0] in COMMANDS else [_parser(DEFAULT_COMMAND)]
+        add_help=False, parents=[] if typed and typed[0] in COMMANDS else [_parser(DEFAULT_COMMAND, typed)]
     )
     commands = root.add_subparsers()
     for name, (_, summary) in COMMANDS.items():
         commands.add_parser(
-            name, help=summary, add_help=False, parents=[_parser(name)] if name in typed else []
+            name, help=summary, add_help=False, parents=[_parser(name, typed)] if name in typed else []
         )
     argcomplete.autocomplete(root, always_complete_options=False)
 
 
-def _parser(name: str) -> Parser:
-    parser, _ = command_parser(name)
+def _parser(name: str, words: list[str]) -> Parser:
+    parser, _ = command_parser(name, words)
     known: dict[str, Callable[[], Iterable[str]]] = {
         "source": all_sources,
         "by": lambda: SPLITS,

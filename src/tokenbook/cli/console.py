@@ -16,8 +16,10 @@ _WIDTH_WITHOUT_A_TERMINAL = 160
 
 def prepare() -> None:
     """Output is UTF-8 with its own line ends, whatever the locale and platform."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # Closed by `2>&-`, or never there under a scheduler on Windows.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace", newline="")
 
 
@@ -60,7 +62,7 @@ def _understands_escapes() -> bool:
 
 
 class Progress:
-    """A bar on a terminal's stderr for `(bytes done, bytes in all)`, once the job has proved to be long."""
+    """A bar on a terminal's stderr for `(work done, work in all)`, once the job has proved to be long."""
 
     DELAY_SECONDS = 0.3
     REDRAW_SECONDS = 0.08
@@ -82,7 +84,7 @@ class Progress:
             from tokenbook.render.text import bar
 
             self._next_draw = time.monotonic() + self.REDRAW_SECONDS
-            line = f"Reading logs {bar(done / total, 24):24} {done / total:4.0%} of {total / 1e6:,.0f} MB"
+            line = f"Reading logs {bar(done / total, 24):24} {done / total:4.0%}"
             self._draw(line[: width() - 1])
 
     def clear(self) -> None:

@@ -70,7 +70,11 @@ def notes_on(context: Context, *, empty: bool) -> list[str]:
     view = context.books.view
     notes = view.notes(context.query()) if view else []
     if not empty:
-        return notes + context.notes
+        tiers = [
+            f"{model} has standard rates, but none for its unpriced requests ({tier})."
+            for model, tier in sorted(context.unpriced_tiers)
+        ]
+        return notes + context.notes + tiers
 
     from tokenbook.reports.nothing import explain
 

@@ -53,6 +53,7 @@ class Context:
         self.span, self.last = selection.span(self.today, unit, usual, books.settings.week_start)
         self.notes: list[str] = []  # For stderr.
         self.unpriced: set[str] = set()  # The models met so far that have no price.
+        self.unpriced_tiers: set[tuple[str, str]] = set()  # Those of them with standard rates, and the tier.
         self.filters: dict[str, list[str]] = {}  # The names that each filter matched.
         self.where: dict[str, Collection[str]] = {}
         for dimension in FILTERS:
@@ -128,7 +129,7 @@ class Context:
                     key[project] = self.labels[key[project], key[asked.index("repository")]]
                 charge = charge_for(usage)
                 if charge.unpriced:
-                    self.unpriced.add(usage.model)
+                    self._note_unpriced(usage)
                 yield tuple(key[: len(by)]), usage, charge
 
     def envelope(self, report: str, rows: list[Row], totals: Row, **more: object) -> Report:
@@ -147,6 +148,12 @@ class Context:
             "rows": rows,
             "totals": totals,
         }
+
+    def _note_unpriced(self, usage: Slice) -> None:
+        model, tier = usage.model, usage.tier
+        self.unpriced.add(model)
+        if tier and self.books.prices.rates(model, usage.provider, "", usage.first, usage.prompt):
+            self.unpriced_tiers.add((model, tier))
 
     def _check_known(self, dimensions: Collection[str]) -> None:
         if "person" in dimensions and self.books.view is not None:

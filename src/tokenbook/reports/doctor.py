@@ -123,7 +123,8 @@ def _advice(report: Report, view: View, settings: Settings, checkup: Checkup) ->
             f"Nothing is kept when logs are deleted: the store is disabled by {settings.store_disabled_by}"
         )
     if not any(row["logs"] for row in report["rows"]):
-        advice.append("No logs were found. If they are elsewhere, name the place: --source-dir claude=DIR")
+        source = next((row["source"] for row in report["rows"]), "NAME")
+        advice.append(f"No logs were found. If they are elsewhere, name the place: --source-dir {source}=DIR")
     if store["present"]:
         advice.append(
             f"{store['present']:,} stored logs lie outside the folders searched, and are not reported. "

@@ -94,7 +94,10 @@ def matching_projects(typed: str, projects: Mapping[str, Project]) -> list[str]:
     if os.path.isabs(typed) or typed.replace("\\", "/").partition("/")[0] in (".", "..", "~"):
         from tokenbook.ledger.projects import repository_on_disk
 
-        folder = os.path.realpath(os.path.expanduser(typed))
+        try:
+            folder = os.path.realpath(os.path.expanduser(typed))
+        except FileNotFoundError:
+            raise UsageError(f"--project {typed} counts from the current folder, which is gone.") from None
         root, remote = repository_on_disk(folder) or (folder, "")
         paths = {typed, os.path.abspath(os.path.expanduser(typed)), root}
         return [
