@@ -251,3 +251,14 @@ def test_sync_restores_a_lost_ledger_and_mends_its_own_cut_bundle(machine, tmp_p
     assert desk.totals("--machine", "desk")["output"] == 1
     assert [(row["machine"], row["output"]) for row in desk.json("machine", "list")["rows"]] == [("desk", 1)]
     assert "not a folder" in desk.run("machine", "sync", tmp_path / "unmounted", status=1).err
+
+
+def test_prune_leaves_other_machines_alone(machine, tmp_path):
+    ana, reader = machine("ana"), machine("reader")
+    for id in ("m1", "m2"):
+        ana.claude_log("rewritten.jsonl", reply(id, output=1))
+        ana.run("machine", "export", tmp_path / "out")
+    reader.run("machine", "import", tmp_path / "out")
+    reader.run("prune", "--suppressed", "--departed-before", "2100-01-01", "--apply")
+
+    assert reader.totals()["output"] == 2

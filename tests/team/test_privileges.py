@@ -3,10 +3,12 @@
 import re
 from pathlib import Path
 from urllib.error import HTTPError
+from urllib.parse import urlsplit
 
 import psycopg
 import pytest
 
+import tokenbook
 from tests.support.logs import reply
 from tests.support.postgres import PASSWORD
 from tests.team.fleet import Database
@@ -59,6 +61,21 @@ def test_a_pusher_pushes_a_reader_reads_and_neither_does_more(machine, login):
         assert is_refused(pusher, f"DELETE FROM tokenbook_{table}")
         assert is_refused(reader, f"DELETE FROM tokenbook_{table}")
     assert is_refused(pusher, "SELECT tokenbook_settle('{}', '{}')")
+
+
+def test_a_reader_sees_captured_calls_once_granted_and_is_told_until_then(machine, login, postgres_url):
+    recorder = tokenbook.Recorder(postgres_url)
+    recorder.capture(
+        lambda: None, metrics=lambda _: {"output": 5}, provider="openai", model="gpt-5", operation="chat"
+    )
+    recorder.close()
+    route = Database(machine("boss"), login("boss", "reader"))
+    assert "permission denied" in route.json("monthly")["incomplete"][0]
+
+    with psycopg.connect(postgres_url) as owner:
+        tables = "tokenbook_calls, tokenbook_call_sums, tokenbook_coverage"
+        owner.execute(f"GRANT SELECT ON {tables} TO {urlsplit(route.url).username}")
+    assert route.by("source") == {"app": 5}
 
 
 def test_a_name_belongs_to_the_user_who_first_pushed_under_it(machine, login):
