@@ -13,6 +13,8 @@ from tokenbook.usage.spelling import did_you_mean
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 DEFAULT = "default"
 MAX_CONFIG_BYTES = 1 << 20
+MAX_CONFIG_DEPTH = 32
+_MOST_DOTS_ON_A_LINE = 2000
 _SWITCH = {
     "1": True,
     "true": True,
@@ -171,11 +173,26 @@ def _read(file: str) -> dict[str, Any]:
     import tomllib
 
     try:
-        return tomllib.loads(text)
+        # The parser takes quadratic time over a key with many dots.
+        if any(line.count(".") > _MOST_DOTS_ON_A_LINE for line in text.split("\n")):
+            raise RecursionError
+        _check_extent(table := tomllib.loads(text), MAX_CONFIG_DEPTH)
     except ValueError as error:
         raise TokenbookError(f"{file} is not valid TOML: {error}.") from None
     except RecursionError:
         raise TokenbookError(f"{file} is nested too deeply.") from None
+    return table
+
+
+def _check_extent(value: object, levels: int) -> None:
+    """Past these bounds, a value could not even be quoted in an error."""
+    if isinstance(value, int) and value.bit_length() > 64:
+        raise ValueError("a whole number has more than 64 bits")
+    if isinstance(value, dict | list):
+        if levels < 0:
+            raise RecursionError
+        for inner in value.values() if isinstance(value, dict) else value:
+            _check_extent(inner, levels - 1)
 
 
 def _entries(table: dict[str, Any], file: str, prefix: str = "") -> Iterator[tuple[str, object]]:

@@ -84,7 +84,7 @@ def _input() -> dict[str, object] | None:
     def read() -> None:
         data = b""
         with suppress(OSError, RecursionError):
-            while not found and len(data) <= _MOST_INPUT_BYTES and (more := stream.read(2**16)):
+            while not found and (more := stream.read(min(2**16, _MOST_INPUT_BYTES - len(data)))):
                 data += more
                 with suppress(ValueError):
                     found.append(json.loads(data))

@@ -15,7 +15,7 @@ from tokenbook.ledger.catching_up import status_folder
 from tokenbook.ledger.database import transaction
 from tokenbook.ledger.files import GIVEN
 from tokenbook.ledger.rollup import milliseconds
-from tokenbook.ledger.segments import load_activity, pack
+from tokenbook.ledger.segments import EARLIEST, LATEST, load_activity, pack
 from tokenbook.ledger.view import View
 from tokenbook.usage.query import Query
 from tokenbook.usage.readings import Reading
@@ -25,6 +25,7 @@ _HANDED_BY, _PATH = "claude", "status line"
 _FILE = (
     f"SELECT id FROM files WHERE path = CAST('{_PATH}' AS BLOB) AND source = '{_HANDED_BY}' AND machine = ''"
 )
+_LONGEST_WINDOW_MINUTES = 10 * 366 * 24 * 60
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -32,11 +33,11 @@ def readings(view: View, query: Query) -> set[Reading]:
     """Only the query's times, sources and machines apply."""
     from tokenbook.ledger.detail import quotas
 
-    found = [_reading(source, quota) for quota, source, _ in quotas(view, query)]
+    found = [_reading(source, quota) for quota, source, _ in quotas(view, query) if _is_possible(quota)]
     if _HANDED_BY in view.searched and "" in query.where.get("machine", [""]):
         start, end = query.start or 0, query.end or 2**63
         found += [r for own in _waiting(view.scope.store).values() for r in own if start <= r.at < end]
-    return {reading for reading in found if 0 <= reading.percent < 10**6}
+    return set(found)
 
 
 def latest_handed(db: sqlite3.Connection | None, store: str | None) -> list[Reading]:
@@ -49,7 +50,7 @@ def latest_handed(db: sqlite3.Connection | None, store: str | None) -> list[Read
 
 
 def _stored(db: sqlite3.Connection, source: str, segment: int) -> list[Reading]:
-    return [_reading(source, quota) for quota in load_activity(db, segment).quotas]
+    return [_reading(source, quota) for quota in load_activity(db, segment).quotas if _is_possible(quota)]
 
 
 def latest_logged(view: View, source: str, since: int) -> list[Reading]:
@@ -98,6 +99,15 @@ def _waiting(store: str | None) -> dict[str, list[Reading]]:
                 with suppress(OSError, DecodeError), open(entry.path, "rb") as file:
                     waiting[entry.path] = json.decode(file.read(), type=list[Reading])
     return waiting
+
+
+def _is_possible(quota: Quota) -> bool:
+    """Otherwise its window could reach beyond the calendar."""
+    return (
+        0 <= quota.used_percent < 10**6
+        and 0 <= quota.window_minutes <= _LONGEST_WINDOW_MINUTES
+        and EARLIEST <= (quota.resets_at or quota.at) < LATEST
+    )
 
 
 def _reading(source: str, quota: Quota) -> Reading:

@@ -4,24 +4,28 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
+from msgspec.structs import astuple
 
 from tokenbook.usage.money import DOLLAR
 from tokenbook.usage.query import QUARTER_MS
-from tokenbook.usage.records import MAX_COUNT, Origin, Sighting
+from tokenbook.usage.records import MAX_COUNT, MAX_DOLLARS, Origin, Sighting
 
 RollupRow = tuple[int | str, ...]  # The rollup's columns from `quarter` on.
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _QUARTER = timedelta(milliseconds=QUARTER_MS)
-_COUNT_BITS = MAX_COUNT.bit_length()
+# Whatever fits in this many bits is within its limit.
+_COUNT_BITS = MAX_COUNT.bit_length() - 1
+_COST_BITS = (MAX_DOLLARS * DOLLAR).bit_length() - 1
 
 
 class Summary(Struct):
     rows: list[RollupRow]
     events: int
     origins: set[Origin]
+    longest_name: int
 
 
 class _Sum:
@@ -35,18 +39,24 @@ def milliseconds(at: datetime) -> int:
     return (at - _EPOCH) // _MILLISECOND
 
 
+def _check(event: Sighting) -> None:
+    """A reader can add up numbers that are each within the limit, and what is stored must load again."""
+    msgpack.decode(msgpack.encode(event), type=Sighting)
+
+
 def summarize(events: Iterable[Sighting], bands: Sequence[int]) -> Summary:
-    """Raises OverflowError for an impossible counter."""
+    """Raises ValidationError or OverflowError for an impossible counter or cost."""
     sums: dict[tuple[int, Origin, str, str, str, int, int], _Sum] = {}
     quarter, since, until = 0, _EPOCH, _EPOCH
     group, current = None, _Sum(_EPOCH)
     for e in events:
-        if (
-            e.input | e.cache_read | e.cache_write | e.output | e.reasoning | e.cache_write_1h
-        ) >> _COUNT_BITS:
-            raise OverflowError
+        bits = e.input | e.cache_read | e.cache_write | e.output | e.reasoning | e.cache_write_1h
+        if bits >> _COUNT_BITS:
+            _check(e)
         prompt, at = e.input + e.cache_read + e.cache_write, e.at
         if not (prompt or e.output):
+            if e.cost:
+                _check(e)
             continue
         # Most events fall in the same quarter and group as the one before, which is quicker to test.
         if not since <= at < until:
@@ -69,7 +79,10 @@ def summarize(events: Iterable[Sighting], bands: Sequence[int]) -> Summary:
         current.output += e.output
         current.reasoning += e.reasoning
         current.cache_write_1h += e.cache_write_1h
-        current.cost += e.cost
+        if e.cost:
+            current.cost += e.cost
+            if e.cost >> _COST_BITS:
+                _check(e)
     rows: list[RollupRow] = [
         (
             quarter, origin.session, origin.directory, origin.branch, origin.subagent, model, provider, tier,
@@ -79,4 +92,7 @@ def summarize(events: Iterable[Sighting], bands: Sequence[int]) -> Summary:
         )
         for (quarter, origin, model, provider, tier, logged, band), s in sums.items()
     ]  # fmt: skip
-    return Summary(rows, sum(s.events for s in sums.values()), {group[1] for group in sums})
+    places = {group[1:5] for group in sums}
+    origins = {place[0] for place in places}
+    longest = max((len(name) for origin, *rest in places for name in (*astuple(origin), *rest)), default=0)
+    return Summary(rows, sum(s.events for s in sums.values()), origins, longest)

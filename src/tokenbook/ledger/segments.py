@@ -11,12 +11,13 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
-from msgspec import DecodeError, Struct, ValidationError, json, msgpack
+from msgspec import DecodeError, Struct, ValidationError, json, msgpack, structs
 
 from tokenbook.ledger.database import DamagedRowError
 from tokenbook.ledger.identity import Segment, merged
 from tokenbook.ledger.rollup import RollupRow, milliseconds, summarize
 from tokenbook.usage.records import (
+    MAX_NAME,
     Message,
     Origin,
     Quota,
@@ -34,6 +35,7 @@ EARLIEST, LATEST = datetime(2000, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo
 END_OF_FILE = "(SELECT max(live.last) FROM segments live WHERE live.file = {} AND live.retired = 0)"
 
 Stored = TypeVar("Stored")
+Named = TypeVar("Named", bound=Struct)
 
 
 class Activity(Struct, array_like=True):
@@ -85,7 +87,7 @@ def pack(part: str, records: Iterable[Record], bands: Sequence[int]) -> Packing:
             except (ValidationError, OverflowError, TypeError, UnicodeError):
                 valid: list[Record] = []
                 for record in batch:
-                    (valid if _is_valid(record) else refused).append(record)
+                    (valid if _is_valid(record) else refused).append(_with_short_names(record))
                 if valid:
                     yield _pack(part, valid, bands)
 
@@ -109,6 +111,8 @@ def _pack(part: str, records: list[Record], bands: Sequence[int]) -> Packed:
     if len(keys) < len(sightings):
         sightings = merged(sightings)
     sums = summarize(sightings, bands)
+    if sums.longest_name > MAX_NAME:  # Reports take names apart, some in quadratic time.
+        raise OverflowError
     messages = len({message.id for message in activity.messages})
     return Packed(
         part,
@@ -132,6 +136,15 @@ def _is_valid(record: Record) -> bool:
         return EARLIEST <= msgpack.decode(msgpack.encode(record), type=type(record)).at < LATEST
     except (ValidationError, OverflowError, TypeError, UnicodeError):
         return False
+
+
+def _with_short_names(value: Named) -> Named:
+    short = {
+        field: _with_short_names(held) if isinstance(held, Origin) else held[:MAX_NAME]
+        for field, held in structs.asdict(value).items()
+        if isinstance(held, Origin | str) and field != "id"
+    }
+    return structs.replace(value, **short)
 
 
 def anchors(activity: Activity) -> set[int]:

@@ -1,6 +1,7 @@
 """Codex logs each request with running totals; a fork starts with a re-dated copy of its parent."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
@@ -313,7 +314,8 @@ def _readings(limits: _Limits, at: datetime) -> Iterator[Quota]:
         if isinstance(resets, float):
             resets = datetime.fromtimestamp(resets, UTC)
         elif resets is None and window.resets_in_seconds is not None:
-            resets = at + timedelta(seconds=window.resets_in_seconds)
+            with suppress(OverflowError):
+                resets = at + timedelta(seconds=window.resets_in_seconds)
         limit, plan = limits.limit_id or "codex", limits.plan_type or ""
         yield Quota(at, limit, window.window_minutes or 0, window.used_percent, resets, plan)
 

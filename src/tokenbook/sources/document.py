@@ -104,8 +104,15 @@ def _parsed(text: str, start: int, levels: int, reject: Reject) -> tuple[Any, in
                 reject(reason_for(error))
             return None, end
     is_array, items, end = text[start] == "[", [], start + 1
+    is_damaged = False
     while (start := _next_value(text, end)) < len(text) and text[start] not in "]}":
-        item, end = _parsed(text, start, 0 if is_array else levels - 1, reject)
+        # The parser's error counts the lines before it, which for many bad records takes quadratic time.
+        if is_damaged and text[start] in "[{":
+            item, length = _parsed(text[start : _end_of_brackets(text, start)], 0, 0, reject)
+            end = start + length
+        else:
+            item, end = _parsed(text, start, 0 if is_array else levels - 1, reject)
+            is_damaged |= is_array and item is None
         may_lack_digits = end == len(text) and isinstance(item, int | float)
         items.append(None if may_lack_digits else item)
     if is_array:

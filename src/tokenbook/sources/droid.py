@@ -94,7 +94,7 @@ def _transcript(log: Log) -> Iterator[_Row]:
 
 def _model(logged: str | None) -> str:
     """`custom:<label>-<n>` is the user's alias. It counts as a model only where the label plainly is one."""
-    if not (alias := re.fullmatch(rf"{_OWN_KEY}(.*\d.*)-(\d\d?)", logged or "")):
+    if not (alias := re.fullmatch(rf"{_OWN_KEY}(\D*\d.*)-(\d\d?)", logged or "")):
         return logged or UNKNOWN_MODEL
     # In `custom:claude-opus-4-5` the 5 may as well be a part of the version.
     may_be_a_version = alias[2] != "0" and re.search(r"[^\d]-\d\d?$", alias[1])

@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
 from functools import cache
 from typing import Any, Generic, TypeVar
 
@@ -100,7 +99,7 @@ class Lines(Generic[Row]):
         values, end, error = _leading_values(text)
         if error:
             self._reject(reason_for(error))
-            values += _value_glued_on(text, end)
+            values += _values_glued_on(text, end)
         return self._typed(values)
 
     def _decode_unfinished(self, line: bytearray) -> list[Row]:
@@ -176,13 +175,14 @@ def _leading_values(text: str) -> tuple[list[Any], int, Exception | None]:
     return values, end, None
 
 
-def _value_glued_on(text: str, start: int) -> list[Any]:
+def _values_glued_on(text: str, end: int) -> Iterator[Any]:
     """An agent that was killed in mid-line writes its next record straight after the torn one."""
-    for _ in range(_GLUED_STARTS_TRIED):
-        if (start := text.find('{"', start + 1)) < 0:
-            break
-        with suppress(ValueError, RecursionError):
+    failures, end = 0, end + 1
+    while failures < _GLUED_STARTS_TRIED and (start := text.find('{"', end)) >= 0:
+        try:
             value, end = lenient_decode()(text, start)
-            if _next_value(text, end) == len(text):
-                return [value]
-    return []
+        except (ValueError, RecursionError):
+            failures, end = failures + 1, start + 1
+            continue
+        if not text.startswith((",", "]", "}"), _next_value(text, end)):  # Else a part of the torn record.
+            yield value

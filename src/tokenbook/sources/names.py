@@ -40,7 +40,7 @@ def session_of(path: str) -> str:
 def repository_of(url: str) -> str:
     """`host/owner/name`, the same for the SSH and HTTPS forms, with no credentials. "" for a local path."""
     found = re.fullmatch(
-        r"(?:[\w+]+://(?:.*@)?([^/:@]+)(?::\d*)?/|(?:[^/]*@)?([^/:@\\]{2,}):(?!//))(.+)", url.strip()
+        r"(?s)(?:[\w+]+://(?:.*@)?([^/:@]+)(?::\d*)?/|(?:[^/]*@)?([^/:@\\]{2,}):(?!//))(.+)", url.strip()
     )
     if not found or url.startswith("file:"):
         return ""

@@ -15,6 +15,7 @@ from tokenbook.usage.query import Logged
 
 MAX_COUNT = 10**12
 MAX_DOLLARS = 10**6
+MAX_NAME = 4096  # In characters: the longest path that Linux takes.
 
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 Dollars = Annotated[float, Meta(ge=0, le=MAX_DOLLARS)]
@@ -29,7 +30,10 @@ def identity(*parts: str | int | float | datetime | None) -> int:
 
     Start with the agent's name. Keys are stored, so a released source's parts never change.
     """
-    return xxh3_64_intdigest(_encode(parts)) - 2**63
+    try:
+        return xxh3_64_intdigest(_encode(parts)) - 2**63
+    except (OverflowError, UnicodeError):  # A time at the calendar's edge must not cost the whole log.
+        return identity(ascii(parts))
 
 
 class Origin(Struct, array_like=True, frozen=True, order=True, cache_hash=True, gc=False):

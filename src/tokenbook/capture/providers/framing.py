@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64decode
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 
 import msgspec
@@ -59,7 +60,8 @@ class ServerSentEvents(Body):
 
 def _event(raw: bytes) -> Frame:
     # bytes.splitlines, unlike str's, splits only where the standard does.
-    return raw, b"\n".join([line[5:].lstrip() for line in raw.splitlines() if line.startswith(b"data:")])
+    lines = raw.removeprefix(BOM_UTF8).splitlines()
+    return raw, b"\n".join([line[5:].lstrip() for line in lines if line.startswith(b"data:")])
 
 
 class _Chunk(msgspec.Struct):

@@ -9,6 +9,7 @@ from msgspec import Raw, Struct
 
 from tokenbook.capture.metrics import amount, count
 from tokenbook.capture.rows import State
+from tokenbook.sources.jsonl import as_valid_json, lenient_decode
 
 Body = TypeVar("Body")
 Counters = dict[str, Any]
@@ -32,7 +33,19 @@ class Asked(Struct, gc=False):
 
 def decoder(shape: Any) -> Callable[[bytes], Any]:
     """Content has no field in a shape, so it is never built. Dollars never pass through a float."""
-    return msgspec.json.Decoder(shape, float_hook=Decimal).decode
+    strictly = msgspec.json.Decoder(shape, float_hook=Decimal).decode
+
+    def decode(data: bytes) -> Any:
+        try:
+            return strictly(data)
+        except msgspec.ValidationError:
+            raise
+        except ValueError:
+            # The SDKs accept a byte order mark, half a surrogate pair and -Infinity in a response.
+            text = data.decode("utf-8-sig", errors="replace").lstrip()
+            return strictly(as_valid_json(lenient_decode()(text, 0)[0]))
+
+    return decode
 
 
 def dig(value: Any, *path: str) -> Any:
