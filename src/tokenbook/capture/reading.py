@@ -5,7 +5,8 @@ from typing import Any
 
 from tokenbook.capture.rows import Call, Entry
 from tokenbook.capture.stores.database import Database, Execute
-from tokenbook.capture.sums import ADDED, DAY_QUARTERS, KEYS, QUARTER_US, TEXTS, Sum, merged, parts_of
+from tokenbook.capture.sums import ADDED, KEYS, QUARTER_US, TEXTS, Sum, merged, parts_of
+from tokenbook.usage.query import DAY_QUARTERS
 
 EARLIEST_US = 0
 LATEST_US = 253_370_764_800_000_000  # 9999-01-01

@@ -8,10 +8,9 @@ from zlib import crc32
 
 from tokenbook.capture.rows import COUNTERS, TOKEN_COUNTERS, Call, Entry, State
 from tokenbook.usage.money import from_dollars
-from tokenbook.usage.query import DAY_MS, QUARTER_MS
+from tokenbook.usage.query import DAY_QUARTERS, QUARTER_MS
 
 QUARTER_US = QUARTER_MS * 1000
-DAY_QUARTERS = DAY_MS // QUARTER_MS
 # The prompt sizes above which some model's rate changes. Fixed here, so that recording a call never
 # loads prices. A report that meets another threshold reads the calls themselves.
 BANDS = (0, 32_000, 100_000, 128_000, 199_999, 200_000, 256_000, 272_000, 512_000, 524_288)

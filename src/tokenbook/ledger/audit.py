@@ -13,10 +13,9 @@ from tokenbook.ledger.resolver import Outcome, Resolver
 from tokenbook.ledger.rollup import summarize
 from tokenbook.ledger.sync import stored_bands
 from tokenbook.usage.money import DOLLAR
-from tokenbook.usage.query import QUARTER_MS
+from tokenbook.usage.query import QUARTER_MS, TOKEN_COUNTS
 from tokenbook.usage.zstd import zstd
 
-_COUNTERS = ("input", "cache_read", "cache_write", "output", "reasoning", "cache_write_1h")
 _NAMES = ("session", "directory", "branch", "subagent", "model", "provider", "tier")
 
 
@@ -79,7 +78,7 @@ def _adding_up(db: sqlite3.Connection, condition: str) -> Iterator[int]:
     select = (
         f"SELECT {', '.join(_NAMES)}, source = ? AND machine = ? AND first >= ? AND last <= ?"
         f" AND first / {QUARTER_MS} = quarter AND last / {QUARTER_MS} = quarter AND logged IN (0, 1, 2),"
-        f" events, {', '.join(_COUNTERS)}, logged, picodollars, dollars FROM rollup WHERE segment = ?"
+        f" events, {', '.join(TOKEN_COUNTS)}, logged, picodollars, dollars FROM rollup WHERE segment = ?"
     )
     for id, blob, first, last, events, *owner in rows:
         plain = zstd.decompress(blob)
@@ -87,7 +86,7 @@ def _adding_up(db: sqlite3.Connection, condition: str) -> Iterator[int]:
         try:
             in_place, counted, *totals, logged, picodollars, dollars = map(sum, sums[len(_NAMES) :])
             records = _decode_costed(plain) if logged else _decode_counted(plain)
-            made = [sum(map(attrgetter(name), records)) for name in _COUNTERS]
+            made = [sum(map(attrgetter(name), records)) for name in TOKEN_COUNTS]
             cost = sum(map(attrgetter("cost"), records)) if logged else 0
             names = map(msgpack.encode, set().union(*sums[: len(_NAMES)]))
             stored = in_place, counted, totals, dollars * DOLLAR + picodollars

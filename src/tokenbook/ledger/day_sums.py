@@ -5,17 +5,13 @@ Triggers note each day whose rollup changes. While any is noted, reports use the
 
 import sqlite3
 
-from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query
+from tokenbook.usage.query import DAY_QUARTERS, QUARTER_MS, TOKEN_COUNTS, Query
 
-_DAY = DAY_MS // QUARTER_MS
 _KEPT_APART = ("source", "machine", "model", "provider")
 _CLASS = "source, machine, model, provider, tier, logged, band"
-_ADDED = (
-    "events", "input", "cache_read", "cache_write", "output", "reasoning", "cache_write_1h", "dollars",
-    "picodollars",
-)  # fmt: skip
+_ADDED = ("events", *TOKEN_COUNTS, "dollars", "picodollars")
 _COLUMNS = f"quarter, {_CLASS}, prompt, first, last, {', '.join(_ADDED)}"
-_ALL_DAYS = f"SELECT quarter / {_DAY} * {_DAY} AS quarter FROM rollup"
+_ALL_DAYS = f"SELECT quarter / {DAY_QUARTERS} * {DAY_QUARTERS} AS quarter FROM rollup"
 _FAR = 2**40
 
 
@@ -23,7 +19,7 @@ def _summed(days: str) -> str:
     return (
         f"SELECT days.quarter, {_CLASS}, max(prompt), min(first), max(last),"
         f" {', '.join(f'sum({column})' for column in _ADDED)} FROM {days} AS days CROSS JOIN rollup"
-        f" ON rollup.quarter >= days.quarter AND rollup.quarter < days.quarter + {_DAY}"
+        f" ON rollup.quarter >= days.quarter AND rollup.quarter < days.quarter + {DAY_QUARTERS}"
         f" GROUP BY days.quarter, {_CLASS}"
     )
 
@@ -48,7 +44,7 @@ def in_place_of_rollup(db: sqlite3.Connection, query: Query) -> str | None:
     """A smaller table with the same answer, if there is one: whole days, and the rollup at both ends."""
     start = -_FAR if query.start is None else query.start // QUARTER_MS
     end = _FAR if query.end is None else query.end // QUARTER_MS
-    first_day, end_day = -(-start // _DAY) * _DAY, end // _DAY * _DAY
+    first_day, end_day = start + -start % DAY_QUARTERS, end - end % DAY_QUARTERS
     is_coarse = all(name in _KEPT_APART for name in (*query.by, *query.where))
     if not is_coarse or first_day >= end_day or db.execute("SELECT 1 FROM stale_days").fetchone():
         return None

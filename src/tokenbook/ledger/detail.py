@@ -8,11 +8,11 @@ from typing import NamedTuple, TypeVar
 from tokenbook.ledger.database import id_list
 from tokenbook.ledger.identity import Segment, record_claim
 from tokenbook.ledger.resolver import Resolver
-from tokenbook.ledger.rollup import milliseconds
 from tokenbook.ledger.segments import describe, load_activity
 from tokenbook.ledger.view import View
 from tokenbook.usage.query import Query
 from tokenbook.usage.records import Message, Origin, Quota, Sighting, ToolCall, ToolResult
+from tokenbook.usage.times import milliseconds
 
 Named = TypeVar("Named", ToolCall, Message)
 

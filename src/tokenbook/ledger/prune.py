@@ -12,11 +12,11 @@ from tokenbook.ledger.damage import unreadable_segments
 from tokenbook.ledger.database import DamagedRowError, connect, disk_bytes, transaction
 from tokenbook.ledger.files import GIVEN, State, StoredFile, stored_files
 from tokenbook.ledger.moving_in import match_new_logs, move_in
-from tokenbook.ledger.rollup import milliseconds
 from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.segments import load_sightings
 from tokenbook.ledger.view import View
 from tokenbook.ledger.writer import Writer
+from tokenbook.usage.times import milliseconds
 
 SUPPRESSED, DEPARTED, RETIRED = "suppressed", "departed", "retired"
 

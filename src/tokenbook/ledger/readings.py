@@ -7,26 +7,24 @@ import os
 import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 
 from msgspec import DecodeError, json
 
 from tokenbook.ledger.catching_up import status_folder
 from tokenbook.ledger.database import transaction
 from tokenbook.ledger.files import GIVEN
-from tokenbook.ledger.rollup import milliseconds
-from tokenbook.ledger.segments import EARLIEST, LATEST, load_activity, pack
+from tokenbook.ledger.segments import load_activity, pack
 from tokenbook.ledger.view import View
 from tokenbook.usage.query import Query
 from tokenbook.usage.readings import Reading
 from tokenbook.usage.records import Quota
+from tokenbook.usage.times import EARLIEST, LATEST, milliseconds, utc_time
 
 _HANDED_BY, _PATH = "claude", "status line"
 _FILE = (
     f"SELECT id FROM files WHERE path = CAST('{_PATH}' AS BLOB) AND source = '{_HANDED_BY}' AND machine = ''"
 )
 _LONGEST_WINDOW_MINUTES = 10 * 366 * 24 * 60
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def readings(view: View, query: Query) -> set[Reading]:
@@ -116,6 +114,5 @@ def _reading(source: str, quota: Quota) -> Reading:
 
 
 def _quota(reading: Reading) -> Quota:
-    at = _EPOCH + timedelta(milliseconds=reading.at)
-    resets = _EPOCH + timedelta(milliseconds=reading.resets) if reading.resets else None
+    at, resets = utc_time(reading.at), utc_time(reading.resets) if reading.resets else None
     return Quota(at, reading.limit, reading.minutes, reading.percent, resets, reading.plan)

@@ -10,12 +10,12 @@ from tokenbook.ledger.files import CUSTOM
 from tokenbook.ledger.identity import Segment
 from tokenbook.ledger.keys import remove_keys
 from tokenbook.ledger.resolver import Resolver
-from tokenbook.ledger.rollup import milliseconds
 from tokenbook.ledger.segments import anchors, describe, load_activity, load_sightings
 from tokenbook.usage.money import DOLLAR
+from tokenbook.usage.query import TOKEN_COUNTS
 from tokenbook.usage.records import Sighting
+from tokenbook.usage.times import milliseconds
 
-_COUNTERS = ("input", "cache_read", "cache_write", "output", "reasoning", "cache_write_1h")
 _ALL_KEYS = "(SELECT * FROM keys UNION ALL SELECT * FROM repeated_keys)"
 
 
@@ -56,16 +56,16 @@ def _subtract(db: sqlite3.Connection, segment: int, event: Sighting) -> None:
 
     One from before all of the segment's sums was never the segment's own.
     """
-    values = {name: getattr(event, name) for name in (*_COUNTERS, "model")}
+    values = {name: getattr(event, name) for name in (*TOKEN_COUNTS, "model")}
     values["dollars"], values["picodollars"] = divmod(event.cost, DOLLAR)
     row = db.execute(
         "SELECT rowid FROM rollup WHERE segment = :segment AND model = :model AND first <= :at"
-        f" AND {' AND '.join(f'{name} >= :{name}' for name in _COUNTERS[:3])}"
+        f" AND {' AND '.join(f'{name} >= :{name}' for name in TOKEN_COUNTS[:3])}"
         " ORDER BY last < :at, first DESC",
         {**values, "segment": segment, "at": milliseconds(event.at)},
     ).fetchone()
     if row:
-        lessened = ", ".join(f"{name} = max(0, {name} - :{name})" for name in _COUNTERS)
+        lessened = ", ".join(f"{name} = max(0, {name} - :{name})" for name in TOKEN_COUNTS)
         db.execute(
             f"UPDATE rollup SET events = events - 1, {lessened}, dollars = dollars - :dollars,"
             " picodollars = picodollars - :picodollars WHERE rowid = :row",

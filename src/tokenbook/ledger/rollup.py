@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from msgspec import Struct, msgpack
 from msgspec.structs import astuple
@@ -10,11 +10,10 @@ from msgspec.structs import astuple
 from tokenbook.usage.money import DOLLAR
 from tokenbook.usage.query import QUARTER_MS
 from tokenbook.usage.records import MAX_COUNT, MAX_DOLLARS, Origin, Sighting
+from tokenbook.usage.times import EPOCH, milliseconds
 
 RollupRow = tuple[int | str, ...]  # The rollup's columns from `quarter` on.
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MILLISECOND = timedelta(milliseconds=1)
 _QUARTER = timedelta(milliseconds=QUARTER_MS)
 # Whatever fits in this many bits is within its limit.
 _COUNT_BITS = MAX_COUNT.bit_length() - 1
@@ -35,10 +34,6 @@ class _Sum:
         self.output = self.reasoning = self.cache_write_1h = self.cost = 0
 
 
-def milliseconds(at: datetime) -> int:
-    return (at - _EPOCH) // _MILLISECOND
-
-
 def _check(event: Sighting) -> None:
     """A reader can add up numbers that are each within the limit, and what is stored must load again."""
     msgpack.decode(msgpack.encode(event), type=Sighting)
@@ -47,8 +42,8 @@ def _check(event: Sighting) -> None:
 def summarize(events: Iterable[Sighting], bands: Sequence[int]) -> Summary:
     """Raises ValidationError or OverflowError for an impossible counter or cost."""
     sums: dict[tuple[int, Origin, str, str, str, int, int], _Sum] = {}
-    quarter, since, until = 0, _EPOCH, _EPOCH
-    group, current = None, _Sum(_EPOCH)
+    quarter, since, until = 0, EPOCH, EPOCH
+    group, current = None, _Sum(EPOCH)
     for e in events:
         bits = e.input | e.cache_read | e.cache_write | e.output | e.reasoning | e.cache_write_1h
         if bits >> _COUNT_BITS:
@@ -60,8 +55,8 @@ def summarize(events: Iterable[Sighting], bands: Sequence[int]) -> Summary:
             continue
         # Most events fall in the same quarter and group as the one before, which is quicker to test.
         if not since <= at < until:
-            quarter = (at - _EPOCH) // _QUARTER
-            since = _EPOCH + quarter * _QUARTER
+            quarter = (at - EPOCH) // _QUARTER
+            since = EPOCH + quarter * _QUARTER
             until = since + _QUARTER
         band = bisect_left(bands, prompt) if e.single else -1
         if (own := (quarter, e.origin, e.model, e.provider, e.tier, e.logged, band)) != group:

@@ -70,7 +70,7 @@ CREATE TABLE rollup ({ROLLUP_COLUMNS});
 CREATE INDEX rollup_by_segment ON rollup (segment);
 CREATE INDEX rollup_by_quarter ON rollup (quarter);
 
--- Here a day is named by its first quarter.
+-- Here a day is named by the first of its 96 quarter hours.
 CREATE TABLE day_sums (
     quarter INTEGER, source TEXT, machine TEXT, model TEXT, provider TEXT, tier TEXT, logged INTEGER,
     band INTEGER, prompt INTEGER, first INTEGER, last INTEGER, events INTEGER, input INTEGER,

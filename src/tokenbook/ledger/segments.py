@@ -7,7 +7,6 @@ as large. Reports read the rollup, so blobs are opened only for detail and where
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -15,7 +14,7 @@ from msgspec import DecodeError, Struct, ValidationError, json, msgpack, structs
 
 from tokenbook.ledger.database import DamagedRowError
 from tokenbook.ledger.identity import Segment, merged
-from tokenbook.ledger.rollup import RollupRow, milliseconds, summarize
+from tokenbook.ledger.rollup import RollupRow, summarize
 from tokenbook.usage.records import (
     MAX_NAME,
     Message,
@@ -27,10 +26,10 @@ from tokenbook.usage.records import (
     ToolResult,
     identity,
 )
+from tokenbook.usage.times import EARLIEST, LATEST, milliseconds
 from tokenbook.usage.zstd import zstd
 
 RECORDS = 8192
-EARLIEST, LATEST = datetime(2000, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
 
 END_OF_FILE = "(SELECT max(live.last) FROM segments live WHERE live.file = {} AND live.retired = 0)"
 

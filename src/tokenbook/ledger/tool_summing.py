@@ -4,19 +4,17 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
-from datetime import timedelta
 
 from tokenbook.ledger.database import LedgerError, connect, id_list, transaction
 from tokenbook.ledger.detail import calls_of, families_of, relatives
 from tokenbook.ledger.identity import Segment
-from tokenbook.ledger.rollup import milliseconds
 from tokenbook.ledger.tool_families import forget_tool_sums
 from tokenbook.ledger.view import View
 from tokenbook.usage.query import QUARTER_MS, Query
 from tokenbook.usage.records import Origin, ToolCall, ToolResult
+from tokenbook.usage.times import MILLISECOND, milliseconds
 
 _VALUES = ", ".join("?" * 16)
-_MILLISECOND = timedelta(milliseconds=1)
 
 Made = tuple[ToolCall, ToolResult | None, Segment]
 
@@ -63,7 +61,7 @@ def _sums(calls: Iterable[Made]) -> Iterator[tuple[str | int, ...]]:
     for key, group in rows.items():
         outcomes = [result and result.failed for _, result, _ in group]
         times = [result.at - call.at for call, result, _ in group if result]
-        lengths = [max(time // _MILLISECOND, 0) for time in times]
+        lengths = [max(time // MILLISECOND, 0) for time in times]
         yield (
             *key, milliseconds(min(call.at for call, _, _ in group)), len(group), outcomes.count(True),
             outcomes.count(None), len(lengths), sum(lengths), max(lengths, default=0),

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from tokenbook.pricing.prices import Prices, Rates, Schedule
 from tokenbook.pricing.rules import EPOCH
 from tokenbook.usage.money import to_dollars
-from tokenbook.usage.query import DAY_MS
+from tokenbook.usage.query import DAY_MS, MINUTE_MS
 
 Row = dict[str, Any]
 KINDS = ("input", "cache_read", "cache_write", "cache_write_1h", "output")
@@ -28,7 +28,7 @@ def _per_million(rates: Rates | None) -> Row:
 
 
 def _clock(since_midnight: int) -> str:
-    return "{:02}:{:02}".format(*divmod(since_midnight // 60_000, 60))
+    return "{:02}:{:02}".format(*divmod(since_midnight // MINUTE_MS, 60))
 
 
 def current(prices: Prices, model: str, provider: str, now: int) -> Row:

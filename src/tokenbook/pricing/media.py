@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from tokenbook.pricing.names import ModelName, key
 from tokenbook.pricing.prices import Prices
 from tokenbook.usage.money import from_dollars
+from tokenbook.usage.query import HOUR_MS
 
 
 class Listing(NamedTuple):
@@ -107,7 +108,7 @@ def with_surcharge(usage: Usage, units: Mapping[str, Decimal], token_cost: int) 
 def media_cost(usage: Usage, units: Mapping[str, Decimal]) -> int | None:
     """Picodollars, for a model that is not priced by the token. None is unpriced."""
     if usage.milliseconds and (hourly := units.get("audio_hours") or units.get("input_audio_hours")):
-        return usage.milliseconds * from_dollars(hourly) // 3_600_000
+        return usage.milliseconds * from_dollars(hourly) // HOUR_MS
     if usage.characters and "input_mchars" in units:
         return usage.characters * from_dollars(units["input_mchars"]) // 10**6
     if found := _listing_for(usage.model):

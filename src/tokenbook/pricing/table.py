@@ -14,6 +14,7 @@ from datetime import date
 from tokenbook.pricing.names import ModelName, provider_id
 from tokenbook.pricing.rules import Rule, Steps, midnight
 from tokenbook.usage.folders import data_folder
+from tokenbook.usage.query import MINUTE_MS
 
 FORMAT = "1"
 SHIPPED = os.path.join(os.path.dirname(__file__), "table.tsv")
@@ -35,7 +36,7 @@ def _rule(text: str) -> Rule:
         {name: _steps(steps) for name, steps in words.items()},
         tier,
         midnight(date.fromisoformat(start)) if start else None,
-        tuple((int(clock[:2]) * 60 + int(clock[3:])) * 60_000 for clock in hours.split("-") if clock),
+        tuple((int(clock[:2]) * 60 + int(clock[3:])) * MINUTE_MS for clock in hours.split("-") if clock),
     )
 
 

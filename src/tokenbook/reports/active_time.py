@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from tokenbook.ledger import detail
-from tokenbook.ledger.rollup import milliseconds
 from tokenbook.reports.context import Context
 from tokenbook.reports.days import Span
 from tokenbook.reports.totals import Key
+from tokenbook.usage.query import MINUTE_MS
+from tokenbook.usage.times import milliseconds
 
-LONGEST_GAP_MS = 5 * 60_000
+LONGEST_GAP_MS = 5 * MINUTE_MS
 
 
 def active_time(context: Context, by: Sequence[str] = ()) -> Counter[Key]:

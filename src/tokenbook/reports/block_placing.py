@@ -7,9 +7,8 @@ from itertools import pairwise
 from tokenbook.ledger.presence import busy_quarters
 from tokenbook.reports.context import Books
 from tokenbook.reports.opening import APP
-from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice, UsageStore
+from tokenbook.usage.query import DAY_MS, HOUR_MS, QUARTER_MS, Query, Slice, UsageStore
 
-HOUR_MS = 3_600_000
 BLOCK_MS = 5 * HOUR_MS
 BLOCK = "block"
 _BLOCKS_IN_A_QUERY = 500

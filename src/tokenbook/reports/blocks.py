@@ -1,13 +1,12 @@
 """Five-hour blocks, estimated from the times of an agent's requests."""
 
-from tokenbook.reports.block_placing import BLOCK, BLOCK_MS, HOUR_MS, ByBlock, block_starts
+from tokenbook.reports.block_placing import BLOCK, BLOCK_MS, ByBlock, block_starts
 from tokenbook.reports.context import Context
 from tokenbook.reports.days import Span
 from tokenbook.reports.opening import APP
 from tokenbook.reports.totals import Key, Report, Row, Tally, costliest, nest
 from tokenbook.usage.money import DIGITS, to_dollars
-
-MINUTE_MS = 60_000
+from tokenbook.usage.query import HOUR_MS, MINUTE_MS
 
 
 def blocks(context: Context, *, active: bool = False) -> Report:

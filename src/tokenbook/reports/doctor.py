@@ -17,6 +17,7 @@ from tokenbook.settings import Settings
 from tokenbook.sources.registry import all_sources
 from tokenbook.team.machines import last_seen
 from tokenbook.usage.query import Query
+from tokenbook.usage.times import utc_time
 
 FOUND, NO_LOGS, NOT_INSTALLED, UNREADABLE = "found", "no logs", "not installed", "unreadable"
 _COUNTS = (
@@ -62,7 +63,7 @@ def _report(view: View, settings: Settings, prices: Prices, checkup: Checkup) ->
         "rows": rows,
         "store": _store(view, settings, sum(held.values(), Counter[str]()), is_sound=not in_store),
         "machines": [
-            {"machine": machine, "last_sync": datetime.fromtimestamp(at / 1000, UTC)}
+            {"machine": machine, "last_sync": utc_time(at)}
             for machine, at in sorted(last_seen(view.db).items())
         ],
         "prices": {

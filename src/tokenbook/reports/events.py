@@ -7,7 +7,6 @@ from operator import itemgetter
 
 from tokenbook.ledger import detail
 from tokenbook.ledger.damage import require_sound
-from tokenbook.ledger.rollup import milliseconds
 from tokenbook.pricing import Charge
 from tokenbook.reports.catalog import notes_on
 from tokenbook.reports.context import Books, Context
@@ -18,6 +17,7 @@ from tokenbook.reports.totals import Report, Row, Tally
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.query import Slice
 from tokenbook.usage.records import Sighting
+from tokenbook.usage.times import milliseconds
 
 
 def charged_events(context: Context) -> Iterator[tuple[detail.Event, Slice, Charge]]:

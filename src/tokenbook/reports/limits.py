@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from tokenbook.ledger import detail
 from tokenbook.ledger.readings import readings
-from tokenbook.ledger.rollup import milliseconds
 from tokenbook.pricing import Charge
 from tokenbook.reports.blocks import active_rows
 from tokenbook.reports.context import Context
@@ -16,6 +15,7 @@ from tokenbook.reports.totals import Report, Row, Tally
 from tokenbook.reports.windows import Series, Window, series_of, window_row
 from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice
 from tokenbook.usage.readings import FIVE_HOURS
+from tokenbook.usage.times import milliseconds
 
 _LONGEST_USUAL_WINDOW_MS = 7 * DAY_MS
 _NEEDED_FOR = "The limits report"

@@ -1,7 +1,7 @@
 """What prune deletes, or would."""
 
 from collections.abc import Sequence
-from datetime import UTC, date, datetime
+from datetime import date
 
 from tokenbook import settings as settings_file
 from tokenbook.ledger.access import FAILURES, reason
@@ -13,6 +13,7 @@ from tokenbook.reports.opening import Access, ledger_scope, required_store
 from tokenbook.reports.totals import Report, Row
 from tokenbook.usage.errors import TokenbookError, UsageError
 from tokenbook.usage.query import DAY_MS
+from tokenbook.usage.times import utc_time
 
 _COUNTS = ("events", "tool_calls", "messages")
 
@@ -58,6 +59,6 @@ def _row(candidate: Candidate) -> Row:
         "source": file.source,
         "path": file.path,
         "reason": why,
-        "last": last and datetime.fromtimestamp(last / 1000, UTC),
+        "last": last and utc_time(last),
         **{name: sum(getattr(segment, name) for segment in segments) for name in _COUNTS},
     }

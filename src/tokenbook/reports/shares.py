@@ -7,10 +7,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tokenbook.reports.windows import Series, Window
+from tokenbook.usage.query import MINUTE_MS
 
 ELSEWHERE = None
 _STEP = 1  # Providers round to a whole percent.
-_PAUSE_MS = 5 * 60_000
+_PAUSE_MS = 5 * MINUTE_MS
 _REQUESTS_TO_JUDGE_BY = 5
 _TOO_MUCH = 5  # Cost is only roughly what providers count, but it is not out by this factor.
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from tokenbook.usage.query import MINUTE_MS
 from tokenbook.usage.readings import FIVE_HOURS, WEEK, Reading
 
 SOURCE = "claude"
@@ -52,7 +53,7 @@ def _readings(limits: object, now: int) -> Iterator[Reading]:
     for name, minutes in _WINDOWS.items():
         percent, seconds = _number(limits, name, "used_percentage"), _number(limits, name, "resets_at")
         resets = int(seconds * 1000) if seconds else None
-        if resets and resets > now + 2 * minutes * 60_000:
+        if resets and resets > now + 2 * minutes * MINUTE_MS:
             resets = None  # No window of this length ends then.
         if percent is not None and percent <= 1000:
             yield Reading(SOURCE, SOURCE, minutes, now, round(float(percent), 4), resets)

@@ -5,9 +5,10 @@ from tokenbook.reports.context import Context
 from tokenbook.reports.events import charged_events
 from tokenbook.reports.totals import Row, Tally
 from tokenbook.usage.money import to_dollars
+from tokenbook.usage.query import MINUTE_MS
 
 # A provider's cache lasts five minutes unless more is paid for.
-_PAUSE_MS = 5 * 60_000
+_PAUSE_MS = 5 * MINUTE_MS
 _LARGE_WRITE = 10_000
 # Within one moment: the prompt, the request that answers it, its text, and the tools that it calls.
 _ORDER = {"user": 0, "request": 1, "assistant": 2, "tool": 3}

@@ -13,11 +13,11 @@ from tokenbook.reports.selection import Names
 from tokenbook.reports.totals import Key, Report, Row, Tally, costliest, regroup
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.money import DOLLAR, to_dollars
+from tokenbook.usage.query import HOUR_MS
 
 METRICS = ("cost", "tokens", "hours")
 MAX_DAYS = 36_600
 SPIKE_FACTOR = 3
-_HOUR_MS = 3_600_000
 
 
 def trends(context: Context, *, metric: str = "cost", by: Names = ()) -> Report:
@@ -85,7 +85,7 @@ def _amounts(context: Context, metric: str, by: Names, tallies: Mapping[Key, Tal
 def _value(metric: str, amount: float) -> Decimal | float:
     if metric == "cost":
         return to_dollars(round(amount))
-    return round(amount) if metric == "tokens" else round(amount / _HOUR_MS, 4)
+    return round(amount) if metric == "tokens" else round(amount / HOUR_MS, 4)
 
 
 def _median(costs: list[int]) -> int:

@@ -9,11 +9,11 @@ from xxhash import xxh32_intdigest
 from tokenbook.ledger.database import id_list
 from tokenbook.ledger.identity import Segment
 from tokenbook.ledger.resolver import Outcome, Resolver
-from tokenbook.ledger.rollup import milliseconds
 from tokenbook.team import sql
 from tokenbook.team.database import Batch, Pusher
 from tokenbook.team.own import Own
 from tokenbook.usage.records import Origin
+from tokenbook.usage.times import LATEST_MS, milliseconds
 
 ROWS = 20_000  # A batch is closed once it has this many.
 _MAX_REVISION = 2**63 - 1
@@ -59,7 +59,7 @@ class Batcher:
         nothing = (0,) * (len(sql.NUMBERS) - sql.NUMBERS.index("parser"))
         # Dated after every real sighting, so that none loses its time to this one.
         rows = (
-            (key, _digest((self._pusher, parser)), sql.LAST_MS, 1, 0, 0, parser, *nothing)
+            (key, _digest((self._pusher, parser)), LATEST_MS, 1, 0, 0, parser, *nothing)
             for key, parser in gone.items()
         )
         while batch := list(islice(rows, ROWS)):

@@ -10,14 +10,13 @@ Of two pushers of one key, at least one begins after both have inserted, so no l
 from collections.abc import Iterator, Sequence
 
 from tokenbook.team import sql
-from tokenbook.usage.query import DAY_MS, QUARTER_MS
+from tokenbook.usage.query import DAY_MS, DAY_QUARTERS, QUARTER_MS
 
 STEPS = ("tokenbook_inbox", "tokenbook_settle", "tokenbook_add_up")
 INBOX = (*sql.NUMBERS, *sql.LABELS, *sql.PUSHER, "sequence")
 NOW = "toUnixTimestamp64Micro(now64(6))"
 WIDE_COST = "toInt128(cost)"
 
-_QUARTERS_A_DAY = DAY_MS // QUARTER_MS
 _IN_CELL = tuple(name for name in (*sql.SUM_KEYS, *sql.MEASURES) if name != "person")
 _IN_DAY = (*sql.TOTAL_KEYS, *sql.MEASURES)
 _TYPES = {
@@ -134,7 +133,7 @@ def _views(s: str) -> dict[str, str]:
     return {
         "sums": f"SELECT day, person, {_unpacked(f'tokenbook_cells{s}', _IN_CELL)}",
         "totals": f"SELECT day, {_unpacked(f'tokenbook_days{s}', _IN_DAY)}",
-        "events": f"SELECT intDiv(quarter, {_QUARTERS_A_DAY}) AS day, * FROM {events}",
+        "events": f"SELECT intDiv(quarter, {DAY_QUARTERS}) AS day, * FROM {events}",
     }
 
 
@@ -187,7 +186,7 @@ def _cells(s: str, bands: Sequence[int], cells: str, contested: str, homes: str)
     return f"""
         SELECT day, person, {", ".join(f"each_{name}" for name in _IN_CELL)}
         FROM ({cells}) AS touched LEFT JOIN (
-            SELECT toInt32(intDiv(quarter, {_QUARTERS_A_DAY})) AS day, person, {_packed(_IN_CELL)}
+            SELECT toInt32(intDiv(quarter, {DAY_QUARTERS})) AS day, person, {_packed(_IN_CELL)}
             FROM ({sums}) GROUP BY day, person
         ) AS packed USING (day, person)
     """

@@ -6,12 +6,12 @@ from typing import BinaryIO, NamedTuple
 
 from tokenbook.team.state import is_name
 from tokenbook.usage.errors import TokenbookError
+from tokenbook.usage.times import LATEST_MS
 
 VERSION = 1
 SUFFIX = ".tokenbook"
 _MAGIC = b"tokenbook bundle "
 _MAX_LINE = 1024
-_LAST_MS = 7_258_118_400_000
 
 
 class BundleError(TokenbookError):
@@ -50,7 +50,7 @@ def read_header(file: BinaryIO) -> Header:
         tuple(map(type, header)) == (str, str, int, str)
         and is_name(header.machine)
         and re.fullmatch(r"[0-9a-z]{1,32}", header.ledger)
-        and 0 <= header.exported < _LAST_MS
+        and 0 <= header.exported < LATEST_MS
     )
     if not is_sound:
         raise BundleError("it is damaged")

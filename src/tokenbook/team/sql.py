@@ -7,7 +7,9 @@ sums that those sightings touch are made again from them, so a repeat changes no
 from collections.abc import Iterable, Sequence
 
 from tokenbook.usage.money import DOLLAR
+from tokenbook.usage.query import TOKEN_COUNTS
 from tokenbook.usage.records import MAX_COUNT, MAX_DOLLARS
+from tokenbook.usage.times import LATEST_MS
 
 VERSION = 1
 
@@ -15,27 +17,27 @@ PUSHER = ("person", "machine")
 PLACE = ("source", "session", "project", "repository", "branch", "subagent")
 RATE = ("model", "provider", "tier")
 LABELS = (*PLACE, *RATE)
-COUNTS = ("input", "cache_read", "cache_write", "output", "reasoning", "cache_write_1h")
 # `digest` tells apart the sightings of one key. `ended` is when the log ended, as of the push.
-NUMBERS = ("key", "digest", "at", "copy", "ended", "revision", "parser", "logged", "single", "cost", *COUNTS)
-LAST_MS = 7_258_118_400_000  # The year 2200.
+NUMBERS = (
+    "key", "digest", "at", "copy", "ended", "revision", "parser", "logged", "single", "cost", *TOKEN_COUNTS,
+)  # fmt: skip
 IS_SOUND = " AND ".join(
     [
-        f"at BETWEEN 0 AND {LAST_MS} AND logged BETWEEN 0 AND 2",
+        f"at BETWEEN 0 AND {LATEST_MS} AND logged BETWEEN 0 AND 2",
         f"cost BETWEEN 0 AND {MAX_DOLLARS * DOLLAR}",
-        *(f"{name} BETWEEN 0 AND {MAX_COUNT}" for name in COUNTS),
+        *(f"{name} BETWEEN 0 AND {MAX_COUNT}" for name in TOKEN_COUNTS),
     ]
 )
 
 _CLAIMED = ("quarter", "at", *PUSHER, *PLACE)
-_COUNTED = (*RATE, "logged", "single", "cost", *COUNTS)
+_COUNTED = (*RATE, "logged", "single", "cost", *TOKEN_COUNTS)
 EVENT = ", ".join((*_CLAIMED, *_COUNTED))
 
 # `sums` are by all that a report can ask for. `totals` are by what most reports ask for, so their number
 # does not grow with the team.
 SUM_KEYS = ("quarter", *PUSHER, *LABELS, "logged", "band")
 TOTAL_KEYS = ("quarter", "source", *RATE, "logged", "band")
-MEASURES = ("prompt", "first", "last", "events", *COUNTS, "cost")
+MEASURES = ("prompt", "first", "last", "events", *TOKEN_COUNTS, "cost")
 _FOLDS = {"prompt": "max", "first": "min", "last": "max"}
 
 _PROMPT = "input + cache_read + cache_write"
@@ -77,7 +79,7 @@ def as_sums(events: str, bands: Sequence[int]) -> str:
     return f"""
         SELECT {", ".join(SUM_KEYS[:-1])}, CASE WHEN single = 0 THEN -1 {steps} ELSE 0 END AS band,
             CASE WHEN single = 0 THEN 0 ELSE {_PROMPT} END AS prompt, at AS first, at AS last, 1 AS events,
-            {", ".join(COUNTS)}, cost
+            {", ".join(TOKEN_COUNTS)}, cost
         FROM ({events}) AS counted WHERE {IS_COUNTED}
     """
 

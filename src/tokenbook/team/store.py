@@ -9,6 +9,7 @@ from tokenbook.team import sql
 from tokenbook.team.database import Row, TeamDatabase
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.query import DAY_MS, NAMES, QUARTER_MS, Query, Slice, local_day_sql
+from tokenbook.usage.times import LATEST_MS
 
 _PRICED_BY = (*sql.RATE, "logged")
 
@@ -74,7 +75,7 @@ class TeamStore:
         if query.end is not None:
             conditions.append(f"quarter < {query.end // QUARTER_MS}")
         if table and database.has_days:
-            first, last = query.start or 0, query.end or sql.LAST_MS
+            first, last = query.start or 0, query.end or LATEST_MS
             conditions.append(f"day BETWEEN {first // DAY_MS} AND {last // DAY_MS}")
         source = table or f"({sql.as_sums('SELECT * FROM tokenbook_events', self._prices.bands)}) AS ones"
 

@@ -3,9 +3,12 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Final, Literal, NamedTuple, Protocol
 
+MINUTE_MS = 60_000
+HOUR_MS = 60 * MINUTE_MS
+DAY_MS = 24 * HOUR_MS
 # Every time zone's offset is a multiple of a quarter hour, so sums by quarter serve them all.
-QUARTER_MS = 900_000
-DAY_MS = 86_400_000
+QUARTER_MS = 15 * MINUTE_MS
+DAY_QUARTERS = DAY_MS // QUARTER_MS
 
 Logged = Literal[0, 1, 2]
 NO_COST: Final = 0
@@ -18,6 +21,8 @@ NAMES = (
     "source", "provider", "model", "session", "directory", "project", "repository", "branch", "subagent",
     "machine",
 )  # fmt: skip
+# In the order of a Sighting, a Slice and the stored sums.
+TOKEN_COUNTS = ("input", "cache_read", "cache_write", "output", "reasoning", "cache_write_1h")
 
 
 class Query(NamedTuple):
@@ -74,4 +79,4 @@ def local_day_sql(offsets: Sequence[tuple[int, int]]) -> str:
         before, after = offset(changes[:middle]), offset(changes[middle:])
         return f"CASE WHEN quarter < {changes[middle][0] // QUARTER_MS} THEN {before} ELSE {after} END"
 
-    return f"(quarter + ({offset(offsets)})) / {DAY_MS // QUARTER_MS}"
+    return f"(quarter + ({offset(offsets)})) / {DAY_QUARTERS}"

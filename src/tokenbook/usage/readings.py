@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from tokenbook.usage.query import MINUTE_MS
+
 FIVE_HOURS, WEEK = 300, 10_080  # In minutes.
-_DRIFT_MS = 5 * 60_000
+_DRIFT_MS = 5 * MINUTE_MS
 
 
 class Reading(NamedTuple):
@@ -19,7 +21,7 @@ class Reading(NamedTuple):
 
     @property
     def length(self) -> int:
-        return self.minutes * 60_000
+        return self.minutes * MINUTE_MS
 
 
 def same_window(resets: int, other: int) -> bool:

@@ -3,7 +3,7 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -20,12 +20,12 @@ from tokenbook.usage.records import (
     ToolResult,
     identity,
 )
+from tokenbook.usage.times import utc_time
 
 VERSIONS = ("1", "2", "3", "4", "5")
 SESSION_TOTALS = ("droid", "goose")  # One row sums up a session.
 _WITH_UNIQUE_IDS = ("claude", "codex")
 _FAILED = {"ok": False, "success": False, "completed": False, "error": True, "failed": True}
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 Row = tuple[Any, ...]
 
@@ -189,10 +189,10 @@ def _call(
     source: str, ms: int, origin: Origin, id: str | None, name: str, status: str, ended: int | None,
     took: int | None,
 ) -> list[Record]:  # fmt: skip
-    call = ToolCall(_name(source, id, ms, name), _EPOCH + timedelta(milliseconds=ms), origin, name)
+    call = ToolCall(_name(source, id, ms, name), utc_time(ms), origin, name)
     if ended is None and status not in _FAILED:
         return [call]
-    at = _EPOCH + timedelta(milliseconds=ms + (took or 0) if ended is None else ended)
+    at = utc_time(ms + (took or 0) if ended is None else ended)
     return [call, ToolResult(call.id, at, _FAILED.get(status))]
 
 
@@ -201,5 +201,5 @@ def _message(
 ) -> list[Record]:
     if role != "user" and not (role == "assistant" and length):
         return []
-    at = _EPOCH + timedelta(milliseconds=ms)
+    at = utc_time(ms)
     return [Message(_name(source, id, ms, role, length), at, origin, role, length, model or "")]

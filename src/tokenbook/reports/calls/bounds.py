@@ -5,10 +5,10 @@ from datetime import UTC, date, datetime, timedelta
 
 from tokenbook.capture.reading import EARLIEST_US, LATEST_US
 from tokenbook.usage.errors import UsageError
+from tokenbook.usage.times import EPOCH
 
 Bound = datetime | date | str | int | None
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _PAST_MICROSECONDS = re.compile(r"[.,]\d{6}(\d+)")
 _LEAST_NANOSECONDS = 10**16  # Anything less was meant as seconds, milliseconds or microseconds.
 _EXPECTED = "a datetime with a time zone, a date (UTC), ISO 8601 text, or Unix nanoseconds"

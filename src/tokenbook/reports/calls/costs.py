@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from tokenbook.capture.reading import Snapshot
-from tokenbook.capture.sums import BY_ESTIMATE, BY_NOTHING, BY_REPORT, BY_TOKENS, DAY_QUARTERS, Sum
+from tokenbook.capture.sums import BY_ESTIMATE, BY_NOTHING, BY_REPORT, BY_TOKENS, Sum
 from tokenbook.pricing import Prices, media
-from tokenbook.usage.query import AGENT_ESTIMATE, NO_COST, QUARTER_MS, REPORTED, Slice
+from tokenbook.usage.query import AGENT_ESTIMATE, DAY_QUARTERS, NO_COST, QUARTER_MS, REPORTED, Slice
 
 # No model has rates for this tier, so usage that is not in tokens is never priced as 0 tokens.
 _NOT_TOKENS = "not in tokens"

@@ -13,7 +13,6 @@ from tokenbook.capture.stores import database_at
 from tokenbook.capture.sums import BY_NOTHING, KEYS, QUARTER_US, Sum
 from tokenbook.pricing import Charge, Prices
 from tokenbook.pricing.media import public_name
-from tokenbook.reports.calls.bounds import EPOCH
 from tokenbook.reports.calls.costs import as_slice, is_uncertain, lacks_usage, sums_by_price
 from tokenbook.reports.context import SCHEMA
 from tokenbook.reports.days import Zone
@@ -21,6 +20,7 @@ from tokenbook.reports.selection import Selection, matching, no_match
 from tokenbook.reports.totals import TOTALS, Report, Row, Tally
 from tokenbook.settings import load
 from tokenbook.usage.query import Slice
+from tokenbook.usage.times import EPOCH
 
 MAX_GROUPS = 200
 NOTICE = "These are recorded subtotals, not an invoice."

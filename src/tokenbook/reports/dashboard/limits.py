@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 
 from tokenbook.reports.block_placing import BLOCK_MS
-from tokenbook.reports.blocks import MINUTE_MS, block_tallies
+from tokenbook.reports.blocks import block_tallies
 from tokenbook.reports.context import Context
 from tokenbook.reports.dashboard.facts import Table, table_of
 from tokenbook.reports.days import Span
@@ -12,6 +12,7 @@ from tokenbook.reports.limits import window_uses
 from tokenbook.reports.shares import ELSEWHERE
 from tokenbook.reports.totals import Row, Tally
 from tokenbook.reports.windows import window_row
+from tokenbook.usage.query import MINUTE_MS
 
 _NAMES = ("project", "branch", "model", "machine", "session")
 _WINDOW = (
