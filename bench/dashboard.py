@@ -94,6 +94,7 @@ def _round(browser: Browser, env: dict[str, str], timings: Timings) -> None:
 
         page = browser.new_page()
         timings["usable, in a new tab"].append(_open(page, url))
+        page.locator("#tools tbody").wait_for()
         for name, change in _CHANGES.items():
             timings[name].append(page.evaluate(_CHANGE, change))
         page.keyboard.press("Escape")

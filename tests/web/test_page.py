@@ -206,7 +206,7 @@ def test_sums_are_withheld_until_their_older_days_have_arrived(home, serve, brow
         # The page as a server sends it in its first moments, and no news until that is lifted.
         tab.route(lambda at: at == url, lambda route: route.fulfill(body=opening, content_type="text/html"))
         tab.route("**/changes?*", lambda route: route.abort())
-        opening = Page(served=True).holding(follower.changes(0))
+        opening = Page(served=True).holding(follower.first_paint())
         tab.goto(url)
         page = Dashboard(tab, url)
         expect(requests(page)).to_have_text("1")

@@ -57,11 +57,15 @@ class Follower:
 
     def changes(self, after: int) -> str:
         """The parts that are newer than a revision, as JSON."""
-        self._ready.wait()
-        self._wanted.set()
-        parts = self._parts
-        newer = ",".join(f'"{name}":{text}' for name, (revision, text) in parts.items() if revision > after)
-        return f'{{"revision":{_revision(parts)},"parts":{{{newer}}}}}'
+        parts = self._latest()
+        return _message(_revision(parts), {name: text for name, (at, text) in parts.items() if at > after})
+
+    def first_paint(self) -> str:
+        """Like `changes(0)`, but the many rows about tools are left for the page to ask for next."""
+        parts = self._latest()
+        later = {name: at for name, (at, _) in parts.items() if name.startswith("tools.")}
+        revision = min(later.values()) - 1 if later else _revision(parts)
+        return _message(revision, {name: text for name, (_, text) in parts.items() if name not in later})
 
     def timeline(self, source: str, session: str) -> str:
         return self._table(lambda context: facts.timeline(context, source, session))
@@ -69,6 +73,11 @@ class Follower:
     def limits(self, last: date) -> str:
         """For a range that ends before the windows that are followed."""
         return self._table(lambda context: windows(context, last, _LIMIT_DAYS))
+
+    def _latest(self) -> Mapping[str, tuple[int, str]]:
+        self._ready.wait()
+        self._wanted.set()
+        return self._parts
 
     def _table(self, build: Callable[[Context], Table]) -> str:
         return as_json(packed(self._consult(build)))
@@ -141,6 +150,11 @@ class Follower:
                 parts[name] = revision, text
         self._parts = parts
         self._ready.set()
+
+
+def _message(revision: int, texts: Mapping[str, str]) -> str:
+    parts = ",".join(f'"{name}":{text}' for name, text in texts.items())
+    return f'{{"revision":{revision},"parts":{{{parts}}}}}'
 
 
 def _revision(parts: Mapping[str, tuple[int, str]]) -> int:

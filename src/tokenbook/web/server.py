@@ -78,7 +78,7 @@ class Site:
         match path, query:
             case "/", _:
                 self.on_visit()
-                return Reply(HTTPStatus.OK, "text/html", self._page.holding(self._follower.changes(0)))
+                return Reply(HTTPStatus.OK, "text/html", self._page.holding(self._follower.first_paint()))
             case "/changes", {"after": after} if re.fullmatch("[0-9]{1,18}", after):
                 return _json(self._follower.changes(int(after)))
             case "/timeline", {"source": source, "session": session}:

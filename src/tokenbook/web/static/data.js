@@ -64,7 +64,9 @@ export async function windowsUpTo(day) {
 
 /** A hidden page asks for nothing, which lets the server rest. */
 export async function follow(onChange, onConnection) {
+  onConnection(true);
   for (;;) {
+    await pause("tools.past" in parts || failure() ? POLL_MS : STARTING_POLL_MS);
     if (!document.hidden) {
       const news = await ask("changes", { after: revision }).catch(() => null);
       onConnection(news !== null);
@@ -76,7 +78,6 @@ export async function follow(onChange, onConnection) {
       }
       if (!news) await pause(4 * POLL_MS);
     }
-    await pause("tools.past" in parts ? POLL_MS : STARTING_POLL_MS);
   }
 }
 
