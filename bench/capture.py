@@ -43,7 +43,9 @@ class Naive:
         if is_postgres(location):
             self.connection, self.mark = psycopg.connect(location, autocommit=True), "%s"
         else:
-            self.connection = sqlite3.connect(location, 60, isolation_level=None, check_same_thread=False)
+            self.connection = sqlite3.connect(
+                location, timeout=60, isolation_level=None, check_same_thread=False
+            )
             self.mark = "?"
             for setting in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"):
                 self.connection.execute(f"PRAGMA {setting}")

@@ -21,7 +21,7 @@ class Stored:
     def connect(self):
         if self.is_postgres:
             return psycopg.connect(self.location, autocommit=True)
-        return sqlite3.connect(self.location, 30, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(self.location, timeout=30, isolation_level=None, check_same_thread=False)
 
     def rows(self):
         with closing(self.connect()) as connection:

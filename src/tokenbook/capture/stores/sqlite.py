@@ -125,7 +125,7 @@ class Sqlite(Database):
         self._inode = os.stat(self._path).st_ino
         connection = self._connection = sqlite3.connect(
             self._path,
-            self._timeout,
+            timeout=self._timeout,
             isolation_level=None,
             check_same_thread=False,
             cached_statements=4 * _MAX_ROWS,
