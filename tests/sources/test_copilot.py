@@ -184,6 +184,7 @@ def test_a_store_deleted_before_the_shutdown_doubles_nothing(home, cli, store, r
     assert with_and_without_history(cli) == (335, 335)
     aside.rename(path)
     assert totals(cli, "events", "total") == (3, 335)
+    assert [(e.origin.session, e.at.minute) for e in stored(home).events] == [("one", n) for n in (1, 2, 3)]
 
 
 def test_a_database_made_anew_before_the_shutdown_doubles_nothing(home, cli):

@@ -9,13 +9,13 @@ from msgspec import Struct, field, msgpack
 from xxhash import xxh3_64_hexdigest
 
 from tokenbook.sources.copilot.session import REQUEST, SHUTDOWN, START, Event, origin_at_start
-from tokenbook.sources.copilot.tally import DEDUCTED, NanoUnits, Request, Tally, picodollars
+from tokenbook.sources.copilot.tally import DEDUCTED, NanoUnits, Request, Tally, picodollars, withdrawn
 from tokenbook.sources.copilot.telemetry import Span, ranked, spans_in
 from tokenbook.sources.log import Cursor, Log
 from tokenbook.sources.sessions import in_utc
 from tokenbook.sources.sqlite import Memory, Row, changed_parts, snapshot
 from tokenbook.sources.whereabouts import COPILOT_DATABASE, copilot_home, copilot_sessions, copilot_telemetry
-from tokenbook.usage.records import Count, Origin, Record, Sighting
+from tokenbook.usage.records import Count, Origin, Record
 
 
 class _SessionRow(Row):
@@ -114,17 +114,13 @@ def _version(path: str | None) -> tuple[int, ...]:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _withdrawn(key: int, request: Request, revision: int) -> Sighting:
-    return Sighting(key, request.at, Origin(), "", revision=revision + 1)
-
-
 def _records(id: str, session: _Session, path: str | None, awaiting: dict[int, Request]) -> Iterator[Record]:
     origin, tally, shutdowns = Origin(id, session.directory), Tally(), []
     # What is wrong with the session's log is reported for that log.
     for event in Log(path).rows(Event) if path and os.access(path, os.R_OK) else ():
         if event.type == REQUEST:
             sums = [(request, key) for request, key in (*session.requests, *session.outranked) if key]
-            yield from (_withdrawn(key, request, DEDUCTED) for request, key in sums)
+            yield from (withdrawn(key, request.at, DEDUCTED) for request, key in sums)
             return
         if event.type == START and event.data:
             start = origin_at_start(event.data, id)
@@ -132,7 +128,7 @@ def _records(id: str, session: _Session, path: str | None, awaiting: dict[int, R
         elif event.type == SHUTDOWN and event.data and event.timestamp:
             shutdowns.append((event.id, event.timestamp, event.data.model_metrics or {}))
     for request, own in session.outranked:
-        yield _withdrawn(own, request, DEDUCTED if any(request.at <= at for _, at, _ in shutdowns) else 0)
+        yield withdrawn(own, request.at, DEDUCTED if any(request.at <= at for _, at, _ in shutdowns) else 0)
     waiting = sorted(session.requests, key=lambda pair: pair[0].at)[::-1]
     for shutdown in (*shutdowns, None):
         while waiting and (shutdown is None or waiting[-1][0].at <= shutdown[1]):

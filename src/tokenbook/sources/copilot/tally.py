@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from tokenbook.sources.names import UNKNOWN_MODEL
 from tokenbook.usage.query import REPORTED
-from tokenbook.usage.records import Count, Origin, Sighting, Time, identity, withdrawal
+from tokenbook.usage.records import Count, Origin, Sighting, Time, identity
 
 NanoUnits = Annotated[float, Meta(ge=0, le=10**17)]
 
@@ -117,7 +117,14 @@ def withdrawals(requests: dict[int, Request], remainder: Sighting) -> list[Sight
     }
     if sum(request.amounts[0] + request.amounts[3] for request in held.values()) > remainder.total:
         return []  # They are from a run that was killed.
-    return [withdrawal(key, requests.pop(key).at) for key in held]
+    for key in held:
+        del requests[key]
+    return [withdrawn(key, remainder.at) for key in held]
+
+
+def withdrawn(key: int, at: Time, revision: int = 0) -> Sighting:
+    """Withdraws up to that revision. As a copy, it leaves a later one its own time and origin."""
+    return Sighting(key, at, Origin(), "", copy=True, revision=revision + 1)
 
 
 def picodollars(nano_units: float | None) -> int:
