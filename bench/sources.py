@@ -2,7 +2,8 @@
 
 Each tool prints its monthly report as JSON: cold, with no stored state, and then warm. A figure is the best
 round's wall time for the whole process. A ratio is the fastest peer's time over tokenbook's, among the
-peers that find usage in that format. A tokenbook run whose total is wrong stops the benchmark.
+peers that find usage in that format, right or wrong. Beside a peer's times is its total as a share of the
+true one, if they differ. A tokenbook run whose total is wrong stops the benchmark.
 """
 
 import argparse
@@ -13,12 +14,19 @@ import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 from bench import formats
 from bench.timing import PEERS, TOKENBOOK, environment, peer_command, run
 
-STAGES = ("cold", "warm")
 SOURCES = sorted(module.name for module in pkgutil.iter_modules(formats.__path__))
+_TOKSCALE_COUNTERS = ("input", "output", "cacheRead", "cacheWrite", "reasoning")
+
+
+class Timing(NamedTuple):
+    cold: float
+    warm: float
+    tokens: int  # As the tool reports them.
 
 
 def generate(source: str, folder: Path, requests: int, seed: int = 0) -> int:
@@ -39,9 +47,8 @@ def generate(source: str, folder: Path, requests: int, seed: int = 0) -> int:
     return int(expected.read_text())
 
 
-def one_round(tool: str, logs: Path, total: int, patience: int) -> dict[str, float] | None:
-    """Seconds by stage. None for a peer that does not read this format, fails, or takes too long."""
-    seconds = {}
+def one_round(tool: str, logs: Path, patience: int) -> Timing | str:
+    """Or why a peer has no figures."""
     with tempfile.TemporaryDirectory() as scratch:
         env = environment(logs, scratch)
         # Some agents keep their logs under the same variables as the tools keep their state.
@@ -49,61 +56,64 @@ def one_round(tool: str, logs: Path, total: int, patience: int) -> dict[str, flo
             Path(env[variable]).mkdir()
             for agent in (logs / usual).glob("*"):
                 Path(env[variable], agent.name).symlink_to(agent)
-        for stage in STAGES:
-            taken = _time_own(env, total) if tool == "tokenbook" else _time_peer(tool, env, patience)
-            if taken is None:
-                return None
-            seconds[stage] = taken
-    return seconds
+        if tool == "tokenbook":
+            cold, warm = (run([TOKENBOOK, "monthly", "--json"], env) for _ in range(2))
+            reports = [json.loads(done.output) for done in (cold, warm)]
+            if reports[0]["incomplete"] or reports[0]["totals"] != reports[1]["totals"]:
+                sys.exit(f"The reports for {logs} are incomplete, or differ: {reports}")
+            return Timing(cold.seconds, warm.seconds, reports[0]["totals"]["total"])
+        command = ["timeout", str(patience), *peer_command(tool)]
+        try:
+            cold = run(command, env)
+            if not (tokens := _peers_total(json.loads(cold.output))):
+                return "finds nothing"
+            return Timing(cold.seconds, run(command, env).seconds, tokens)
+        except SystemExit as failure:
+            return f"over {patience} s" if "exited with 124:" in str(failure) else "fails"
 
 
-def _time_own(env: dict[str, str], total: int) -> float:
-    done = run([TOKENBOOK, "monthly", "--json"], env)
-    report = json.loads(done.output)
-    if report["totals"]["total"] != total or report["incomplete"]:
-        sys.exit(f"The total for {env['HOME']} is not {total}: {report['totals']} {report['incomplete']}")
-    return done.seconds
+def _peers_total(report: dict) -> int:
+    if "entries" in report:  # tokscale states no total, and keeps reasoning beside output.
+        return sum(month[counter] for month in report["entries"] for counter in _TOKSCALE_COUNTERS)
+    return (report.get("totals") or {}).get("totalTokens", 0)
 
 
-def _time_peer(peer: str, env: dict[str, str], patience: int) -> float | None:
-    try:
-        done = run(["timeout", str(patience), *peer_command(peer)], env)
-    except SystemExit as failure:
-        print(f"Left out: {failure}", file=sys.stderr)
-        return None
-    report = json.loads(done.output)
-    return done.seconds if report.get("monthly") or report.get("entries") else None
-
-
-def measure(
-    logs: Path, total: int, rounds: int, peers: list[str], patience: int
-) -> dict[str, dict[str, float]]:
-    """The best seconds by tool and stage, from interleaved rounds."""
-    results: dict[str, list[dict[str, float]]] = {tool: [] for tool in ("tokenbook", *peers)}
+def measure(logs: Path, total: int, rounds: int, peers: list[str], patience: int) -> dict[str, Timing | str]:
+    """The best of interleaved rounds, by tool."""
+    best: dict[str, Timing | str] = {}
     for _ in range(rounds):
         for path in filter(Path.is_file, logs.rglob("*")):  # Or the first tool would wait for the disk.
             with path.open("rb") as file:
                 while file.read(2**20):
                     pass
-        for tool in list(results):
-            if seconds := one_round(tool, logs, total, patience):
-                results[tool].append(seconds)
-            else:
-                del results[tool]
-    return {tool: {stage: min(r[stage] for r in runs) for stage in STAGES} for tool, runs in results.items()}
+        for tool in ("tokenbook", *peers):
+            if isinstance(earlier := best.get(tool), str):
+                continue
+            best[tool] = now = one_round(tool, logs, patience)
+            if tool == "tokenbook" and now.tokens != total:
+                sys.exit(f"The total for {logs} is {now.tokens}, not {total}.")
+            if earlier and isinstance(now, Timing):
+                best[tool] = Timing(min(now.cold, earlier.cold), min(now.warm, earlier.warm), now.tokens)
+    return best
 
 
-def describe(source: str, logs: Path, best: dict[str, dict[str, float]]) -> str:
+def describe(source: str, logs: Path, best: dict[str, Timing | str]) -> str:
     megabytes = sum(path.stat().st_size for path in logs.rglob("*") if path.is_file()) // 2**20
-    cells = [f"{source:12} {megabytes:5} MB"]
-    for stage in STAGES:
-        own = best["tokenbook"][stage]
-        cell = f"{stage} {own:6.3f} s"
-        if peers := [(seconds[stage], tool) for tool, seconds in best.items() if tool != "tokenbook"]:
-            seconds, tool = min(peers)
-            cell += f", {tool:8} {seconds:6.3f} s, {seconds / own:5.2f}x"
-        cells.append(cell)
-    return "   ".join(cells)
+    own, *peers = (timing for timing in best.values() if isinstance(timing, Timing))
+    cells = [source, f"{megabytes} MB"]
+    for timing in best.values():
+        if isinstance(timing, str):
+            cells.append(timing)
+        else:
+            share = "" if timing.tokens == own.tokens else f", total {timing.tokens / own.tokens:.2%}"
+            cells.append(f"{timing.cold:.3f} / {timing.warm:.3f}{share}")
+    cells.append(f"{min(peer.cold for peer in peers) / own.cold:.2f}x" if peers else "")
+    cells.append(f"{min(peer.warm for peer in peers) / own.warm:.1f}x" if peers else "")
+    return _table_row(cells)
+
+
+def _table_row(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -114,7 +124,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--requests", type=int, default=100_000, help="for each source, at about 6 KB each")
     parser.add_argument("--rounds", type=int, default=3, help="0 only generates")
     parser.add_argument("--peer", action="append", choices=PEERS, help="only this one")
-    parser.add_argument("--patience", type=int, default=30, help="seconds after which a peer is left out")
+    parser.add_argument("--patience", type=int, default=20, help="seconds after which a peer is left out")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="keep the inputs here, and use them again"
@@ -122,6 +132,10 @@ def main(argv: list[str] | None = None) -> None:
     arguments = parser.parse_args(argv)
     if unknown := set(arguments.sources).difference(SOURCES):
         parser.error(f"no generator for {', '.join(sorted(unknown))}")
+    peers = arguments.peer or list(PEERS)
+    if arguments.rounds:
+        heading = ["Source", "Logs", "tokenbook, cold / warm s", *peers, "Cold", "Warm"]
+        print(_table_row(heading), _table_row(["---"] * len(heading)), sep="\n")
     for source in arguments.sources or SOURCES:
         with tempfile.TemporaryDirectory() as scratch:
             folder = (
@@ -129,7 +143,7 @@ def main(argv: list[str] | None = None) -> None:
             ).resolve() / f"{source}-{arguments.requests}-{arguments.seed}"
             total = generate(source, folder, arguments.requests, arguments.seed)
             if arguments.rounds:
-                logs, peers = folder / "logs", arguments.peer or list(PEERS)
+                logs = folder / "logs"
                 best = measure(logs, total, arguments.rounds, peers, arguments.patience)
                 print(describe(source, logs, best), flush=True)
 
