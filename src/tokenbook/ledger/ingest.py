@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import sys
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
@@ -12,7 +12,7 @@ from threading import Thread
 from msgspec import msgpack
 
 from tokenbook.ledger.database import LedgerError, transaction
-from tokenbook.ledger.reading import Reading, read
+from tokenbook.ledger.reading import Reading, joined, read
 from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.segments import Packed
 from tokenbook.ledger.settling import add_bands
@@ -94,10 +94,12 @@ def _results(
     jobs: list[Job], sources: Mapping[str, Source], bands: Sequence[int], cleanup: ExitStack
 ) -> Iterator[Result]:
     jobs = sorted(jobs, key=_cost, reverse=True)  # The small ones even out the finish.
-    huge = [job for job in jobs if job.size >= SPOOLED_FROM_BYTES]
-    tasks = _tasks(jobs[len(huge) :])
+    jobs = [share for job in jobs for share in _shares(job, sources[job.source])]
+    huge = [job for job in jobs if _is_spooled(job)]
+    tasks = _tasks([job for job in jobs if not _is_spooled(job)])
     waiting = deque(range(len(tasks)))
     next_answer = _start_workers(tasks, waiting, sources, bands, cleanup) if len(jobs) > 1 else None
+    divided: defaultdict[tuple[str, str], list[tuple[Reading, list[Packed]]]] = defaultdict(list)
 
     for job in huge:
         reading = Reading()
@@ -106,7 +108,29 @@ def _results(
         number, answer = next_answer() if next_answer else (waiting.popleft(), None)
         results = _ANSWER.decode(answer) if answer else _read_all(tasks[number], sources, bands)
         for job, (reading, segments) in zip(tasks[number], results, strict=True):
-            yield job, reading, segments
+            (shares := divided[job.source, job.path]).append((reading, segments))
+            if len(shares) == job.share[1]:
+                del divided[job.source, job.path]
+                if len(shares) > 1:
+                    reading, segments = joined(shares)
+                yield job, reading, segments
+
+
+def _shares(job: Job, source: Source) -> list[Job]:
+    """Later reads of a database take only the parts that changed, which one process does quickly."""
+    if job.stored_fingerprint is not None or not job.path.endswith(source.divisible):
+        return [job]
+    count = 1 + _workers_for(job.size)
+    return [job._replace(share=(number, count)) for number in range(count)]
+
+
+def _is_spooled(job: Job) -> bool:
+    return job.size >= SPOOLED_FROM_BYTES and job.share[1] == 1
+
+
+def _workers_for(backlog: int) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return 0 if getattr(sys, "frozen", False) else min(cores - 1, _MOST_WORKERS, backlog // BYTES_PER_WORKER)
 
 
 def _tasks(jobs: list[Job]) -> list[list[Job]]:
@@ -148,10 +172,7 @@ def _start_workers(
     cleanup: ExitStack,
 ) -> Callable[[], tuple[int, bytes | None]] | None:
     """Returns what gives the next task: with a worker's answer, or with None for this process to do it."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    backlog = sum(_cost(job) for task in tasks for job in task)
-    count = min(cores - 1, _MOST_WORKERS, backlog // BYTES_PER_WORKER)
-    if count < 1 or getattr(sys, "frozen", False):
+    if not (count := _workers_for(sum(_cost(job) // job.share[1] for task in tasks for job in task))):
         return None
     import pickle
     from queue import SimpleQueue

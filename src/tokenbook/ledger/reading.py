@@ -1,7 +1,9 @@
 """Reads one log into packed segments. Needs no database, so any process can do it."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
+from operator import attrgetter
 
 from msgspec import DecodeError, Struct, msgpack
 
@@ -44,6 +46,23 @@ def read(job: Job, source: Source, bands: Sequence[int], reading: Reading) -> It
         return
     reading.kept, reading.rejected = log.kept, dict(log.rejected)
     reading.replaced = (log.intact | {WHOLE} if files == stored_files else log.intact) - log.kept
+
+
+def joined(shares: Sequence[tuple[Reading, list[Packed]]]) -> tuple[Reading, list[Packed]]:
+    """Of a log's first read, by several processes. Each part is whole, and as its stamp says."""
+    cursor, rejected = _decode_cursor(shares[0][0].cursor), Counter[str]()
+    memory: defaultdict[str, dict[str, object]] = defaultdict(dict)
+    for share, _ in shares:
+        if share.failure:
+            return share, []
+        own = _decode_cursor(share.cursor)
+        cursor.stamps |= own.stamps
+        rejected.update(share.rejected)
+        for name, by_part in msgpack.decode(own.memory).items():
+            memory[name] |= by_part
+    cursor.memory = msgpack.encode(memory)
+    segments = sorted((segment for _, some in shares for segment in some), key=attrgetter("part"))
+    return Reading(rejected=rejected, cursor=msgpack.encode(cursor)), segments
 
 
 def _decode_cursor(stored: bytes | None) -> Cursor:

@@ -11,6 +11,7 @@ import sys
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import chain, repeat
 from threading import Thread
 from typing import BinaryIO, cast
 
@@ -41,10 +42,11 @@ class Worker:
             requests.write(setup)
             requests.flush()
             pickle.load(answers)  # It is ready.
-            while True:
-                # One task waits in the pipe, so that the worker never waits for this thread's turn.
+            # One task waits in the pipe, so that the worker never waits for this thread's turn. Not at the
+            # start, when the tasks are the largest and other workers need theirs.
+            for depth in chain([1], repeat(2)):
                 with suppress(IndexError):
-                    while len(taken) < 2:
+                    while len(taken) < depth:
                         taken.append(tasks.popleft())
                         pickle.dump(taken[-1], requests)
                 if not taken:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -92,6 +93,7 @@ def _transcript(log: Log) -> Iterator[_Row]:
             yield from rows
 
 
+@lru_cache(maxsize=256)
 def _model(logged: str | None) -> str:
     """`custom:<label>-<n>` is the user's alias. It counts as a model only where the label plainly is one."""
     if not (alias := re.fullmatch(rf"{_OWN_KEY}(\D*\d.*)-(\d\d?)", logged or "")):

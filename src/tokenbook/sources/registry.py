@@ -135,6 +135,7 @@ BUILT_IN = (
         roots=(OPENCODE_DATA, whereabouts.named_database("OPENCODE_DB", OPENCODE_DATA)),
         patterns=("opencode.db", "opencode-*.db", "storage/message/*/"),
         read="tokenbook.sources.opencode:read",
+        divisible=(".db",),
         sidecars=whereabouts.opencode_sidecars,
     ),
     Source(
@@ -142,6 +143,7 @@ BUILT_IN = (
         roots=(KILO_DATA, whereabouts.named_database("KILO_DB", KILO_DATA)),
         patterns=("kilo.db", "kilo-*.db", "opencode-*.db"),
         read="tokenbook.sources.opencode:read_kilo",
+        divisible=(".db",),
         sidecars=write_ahead_log,
     ),
     Source(
@@ -182,6 +184,7 @@ BUILT_IN = (
             "*/session-sqlite-import-archive/*.jsonl*.imported-*",
         ),
         read="tokenbook.sources.openclaw:read",
+        divisible=(".sqlite",),
         sidecars=whereabouts.openclaw_sidecars,
     ),
     Source(
@@ -194,6 +197,7 @@ BUILT_IN = (
         ),
         patterns=("sessions.db",),
         read="tokenbook.sources.goose:read",
+        divisible=(".db",),
         sidecars=write_ahead_log,
     ),
     Source(
@@ -201,6 +205,7 @@ BUILT_IN = (
         roots=("$HERMES_HOME | ~/.hermes", "$HERMES_HOME | $LOCALAPPDATA/hermes"),
         patterns=("state.db", "profiles/*/state.db"),
         read="tokenbook.sources.hermes:read",
+        divisible=(".db",),
         sidecars=write_ahead_log,
     ),
     Source(
@@ -208,6 +213,7 @@ BUILT_IN = (
         roots=("$ZCODE_HOME/cli/db | ~/.zcode/cli/db",),
         patterns=("db.sqlite",),
         read="tokenbook.sources.zcode:read",
+        divisible=(".sqlite",),
         sidecars=write_ahead_log,
     ),
 )

@@ -56,7 +56,12 @@ def changed_parts(log: Log, stamps: Mapping[str, str], memory: Memory | None = N
     """The parts to read again. What was rejected in the others still counts."""
     memory = memory or log.memory(Memory)
     before, memory.rejected = memory.rejected, {}
+    share, shares = log.share
+    if share:
+        log.rejected.clear()  # The first share counts what is in no part.
     for part, stamp in stamps.items():
+        if shares > 1 and identity(part) % shares != share:
+            continue
         outside, log.rejected = log.rejected, Counter()
         if log.changed(part, stamp):
             yield part
