@@ -1,3 +1,5 @@
+"""What capture raises."""
+
 from tokenbook.usage.errors import TokenbookError
 
 

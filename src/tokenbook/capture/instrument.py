@@ -70,7 +70,7 @@ def _check(client: object, http_client: Any) -> None:
     own_send = type(http_client).send not in (http.Client.send, http.AsyncClient.send)
     if own_send and not hasattr(http_client, "_client_for_running_loop"):
         raise _refusal(client, "its HTTP client overrides send(), so requests may not reach the transport")
-    http_client._transport, http_client._mounts.items()
+    http_client._transport, http_client._mounts.items()  # Missing ones raise now, before any is wrapped.
 
 
 def _wrap(http_client: Any, options: Options) -> Any:

@@ -17,6 +17,11 @@ _CALL = (
 _TOTALS = ", ".join(["min(first_us)", "max(last_us)", "max(prompt)", *(f"sum({name})" for name in ADDED)])
 
 
+def in_microseconds(start: int | None, end: int | None) -> tuple[int, int]:
+    """The bounds of a `Query`, as a Snapshot takes them."""
+    return EARLIEST_US if start is None else start * 1000, LATEST_US if end is None else end * 1000
+
+
 def _entries(stored: Any) -> list[Entry]:
     if isinstance(stored, str):  # psycopg decodes JSON itself.
         from msgspec.json import decode

@@ -10,6 +10,7 @@ from tokenbook.reports.days import parse_date
 from tokenbook.reports.opening import Access, ledger_scope, required_store
 from tokenbook.reports.selection import listed
 from tokenbook.reports.totals import Report
+from tokenbook.usage.spelling import plural
 
 
 def collect(parser: Parser) -> Run:
@@ -71,7 +72,7 @@ def backup(parser: Parser) -> Run:
 
         from tokenbook.ledger.backup import back_up
         from tokenbook.render.care import size
-        from tokenbook.render.text import plain, plural
+        from tokenbook.render.text import plain
 
         target = os.path.expanduser(arguments.file)
         # The off switch stops collecting. What was collected before is still worth saving.

@@ -11,11 +11,12 @@ from tokenbook.cli import console, options
 from tokenbook.cli.parser import Arguments, Parser, Run
 from tokenbook.ledger import Scope
 from tokenbook.pricing import Prices
-from tokenbook.render.text import plain, plural
+from tokenbook.render.text import plain
 from tokenbook.reports.opening import Access, ledger_scope, open_books, required_store
 from tokenbook.team import machines
 from tokenbook.team.exporting import Exported, export
 from tokenbook.team.own import opened
+from tokenbook.usage.spelling import plural
 
 if TYPE_CHECKING:
     from tokenbook.reports.totals import Report

@@ -3,9 +3,10 @@
 from tokenbook.cli import console
 from tokenbook.cli.machine import add_name, note_incomplete, own_scope
 from tokenbook.cli.parser import Arguments, Parser, Run
-from tokenbook.render.text import plain, plural
+from tokenbook.render.text import plain
 from tokenbook.team import push as pushing
 from tokenbook.usage.errors import UsageError
+from tokenbook.usage.spelling import plural
 
 
 def push(parser: Parser) -> Run:

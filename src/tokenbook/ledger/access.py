@@ -43,6 +43,7 @@ def collect(scope: Scope) -> list[str]:
 
 
 def reason(error: Exception, store: str) -> str:
+    """The error's text, naming the file if it does not yet."""
     return str(error) if store in str(error) else f"{error} ({store})"
 
 

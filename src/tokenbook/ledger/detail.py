@@ -72,7 +72,7 @@ def events(view: View, query: Query) -> Iterator[Event]:
 def tool_calls(view: View, query: Query) -> Iterator[Call]:
     """In no particular order."""
     is_wanted = _filter(view, query)
-    for family in families(view, query, "tool_calls"):
+    for family in families_of(view, _holding(view, query, "tool_calls")):
         for call, result, segment in calls_of(view, family):
             if is_wanted(segment, call.at, call.origin, call.model, None):
                 yield Call(call, result, segment.source, segment.machine)
@@ -81,7 +81,7 @@ def tool_calls(view: View, query: Query) -> Iterator[Call]:
 def messages(view: View, query: Query) -> Iterator[Said]:
     """In no particular order."""
     is_wanted = _filter(view, query)
-    for family in families(view, query, "messages"):
+    for family in families_of(view, _holding(view, query, "messages")):
         first: dict[str, tuple[Message, Segment]] = {}
         longest: dict[str, int] = {}
         for segment in family:
@@ -104,9 +104,8 @@ def quotas(view: View, query: Query) -> list[QuotaReading]:
     for segment in sorted(_holding(view, accounts, "quotas").values(), key=lambda segment: segment.machine):
         for quota in load_activity(view.db, segment.id).quotas:
             if is_wanted(segment, quota.at, Origin(), None, None):
-                readings.setdefault(
-                    (segment.source, quota), QuotaReading(quota, segment.source, segment.machine)
-                )
+                reading = QuotaReading(quota, segment.source, segment.machine)
+                readings.setdefault((segment.source, quota), reading)
     return sorted(
         readings.values(), key=lambda r: (r.quota.at, r.source, r.quota.limit, r.quota.window_minutes)
     )
@@ -127,12 +126,8 @@ def last_quota(view: View, query: Query) -> datetime | None:
     return latest
 
 
-def families(view: View, query: Query, kind: str) -> Iterator[list[Segment]]:
-    """Visible segments in groups: all copies of a record, and a call and its result, lie in one."""
-    return families_of(view, _holding(view, query, kind))
-
-
 def families_of(view: View, segments: Iterable[int]) -> Iterator[list[Segment]]:
+    """Visible segments in groups: all copies of a record, and a call and its result, lie in one."""
     seen: set[int] = set(view.hidden)
     for start in segments:
         family, frontier = set(), {start} - seen
@@ -193,11 +188,7 @@ def _holding(view: View, query: Query, kind: str) -> dict[int, Segment]:
 def _filter(view: View, query: Query) -> Callable[[Segment, datetime, Origin, str | None, str | None], bool]:
     """A record without a model passes any filter on models. One without a provider takes its model's."""
     where: Mapping[str, frozenset[str]] = {name: frozenset(kept) for name, kept in query.where.items()}
-    served = (
-        {model for model, by in view.names("model", "provider") if by in where["provider"]}
-        if "provider" in where
-        else set()
-    )
+    served = view.models_of(where["provider"]) if "provider" in where else set()
     matches: dict[tuple[str, str, Origin, str | None, str | None], bool] = {}
 
     def matches_names(

@@ -10,6 +10,8 @@ from tokenbook.usage.records import Message, Origin, Sighting, ToolCall
 
 
 class Segment(NamedTuple):
+    """Where a stored run of records came from. See `segments`."""
+
     id: int = 0
     file: int = 0
     part: str = ""

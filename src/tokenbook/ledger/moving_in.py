@@ -84,10 +84,8 @@ def match_new_logs(db: sqlite3.Connection) -> bool:
 
     Returns whether that is another snapshot.
     """
-    moved = False
-    while db.execute(
-        "SELECT 1 FROM import WHERE matched_through < (SELECT max(id) FROM segments)"
-    ).fetchone():
+    moved, unmatched = False, "SELECT 1 FROM import WHERE matched_through < (SELECT max(id) FROM segments)"
+    while db.execute(unmatched).fetchone():
         from tokenbook.ledger.llm_usage.matching import match
 
         db.commit()

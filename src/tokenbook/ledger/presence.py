@@ -12,6 +12,5 @@ def has_usage(view: View, query: Query) -> bool:
 def busy_quarters(view: View, query: Query) -> list[tuple[str, int]]:
     """Each source with each quarter hour in which it has usage."""
     table, condition, values = view.selection(query)
-    return view.db.execute(
-        f"SELECT DISTINCT source, quarter FROM {table} WHERE {condition}", values
-    ).fetchall()
+    select = f"SELECT DISTINCT source, quarter FROM {table} WHERE {condition}"
+    return view.db.execute(select, values).fetchall()

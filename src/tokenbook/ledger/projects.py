@@ -24,20 +24,13 @@ def note_directories(db: sqlite3.Connection, machine: str, origins: Iterable[Ori
     seen = {(o.directory, o.repository, o.branch not in ("", "HEAD")) for o in origins}
     for directory, repository, has_branch in seen:
         root, remote = (not machine and repository_on_disk(directory)) or (None, None)
+        is_on_disk = bool(root and os.path.isdir(directory))
         db.execute(
             "INSERT INTO directories VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
             " ON CONFLICT (machine, directory) DO UPDATE SET"
             " root = iif(?7, ?3, coalesce(root, ?3)), remote = iif(?7, ?4, coalesce(remote, ?4)),"
             " logged_remote = max(logged_remote, ?5), logged_branch = max(logged_branch, ?6)",
-            (
-                machine,
-                directory,
-                root,
-                remote,
-                repository,
-                has_branch,
-                bool(root and os.path.isdir(directory)),
-            ),
+            (machine, directory, root, remote, repository, has_branch, is_on_disk),
         )
 
 

@@ -93,20 +93,14 @@ def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> Chose
     if (before := selectors.before) is not None:
         for file in view.files:
             state, own = view.states.get(file.id), segments[file.id]
-            if state is State.GONE or (state is State.ROOT_MISSING and file.source in selectors.named):
-                if own and all(_is_before(db, segment, before) for segment in _dating(own)):
-                    chosen[file.id] = Candidate(file, DEPARTED, own)
-                    continue
-            elif state is not State.DISCOVERED or file.found == GIVEN:
-                if (
-                    state is State.ROOT_MISSING
-                    and own
-                    and all(_is_before(db, segment, before) for segment in _dating(own))
-                ):
-                    spared.add(file.source)
-                continue
-            if old := [segment for segment in own if segment.retired and _is_before(db, segment, before)]:
-                chosen[file.id] = Candidate(file, RETIRED, old)
+            is_gone = state is State.GONE or (state is State.ROOT_MISSING and file.source in selectors.named)
+            if is_gone and _is_all_before(db, own, before):
+                chosen[file.id] = Candidate(file, DEPARTED, own)
+            elif is_gone or (state is State.DISCOVERED and file.found != GIVEN):
+                if old := [segment for segment in own if segment.retired and _is_before(db, segment, before)]:
+                    chosen[file.id] = Candidate(file, RETIRED, old)
+            elif state is State.ROOT_MISSING and _is_all_before(db, own, before):
+                spared.add(file.source)
     if selectors.suppressed:
         past = history.past_segments(view)
         leaving = {segment.id for candidate in chosen.values() for segment in candidate.segments}
@@ -120,9 +114,10 @@ def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> Chose
     return Chosen(in_order, spared)
 
 
-def _dating(segments: list[Stored]) -> list[Stored]:
+def _is_all_before(db: sqlite3.Connection, segments: list[Stored], limit: int) -> bool:
     """A file is dated by its events, if it has any."""
-    return [segment for segment in segments if segment.events] or segments
+    dating = [segment for segment in segments if segment.events] or segments
+    return bool(dating) and all(_is_before(db, segment, limit) for segment in dating)
 
 
 def _is_before(db: sqlite3.Connection, segment: Stored, limit: int) -> bool:

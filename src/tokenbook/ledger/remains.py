@@ -10,7 +10,7 @@ from tokenbook.ledger.files import CUSTOM
 from tokenbook.ledger.identity import Segment
 from tokenbook.ledger.keys import remove_keys
 from tokenbook.ledger.resolver import Resolver
-from tokenbook.ledger.segments import anchors, describe, load_activity, load_sightings
+from tokenbook.ledger.segments import describe, indexed_keys
 from tokenbook.usage.money import DOLLAR
 from tokenbook.usage.query import TOKEN_COUNTS
 from tokenbook.usage.records import Sighting
@@ -38,10 +38,9 @@ def hand_over(db: sqlite3.Connection, segments: Collection[int]) -> set[int]:
 
 
 def _hand_to(db: sqlite3.Connection, damaged: Segment, copy: Segment) -> None:
-    theirs = anchors(load_activity(db, copy.id)).union(s.key for s in load_sightings(db, copy.id))
     rows = db.execute(
         f"SELECT key FROM {_ALL_KEYS} WHERE key IN (SELECT value FROM json_each(?)) AND segment = ?",
-        (json.encode(theirs).decode(), damaged.id),
+        (json.encode(indexed_keys(db, copy.id)).decode(), damaged.id),
     )
     shared = {key for (key,) in rows}
     outcome = Resolver(db).outcome(copy)

@@ -107,10 +107,8 @@ class Resolver:
         for record, name, claim, extent in _facts(load_activity(self._db, segment), own):
             offers = [(id, *facts[name]) for id, facts in theirs.items() if name in facts]
             rivals = [c for _, c, _ in offers if c > claim and (c[0], c[-1]) != (claim[0], claim[-1])]
-            yield (
-                record,
-                tuple(id for id, c, e in offers if e >= extent and not (rivals and c >= min(rivals))),
-            )
+            covers = (id for id, c, e in offers if e >= extent and not (rivals and c >= min(rivals)))
+            yield record, tuple(covers)
 
     def _activity_needs(self, segment: int) -> set[Ids]:
         twin = self._db.execute(

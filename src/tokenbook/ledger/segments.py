@@ -120,7 +120,7 @@ def _pack(part: str, records: list[Record], bands: Sequence[int]) -> Packed:
         (sums.events, len(activity.calls), messages, len(activity.quotas)),
         _compress(sightings),
         _compress(activity),
-        json.encode(keys | anchors(activity)),
+        json.encode(keys | _anchors(activity)),
         sums.rows,
         sums.origins,
     )
@@ -146,13 +146,19 @@ def _with_short_names(value: Named) -> Named:
     return structs.replace(value, **short)
 
 
-def anchors(activity: Activity) -> set[int]:
+def _anchors(activity: Activity) -> set[int]:
     """Keys for how a segment begins, by which copies that have no event in common find each other."""
     ids = [call.id for call in activity.calls[:1]] + [message.id for message in activity.messages[:1]]
     return {identity("activity", id) for id in ids}
 
 
+def indexed_keys(db: sqlite3.Connection, segment: int) -> set[int]:
+    """What the key index holds for a segment."""
+    return _anchors(load_activity(db, segment)).union(s.key for s in load_sightings(db, segment))
+
+
 def describe(db: sqlite3.Connection, condition: str) -> dict[int, Segment]:
+    """By id, oldest first. The condition is SQL over `segments` and `files`."""
     rows = db.execute(
         "SELECT segments.id, file, part, source, machine, parser, retired, first, last,"
         f" coalesce({END_OF_FILE.format('files.id')}, last), path"

@@ -94,10 +94,8 @@ def _day(query: Query, column: str) -> str:
 
 def _select(view: View, query: Query, table: str, without: Collection[int]) -> Iterator[ToolUse]:
     where = {name: set(kept) for name, kept in query.where.items()}
-    if "provider" in where:  # A call names only its model.
-        served = {
-            model for model, provider in view.names("model", "provider") if provider in where["provider"]
-        }
+    if "provider" in where:
+        served = view.models_of(where["provider"])
         where["model"] = where.get("model", served) & served
     filtered = [name for name in _COLUMNS if name in where]
     # The plus signs keep SQLite to the key's order.

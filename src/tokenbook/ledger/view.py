@@ -17,6 +17,7 @@ from tokenbook.ledger.sync import stored_bands
 from tokenbook.sources.discovery import Search
 from tokenbook.usage.money import DOLLAR
 from tokenbook.usage.query import NAMES, QUARTER_MS, Query, Slice, local_day_sql
+from tokenbook.usage.spelling import plural
 
 if TYPE_CHECKING:
     from tokenbook.ledger.projects import Project
@@ -107,6 +108,10 @@ class View:
         columns = ", ".join(map(_column, dimensions))
         return self.db.execute(f"SELECT DISTINCT {columns} FROM {table} WHERE {condition}").fetchall()
 
+    def models_of(self, providers: Collection[str]) -> set[str]:
+        """A tool call or a message names only its model, so that stands in for its provider."""
+        return {model for model, provider in self.names("model", "provider") if provider in providers}
+
     def selection(self, query: Query) -> tuple[str, str, list[str]]:
         """The table, the condition and its parameters for the sums that a query is about."""
         table, conditions, values = self._sums, ["1"], []
@@ -150,7 +155,7 @@ class View:
                 problems = [problem for problem in problems if problem not in more]
                 problems.append(f"{name}: cannot read {len(more):,} more; `tokenbook doctor` lists them")
         for (source, reason), count in sorted(self.rejected.items()):
-            problems.append(f"{source}: {count:,} record{'s' * (count > 1)} rejected: {reason}")
+            problems.append(f"{source}: {plural(count, 'record')} rejected: {reason}")
         damaged = {id for (id,) in self.db.execute("SELECT id FROM segments WHERE damaged")} - self.hidden
         if damaged:
             problems.append(
@@ -204,14 +209,8 @@ class View:
         self.db.execute(f"CREATE TEMP TABLE rejudged ({ROLLUP_COLUMNS})")
         bands = stored_bands(self.db)
         for segment, events, *_ in Resolver(self.db, self.hidden).outcomes(segments):
-            insert_sums(
-                self.db,
-                "rejudged",
-                segment.id,
-                segment.source,
-                segment.machine,
-                summarize(events, bands).rows,
-            )
+            rows = summarize(events, bands).rows
+            insert_sums(self.db, "rejudged", segment.id, segment.source, segment.machine, rows)
 
     @cached_property
     def _projects_table(self) -> str:

@@ -20,8 +20,8 @@ from tokenbook.ledger.resolver import Resolver
 from tokenbook.ledger.segments import (
     END_OF_FILE,
     Packed,
-    anchors,
     describe,
+    indexed_keys,
     load_activity,
     load_sightings,
     pack,
@@ -175,19 +175,15 @@ class Writer:
         db.execute(f"DELETE FROM files WHERE id IN {ids}")
 
     def _keys_of(self, segments: Collection[int]) -> set[int] | None:
-        db, keys = self._db, set()
+        db = self._db
         select = f"SELECT id FROM segments WHERE id IN {id_list(segments)} AND damaged"
         if len(segments) > _REMOVED_ONE_BY_ONE or db.execute(select).fetchone():
             return None
-        for id in segments:
-            keys |= anchors(load_activity(db, id)).union(sighting.key for sighting in load_sightings(db, id))
-        return keys
+        return set().union(*(indexed_keys(db, id) for id in segments))
 
     def _neighbours(self, segments: Collection[int]) -> set[int]:
-        return {
-            id
-            for (id,) in self._db.execute(f"SELECT other FROM overlaps WHERE segment IN {id_list(segments)}")
-        }
+        rows = self._db.execute(f"SELECT other FROM overlaps WHERE segment IN {id_list(segments)}")
+        return {id for (id,) in rows}
 
     def _joined_to_tail(self, tail: int, segments: Iterable[Packed]) -> Iterable[Packed]:
         db, segments = self._db, iter(segments)
@@ -204,9 +200,8 @@ class Writer:
     def _trim_retired(self, file: int, retiring: list[int]) -> None:
         """Keeps of the newly retired segments, and of those they meet, only what the file's others lack."""
         db, near = self._db, id_list(self._neighbours(retiring).union(retiring))
-        for segment in describe(
-            db, f"file = {file} AND retired AND NOT damaged AND segments.id IN {near}"
-        ).values():
+        retired = describe(db, f"file = {file} AND retired AND NOT damaged AND segments.id IN {near}")
+        for segment in retired.values():
             foreign = {other.id for other in Resolver(db).neighbours(segment.id) if other.file != file}
             resolver = Resolver(db, hidden=foreign)
             outcome = resolver.outcome(segment)
@@ -219,9 +214,8 @@ class Writer:
                 self.add(file, segment.parser, pack(segment.part, needed, self.bands).segments, retired=True)
 
     def _owner_of(self, file: int) -> tuple[str, str]:
-        source, machine = self._db.execute(
-            "SELECT source, machine FROM files WHERE id = ?", (file,)
-        ).fetchone()
+        select = "SELECT source, machine FROM files WHERE id = ?"
+        source, machine = self._db.execute(select, (file,)).fetchone()
         return source, machine
 
     def _end_of(self, file: int) -> int | None:

@@ -1,11 +1,12 @@
 """The pages of `tokenbook doctor` and `tokenbook prune`."""
 
-import os
 from collections.abc import Iterator
 
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
-from tokenbook.render.text import count, plural, short_count
+from tokenbook.render.text import count, short_count
 from tokenbook.reports.totals import Report, Row
+from tokenbook.usage.folders import from_home
+from tokenbook.usage.spelling import plural
 
 _STATUS_STYLES = {"found": "green", "unreadable": "red"}
 _COUNTED = {"events": "Events", "tool_calls": "Tool calls", "messages": "Messages"}
@@ -13,11 +14,6 @@ _COUNTED = {"events": "Events", "tool_calls": "Tool calls", "messages": "Message
 
 def size(count_of_bytes: int) -> str:
     return plural(count_of_bytes, "byte") if count_of_bytes < 1000 else f"{short_count(count_of_bytes)}B"
-
-
-def _from_home(path: str) -> str:
-    home = os.path.join(os.path.expanduser("~"), "")
-    return f"~{os.sep}{path.removeprefix(home)}" if path.startswith(home) else path
 
 
 def _lines(lines: list[Text]) -> Drawing:
@@ -34,7 +30,7 @@ def prune_page(report: Report) -> Page:
         Column("Why", lambda row: row["reason"]),
         Column("Last", lambda row: f"{row['last']:%Y-%m-%d}" if row["last"] else "-"),
         *map(counted, _COUNTED),
-        Column("Log", lambda row: _from_home(row["path"]), least=16, spills=True),
+        Column("Log", lambda row: from_home(row["path"]), least=16, spills=True),
     ]
     totals = report["totals"]
     amount = f"{totals['files']} files / {totals['events']} events"
@@ -47,7 +43,7 @@ def prune_page(report: Report) -> Page:
     else:
         lines = [Text(f"These hold {activity}.")] if report["rows"] else []
         lines.append(Text(f"Would delete {amount}. Re-run with --apply.", "bold"))
-    return Page("Prune", _from_home(report["store"]), [Table(columns, report["rows"]), _lines(lines)])
+    return Page("Prune", from_home(report["store"]), [Table(columns, report["rows"]), _lines(lines)])
 
 
 def doctor_page(report: Report) -> Page:
@@ -66,7 +62,7 @@ def doctor_page(report: Report) -> Page:
     ]
     blank = {"source": "", "status": "", "logs": 0, "stored": {"gone": 0, "events": 0}}
     rows = [
-        {**(blank if line else row), "path": _from_home(path)}
+        {**(blank if line else row), "path": from_home(path)}
         # What is in use comes last, where the eye rests.
         for row in sorted(report["rows"], key=lambda row: bool(row["logs"] or row["stored"]["files"]))
         for line, path in enumerate(row["paths"] or ["-"])
@@ -87,7 +83,7 @@ def _figure(row: Row, number: int) -> str:
 
 def _facts(report: Report) -> Iterator[tuple[str, str]]:
     store, prices = report["store"], report["prices"]
-    yield "Ledger", _from_home(store["path"]) + ("" if store["enabled"] else " (disabled)")
+    yield "Ledger", from_home(store["path"]) + ("" if store["enabled"] else " (disabled)")
     if store["schema_version"]:
         yield "", f"{size(store['bytes'])}, schema {store['schema_version']}, integrity {store['integrity']}"
         imported = f", {store['imported']:,} of them from llm-usage" if store["imported"] else ""

@@ -93,10 +93,6 @@ def duration(seconds: float) -> str:
     return f"{hours}h {minutes:02}m" if hours < 48 else f"{hours // 24}d {hours % 24}h"
 
 
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def bar(share: float, width: int) -> str:
     """At least a sliver for anything above zero."""
     whole, half = divmod(max(round(min(share, 1) * width * 2), share > 0), 2)

@@ -1,10 +1,10 @@
 """Why a report is empty, and what to try."""
 
-import os
 from collections.abc import Sequence
 
 from tokenbook.reports.context import Context
 from tokenbook.reports.days import Span
+from tokenbook.usage.folders import from_home
 
 _LINE = 80
 
@@ -46,8 +46,7 @@ def _nothing_at_all(context: Context) -> list[str]:
 
 def _places(start: str, roots: Sequence[str]) -> str:
     """As many as fit on a line, and at least one."""
-    home = os.path.join(os.path.expanduser("~"), "")
-    roots = [f"~{os.sep}{root.removeprefix(home)}" if root.startswith(home) else root for root in roots]
+    roots = list(map(from_home, roots))
     line = start
     for shown in range(len(roots), 0, -1):
         line = start + ", ".join(roots[:shown]) + f" and {len(roots) - shown} more" * (shown < len(roots))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tokenbook.ledger import Scope
 from tokenbook.team import state
-from tokenbook.team.header import SUFFIX, BundleError, Header, read_header
+from tokenbook.team.header import MAGIC, SUFFIX, BundleError, Header, read_header
 from tokenbook.team.own import Own, digest, with_own
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.query import DAY_MS
@@ -56,8 +56,7 @@ def _may_replace(path: str) -> bool:
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as file:
-        start = file.read(len(magic := b"tokenbook bundle"))
-    return magic.startswith(start)
+        return MAGIC.startswith(file.read(len(MAGIC)))
 
 
 def _write(own: Own, path: str, header: Header) -> Exported:

@@ -10,7 +10,7 @@ from tokenbook.usage.times import LATEST_MS
 
 VERSION = 1
 SUFFIX = ".tokenbook"
-_MAGIC = b"tokenbook bundle "
+MAGIC = b"tokenbook bundle"
 _MAX_LINE = 1024
 
 
@@ -25,13 +25,13 @@ class Header(NamedTuple):
     stamp: str  # The same for as long as the ledger has nothing new.
 
     def encode(self) -> bytes:
-        return b"%s%d\n%s\n" % (_MAGIC, VERSION, json.dumps(self._asdict()).encode())
+        return b"%s %d\n%s\n" % (MAGIC, VERSION, json.dumps(self._asdict()).encode())
 
 
 def read_header(file: BinaryIO) -> Header:
     first = file.readline(_MAX_LINE)
-    if not (found := re.fullmatch(_MAGIC + rb"(\d{1,9})\n", first)):
-        cut = _MAGIC.startswith(first.rstrip(b"0123456789"))
+    if not (found := re.fullmatch(MAGIC + rb" (\d{1,9})\n", first)):
+        cut = (MAGIC + b" ").startswith(first.rstrip(b"0123456789"))
         raise BundleError("it is cut short" if cut else "it is not a tokenbook bundle")
     if (version := int(found[1])) != VERSION:
         raise BundleError(

@@ -110,10 +110,10 @@ def _one_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
     """Makes the next item while the caller waits for the database."""
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(1) as helper:
-        coming = helper.submit(next, items, None)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
         while (item := coming.result()) is not None:
-            coming = helper.submit(next, items, None)
+            coming = pool.submit(next, items, None)
             yield item
 
 
@@ -121,12 +121,9 @@ def _stamps(own: Own) -> dict[int, str]:
     """For each segment, all that decides what is sent of it. Its records never change."""
     db = own.view.db
     ends = dict(db.execute("SELECT file, max(last) FROM segments WHERE NOT retired GROUP BY file"))
+    rows = db.execute("SELECT id, file, retired, last FROM segments WHERE NOT damaged")
     segments = {
-        id: (retired, ends.get(file, last))
-        for id, file, retired, last in db.execute(
-            "SELECT id, file, retired, last FROM segments WHERE NOT damaged"
-        )
-        if id not in own.hidden
+        id: (retired, ends.get(file, last)) for id, file, retired, last in rows if id not in own.hidden
     }
     rivals: defaultdict[int, list[int]] = defaultdict(list)
     for id, other in db.execute("SELECT segment, other FROM overlaps"):

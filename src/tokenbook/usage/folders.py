@@ -19,3 +19,9 @@ def data_folder() -> str:
 
 def config_folder() -> str:
     return os.path.join(_base("XDG_CONFIG_HOME", "APPDATA", "~/.config"), "tokenbook")
+
+
+def from_home(path: str) -> str:
+    """For showing: with `~` for the home folder."""
+    home = os.path.join(os.path.expanduser("~"), "")
+    return f"~{os.sep}{path.removeprefix(home)}" if path.startswith(home) else path

@@ -1,10 +1,14 @@
-"""Help for a name that was typed wrong."""
+"""Words for messages: plurals, and help for a name that was typed wrong."""
 
 import re
 from collections.abc import Iterable
 
 _NEAR = 0.62
 _LONGEST = 200  # Comparing takes quadratic time.
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def did_you_mean(typed: str, known: Iterable[str]) -> str:

@@ -40,12 +40,10 @@ def schema(uuid: str, json: str, storage: str = "") -> dict[str, str]:
         "tokenbook_calls_unfinished": "(started_us) WHERE finished_us IS NULL",
         "tokenbook_calls_by_job": "(job) WHERE job IS NOT NULL",
     }
-    return {
-        **{name: f"CREATE TABLE IF NOT EXISTS {name} ({body}) {storage}" for name, body in tables.items()},
-        **{
-            name: f"CREATE INDEX IF NOT EXISTS {name} ON tokenbook_calls {on}" for name, on in indexes.items()
-        },
-    }
+    made = {name: f"CREATE TABLE IF NOT EXISTS {name} ({body}) {storage}" for name, body in tables.items()}
+    for name, on in indexes.items():
+        made[name] = f"CREATE INDEX IF NOT EXISTS {name} ON tokenbook_calls {on}"
+    return made
 
 
 MARK_COVERAGE = "INSERT INTO tokenbook_coverage VALUES (1, ?) ON CONFLICT DO NOTHING"

@@ -2,8 +2,9 @@ from collections.abc import Sequence
 
 from tokenbook.render.page import Column, Page, Table
 from tokenbook.render.pages import parts
-from tokenbook.render.text import count, duration, plural, short_count
+from tokenbook.render.text import count, duration, short_count
 from tokenbook.reports.totals import TOTALS, Report, Row
+from tokenbook.usage.spelling import plural
 
 _FIELDS = (
     "source", "start", "end", "active", "first", "last", *TOTALS, "tokens_per_minute", "usd_per_hour",

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
-from tokenbook.render.text import count, dollars, percent, plural, short_count
+from tokenbook.render.text import count, dollars, percent, short_count
 from tokenbook.reports.totals import Report, Row
+from tokenbook.usage.spelling import plural
 
 _UNNAMED = {"subagent": "(main)", "machine": "(this one)", "branch": "(none)"}
 _MOST_NAMED = 5

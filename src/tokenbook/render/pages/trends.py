@@ -6,8 +6,9 @@ from typing import Any
 from tokenbook.render import chart
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
 from tokenbook.render.pages import parts
-from tokenbook.render.text import bar, dollars, plural, short_count
+from tokenbook.render.text import bar, dollars, short_count
 from tokenbook.reports.totals import TOTALS, Report, Row
+from tokenbook.usage.spelling import plural
 
 _METRICS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "cost": ("Cost", lambda value: dollars(Decimal(value))),

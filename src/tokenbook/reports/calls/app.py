@@ -5,13 +5,15 @@ from contextlib import closing
 from typing import TypeVar
 
 from tokenbook.capture.errors import DatabaseError
-from tokenbook.capture.reading import EARLIEST_US, LATEST_US, Snapshot
+from tokenbook.capture.reading import Snapshot, in_microseconds
 from tokenbook.capture.stores import database_at
 from tokenbook.capture.sums import BY_NOTHING, Sum
 from tokenbook.pricing import Prices
 from tokenbook.reports.calls.costs import as_slice, is_uncertain, lacks_usage, sums_by_price
 from tokenbook.reports.context import Books
-from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice
+from tokenbook.reports.opening import APP
+from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice, local_day_sql
+from tokenbook.usage.spelling import plural
 
 T = TypeVar("T")
 _KEYS = ("kind", "provider", "model", "state", "tier", "variant", "basis", "band", "position")
@@ -20,22 +22,11 @@ _LOGIN_SECONDS = 2
 
 
 def _names_of(provider: str, model: str) -> dict[str, str]:
-    return {"source": "app", "provider": provider, "model": model}
-
-
-def _day_sql(offsets: Sequence[tuple[int, int]]) -> str:
-    cases = "".join(f" WHEN quarter >= {at // QUARTER_MS:d} THEN {by:d}" for at, by in reversed(offsets[1:]))
-    offset = f"CASE{cases} ELSE {offsets[0][1]:d} END" if cases else f"{offsets[0][1]:d}"
-    return f"(quarter * {QUARTER_MS} + {offset}) / {DAY_MS}"
+    return {"source": APP, "provider": provider, "model": model}
 
 
 def _day(at: int, offsets: Sequence[tuple[int, int]]) -> int:
     return (at + next((by for start, by in reversed(offsets) if start <= at), offsets[0][1])) // DAY_MS
-
-
-def _bounds(query: Query) -> tuple[int, int]:
-    start = EARLIEST_US if query.start is None else query.start * 1000
-    return start, LATEST_US if query.end is None else query.end * 1000
 
 
 def _may_match(query: Query) -> bool:
@@ -69,8 +60,9 @@ class AppUsage:
         where = query.where
         if not _may_match(query):
             return []
-        start, end = _bounds(query)
-        periods = ["quarter"] if "quarter" in query.by else [_day_sql(query.offsets)] * ("day" in query.by)
+        start, end = in_microseconds(query.start, query.end)
+        days = [local_day_sql(query.offsets)] if "day" in query.by else []
+        periods = ["quarter"] if "quarter" in query.by else days
         splits_days = "quarter" in query.by or bool(periods and any(offset for _, offset in query.offsets))
         models = where.get("model", ())
         sums = sums_by_price(
@@ -82,7 +74,9 @@ class AppUsage:
 
     def calls(self, query: Query) -> Iterator[tuple[str, str, Slice]]:
         """What `usage` adds up, one by one in time order: a call's id, and a model's tier and usage."""
-        for id, usage in self.snapshot.parts(*_bounds(query)) if _may_match(query) else ():
+        for id, usage in (
+            self.snapshot.parts(*in_microseconds(query.start, query.end)) if _may_match(query) else ()
+        ):
             if _matches(usage, query) and usage.basis != BY_NOTHING:
                 yield id, usage.tier, self._slice(usage, query)
 
@@ -99,7 +93,7 @@ class AppUsage:
         if lacking > self._lacking:
             if self._said:
                 self._incomplete.remove(self._said)
-            calls = "1 captured call" if lacking == 1 else f"{lacking:,} captured calls"
+            calls = plural(lacking, "captured call")
             self._said = f"The usage of {calls} is missing or partial. See tokenbook calls."
             self._lacking = lacking
             self._incomplete.append(self._said)

@@ -8,7 +8,7 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
-from tokenbook.capture.reading import EARLIEST_US, LATEST_US, Snapshot
+from tokenbook.capture.reading import EARLIEST_US, LATEST_US, Snapshot, in_microseconds
 from tokenbook.capture.stores import database_at
 from tokenbook.capture.sums import BY_NOTHING, KEYS, QUARTER_US, Sum
 from tokenbook.pricing import Charge, Prices
@@ -20,6 +20,7 @@ from tokenbook.reports.selection import Selection, matching, no_match
 from tokenbook.reports.totals import TOTALS, Report, Row, Tally
 from tokenbook.settings import load
 from tokenbook.usage.query import Slice
+from tokenbook.usage.spelling import plural
 from tokenbook.usage.times import EPOCH
 
 MAX_GROUPS = 200
@@ -94,16 +95,11 @@ def _rows(parts: list[Priced], fields: tuple[str, ...], name: Callable[[Sum], tu
 
 
 def _incomplete(totals: Row) -> list[str]:
-    def calls(number: int) -> str:
-        return "1 call" if number == 1 else f"{number:,} calls"
-
     lacks = []
-    if totals["uncertain"]:
-        lacks.append(
-            f"Usage is uncertain for {calls(totals['uncertain'])}: pending, cut short or unanswered."
-        )
-    if totals["without_usage"]:
-        lacks.append(f"No usage was given for {calls(totals['without_usage'])} that ran.")
+    if uncertain := totals["uncertain"]:
+        lacks.append(f"Usage is uncertain for {plural(uncertain, 'call')}: pending, cut short or unanswered.")
+    if without_usage := totals["without_usage"]:
+        lacks.append(f"No usage was given for {plural(without_usage, 'call')} that ran.")
     return lacks
 
 
@@ -190,11 +186,10 @@ def answer(selection: Selection, *, public: bool = False) -> tuple[Report, list[
     settings = load()
     zone = Zone(selection.timezone or settings.timezone)
     span, last = selection.span(zone.day(int(time.time() * 1000)), "day", None, settings.week_start)
-    start, end = zone.bounds(span)
     return summarize(
         settings.capture_url,
         Prices(settings.prices),
-        (EARLIEST_US if start is None else start * 1000, LATEST_US if end is None else end * 1000),
+        in_microseconds(*zone.bounds(span)),
         selection,
         public=public,
         timezone=zone.name,

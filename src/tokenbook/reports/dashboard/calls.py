@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tokenbook.capture.reading import EARLIEST_US, LATEST_US, Snapshot
+from tokenbook.capture.reading import Snapshot, in_microseconds
 from tokenbook.capture.sums import KEYS, Sum
 from tokenbook.reports.calls.app import AppUsage
 from tokenbook.reports.calls.costs import as_slice, sums_by_price
@@ -11,6 +11,7 @@ from tokenbook.reports.calls.summary import GROUPED_BY, STATES, Priced, figures
 from tokenbook.reports.context import Context
 from tokenbook.reports.dashboard.facts import Table, with_days
 from tokenbook.reports.days import Span
+from tokenbook.reports.opening import APP
 from tokenbook.reports.totals import Key
 from tokenbook.usage.query import local_day_sql
 
@@ -27,7 +28,7 @@ def calls(context: Context) -> Table:
             day = context.zone.day(whole.first)
             groups[day, *(getattr(usage, name) for name in GROUPED_BY)].append(part)
             groups[day, *(None for _ in GROUPED_BY)].append(part)
-    rows = [("app", *key, *map(figures(parts).get, _FIGURES)) for key, parts in groups.items()]
+    rows = [(APP, *key, *map(figures(parts).get, _FIGURES)) for key, parts in groups.items()]
     return Table(("source", "day", *GROUPED_BY, *_FIGURES), rows)
 
 
@@ -41,14 +42,13 @@ def calls_stamp(context: Context) -> object:
 def _snapshot(context: Context) -> Snapshot | None:
     """None also under a filter on something that calls do not have."""
     where = context.where
-    if "app" not in where.get("source", ["app"]) or where.keys() - {"source", "provider", "model"}:
+    if APP not in where.get("source", [APP]) or where.keys() - {"source", "provider", "model"}:
         return None
     return next((store.snapshot for store in context.books.stores if isinstance(store, AppUsage)), None)
 
 
 def _bounds(context: Context) -> tuple[int, int]:
-    start, end = context.zone.bounds(context.span)
-    return EARLIEST_US if start is None else start * 1000, LATEST_US if end is None else end * 1000
+    return in_microseconds(*context.zone.bounds(context.span))
 
 
 def _sums(context: Context) -> Iterator[Sum]:

@@ -66,7 +66,7 @@ def _estimated(context: Context, read: list[Row]) -> Iterator[tuple[Row, list[Ro
         is_read = any(
             r["source"] == source and r["starts_at"] <= last and first < r["resets_at"] for r in alike
         )
-        if source != "app" and not is_read:
+        if not is_read:
             window = {"source": source, "window_minutes": minutes, "starts_at": starts, "resets_at": ends}
             parts = [dict(zip(_NAMES, key, strict=True), **tally.totals()) for key, tally in tallies.items()]
             yield {**window, "active": start <= context.now < start + BLOCK_MS}, parts

@@ -9,6 +9,7 @@ from tokenbook.pricing.media import public_name
 from tokenbook.reports.dashboard.facts import Table
 from tokenbook.reports.labels import UNATTRIBUTED
 from tokenbook.reports.totals import Row
+from tokenbook.usage.spelling import plural
 
 # Text in any other field is replaced, so a new field cannot leak by being forgotten.
 _OURS = ("source", "kind", "role")
@@ -57,7 +58,7 @@ class Redaction:
     def about(self, about: Row) -> Row:
         """What is said of a problem can quote any path or name, so only their number is kept."""
         count = len(about["incomplete"])
-        problems = f"{count:,} problem{'s' * (count > 1)} with the data; the details are redacted."
+        problems = f"{plural(count, 'problem')} with the data; the details are redacted."
         return {
             **{key: about[key] for key in _ABOUT_KEPT},
             "timezone": about["timezone"] if re.fullmatch(r"[\w+-][\w/+ -]*", about["timezone"]) else "local",
