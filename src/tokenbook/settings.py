@@ -15,16 +15,7 @@ DEFAULT = "default"
 MAX_CONFIG_BYTES = 1 << 20
 MAX_CONFIG_DEPTH = 32
 _MOST_DOTS_ON_A_LINE = 2000
-_SWITCH = {
-    "1": True,
-    "true": True,
-    "yes": True,
-    "on": True,
-    "0": False,
-    "false": False,
-    "no": False,
-    "off": False,
-}
+_SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
 
 
 def _switch(value: object) -> bool:
@@ -84,10 +75,6 @@ class Settings(NamedTuple):
     def store_path(self) -> str | None:
         """None when the store is disabled."""
         return self.values["store.path"] if self.values["store.enabled"] else None
-
-    @property
-    def store_is_default(self) -> bool:
-        return self.origins["store.path"] == DEFAULT
 
     @property
     def store_disabled_by(self) -> str:

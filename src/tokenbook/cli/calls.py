@@ -17,7 +17,7 @@ def calls(parser: Parser) -> Run:
     )
 
     def run(arguments: Arguments) -> int:
-        from tokenbook.render.calls import calls as lay_out
+        from tokenbook.render.pages.calls import calls as lay_out
         from tokenbook.reports.calls.summary import answer
 
         report, notes = answer(options.selection(arguments), public=arguments.public)

@@ -40,7 +40,7 @@ def prune(parser: Parser) -> Run:
     )
     parser.add_argument("--apply", action="store_true", help="delete; without it, only list")
     _add_source(parser)
-    _add_json(parser)
+    parser.add_json()
     parser.examples(
         ("tokenbook prune --suppressed --apply", "drop what moved and duplicated logs left behind"),
         ("tokenbook prune --departed-before 2025-01-01", "see what forgetting the years before would delete"),
@@ -71,7 +71,7 @@ def backup(parser: Parser) -> Run:
         import os
 
         from tokenbook.ledger.backup import back_up
-        from tokenbook.render.care import size
+        from tokenbook.render.pages.care import size
         from tokenbook.render.text import plain
 
         target = os.path.expanduser(arguments.file)
@@ -85,7 +85,7 @@ def backup(parser: Parser) -> Run:
 def doctor(parser: Parser) -> Run:
     parser.add_argument("--repair", action="store_true", help="mend damaged rows from the logs")
     _add_source(parser)
-    _add_json(parser)
+    parser.add_json()
     options.add_source_dirs(parser)
     parser.examples(("tokenbook doctor --source codex", "where Codex's logs were looked for"))
 
@@ -115,13 +115,9 @@ def _sources(arguments: Arguments) -> list[str]:
     return [name.lower() for name in listed(arguments.source)]
 
 
-def _add_json(parser: Parser) -> None:
-    parser.add_argument("-j", "--json", action="store_true", help="print JSON")
-
-
 def _show(arguments: Arguments, report: Report) -> None:
-    from tokenbook.render import care
     from tokenbook.render.json_text import to_json
+    from tokenbook.render.pages import care
     from tokenbook.render.terminal import to_terminal
 
     page = care.doctor_page if report["report"] == "doctor" else care.prune_page

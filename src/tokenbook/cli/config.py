@@ -17,7 +17,7 @@ from tokenbook.reports.totals import Row
 
 
 def config(parser: Parser) -> Run:
-    parser.add_argument("-j", "--json", action="store_true", help="print JSON")
+    parser.add_json()
     parser.examples(("TOKENBOOK_STORE=0 tokenbook config", "see the environment win over config.toml"))
     return _run
 

@@ -51,6 +51,10 @@ class Parser(argparse.ArgumentParser):
         """Each is a command line and what it gives."""
         self.epilog = "examples:\n" + "\n".join(f"  # {result}\n  {line}" for line, result in examples)
 
+    def add_json(self) -> None:
+        """For a command that has no other formats."""
+        self.add_argument("-j", "--json", action="store_true", help="print JSON")
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}\nSee {self.prog} --help.")
 

@@ -10,7 +10,7 @@ from tokenbook.pricing import Prices, listing, update
 from tokenbook.pricing.names import provider_id
 from tokenbook.pricing.table import Table
 from tokenbook.render.json_text import to_json
-from tokenbook.render.prices import catalogue_page, model_page
+from tokenbook.render.pages.prices import catalogue_page, model_page
 from tokenbook.render.terminal import to_terminal
 from tokenbook.reports.context import SCHEMA
 from tokenbook.usage.errors import TokenbookError, UsageError
@@ -26,7 +26,7 @@ def prices(parser: Parser) -> Run:
     whose = parser.add_mutually_exclusive_group()
     whose.add_argument("--provider", default="", metavar="NAME", help="who bills, such as openrouter or aws")
     whose.add_argument("--all", action="store_true", help="list the models of every provider")
-    parser.add_argument("-j", "--json", action="store_true", help="print JSON")
+    parser.add_json()
     origin = parser.add_argument_group("update").add_mutually_exclusive_group()
     origin.add_argument("--url", help="fetch a copy of genai-prices' list from here instead")
     origin.add_argument("--installed", action="store_true", help="use the installed genai-prices, offline")

@@ -105,11 +105,8 @@ def _codex_payloads(session: Session, limits: dict[str, Line]) -> Iterator[tuple
         yield at, "event_msg", {"type": "token_count", "info": None, "rate_limits": limits[request.id]}
         if request.tool:
             yield at, "response_item", {"type": "function_call", "name": request.tool, "call_id": call}
-            yield (
-                at + request.tool_seconds,
-                "response_item",
-                {"type": "function_call_output", "call_id": call},
-            )
+            answered = at + request.tool_seconds
+            yield answered, "response_item", {"type": "function_call_output", "call_id": call}
         else:
             yield at, "event_msg", {"type": "agent_message", "message": "x" * request.output}
 
@@ -136,15 +133,8 @@ def _pi(sessions: list[Session]) -> Lines:
         yield name, {**header, "timestamp": _time(session.requests[0].at - 3)}
         for request in session.requests:
             for number, (at, message) in enumerate(_pi_messages(request)):
-                yield (
-                    name,
-                    {
-                        "type": "message",
-                        "id": f"{request.id}{number}",
-                        "timestamp": _time(at),
-                        "message": message,
-                    },
-                )
+                line = {"type": "message", "id": f"{request.id}{number}", "timestamp": _time(at)}
+                yield name, {**line, "message": message}
 
 
 def _pi_messages(request: Request) -> Iterator[tuple[float, Line]]:

@@ -96,10 +96,8 @@ def _session(random: Random, agent: tuple[str, str], project: str, at: float, tu
 
     def work(model: str, subagent: str, context: int, asked: int, cold: bool) -> int:
         nonlocal at
-        for name in [
-            *random.choices(list(tools), [tool[0] for tool in tools.values()], k=random.randint(2, 10)),
-            "",
-        ]:
+        weights = [often for often, _, _ in tools.values()]
+        for name in [*random.choices(list(tools), weights, k=random.randint(2, 10)), ""]:
             _, usual_seconds, failures = tools.get(name, (0, 0, 0))
             added, output = int(random.lognormvariate(8, 0.7)), int(random.lognormvariate(6.9, 0.8))
             cached, fresh = (0, context + added) if cold else (context, added)

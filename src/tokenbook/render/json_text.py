@@ -27,8 +27,5 @@ def to_json(report: Mapping[str, object]) -> str:
             return "[\n    " + ",\n    ".join(map(json_line, value)) + "\n  ]"
         return json_line(value)
 
-    return (
-        "{\n"
-        + ",\n".join(f"  {json_line(key)}: {laid_out(value)}" for key, value in report.items())
-        + "\n}\n"
-    )
+    lines = (f"  {json_line(key)}: {laid_out(value)}" for key, value in report.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
 from tokenbook.render.text import bar, cut, cut_list, plain, width_of, wrap
 
-STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "magenta": "35", "cyan": "36"}
+STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _GAP = 2
 _SHORTEST_BAR, _LONGEST_BAR = 6, 24
 _ROOM_TO_GROW = 8  # What a cut column or a bar should gain before exact figures are worth their room.

@@ -97,3 +97,8 @@ def bar(share: float, width: int) -> str:
     """At least a sliver for anything above zero."""
     whole, half = divmod(max(round(min(share, 1) * width * 2), share > 0), 2)
     return "━" * whole + "╸" * half
+
+
+def gauge(share: float, width: int) -> str:
+    """A bar that also shows how much is left."""
+    return bar(share, width).ljust(width, "·")

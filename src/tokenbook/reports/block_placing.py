@@ -83,14 +83,11 @@ class ByBlock:
         for source, all_starts in self._starts.items():
             for first in range(0, len(all_starts), _BLOCKS_IN_A_QUERY):
                 starts = all_starts[first : first + _BLOCKS_IN_A_QUERY]
-                since, until = (
-                    max(starts[0], query.start or 0),
-                    min(starts[-1] + BLOCK_MS, query.end or 2**62),
-                )
+                since = max(starts[0], query.start or 0)
+                until = min(starts[-1] + BLOCK_MS, query.end or 2**62)
                 zone = [(start, day * DAY_MS - start) for day, start in enumerate(starts)]
-                for usage in self._store.usage(
-                    Query(since, until, by, {**query.where, "source": [source]}, zone)
-                ):
+                where = {**query.where, "source": [source]}
+                for usage in self._store.usage(Query(since, until, by, where, zone)):
                     group = list(usage.group)
                     group[place] = starts[int(group[place])]
                     slices.append(Slice(tuple(group), *usage[1:]))

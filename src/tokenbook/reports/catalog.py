@@ -1,4 +1,4 @@
-"""Every report by name, and the ways to run one."""
+"""Every report by name, and how to run one."""
 
 from __future__ import annotations
 
@@ -51,16 +51,13 @@ def kind_of(name: str) -> Kind:
     return REPORTS[name]
 
 
-def build(name: str, books: Books, selection: Selection, **options: Any) -> Report:
-    """One report from books that are already open."""
-    return _build(name, books, selection, options)[0]
-
-
 def answer(name: str, access: Access, selection: Selection, **options: Any) -> tuple[Report, list[str]]:
     """Open the books and build one report. The notes beside it are for stderr."""
 
     def ask(books: Books) -> tuple[Report, list[str]]:
-        report, context = _build(name, books, selection, options)
+        kind = kind_of(name)
+        context = Context(books, selection, kind.unit, kind.usual)
+        report = kind.function("reports")(context, **options)
         return report, notes_on(context, empty=not report["rows"] or report["totals"].get("events") == 0)
 
     return open_books(access, ask, selection.names("source"))
@@ -79,9 +76,3 @@ def notes_on(context: Context, *, empty: bool) -> list[str]:
     from tokenbook.reports.nothing import explain
 
     return notes + explain(context)
-
-
-def _build(name: str, books: Books, selection: Selection, options: dict[str, Any]) -> tuple[Report, Context]:
-    kind = kind_of(name)
-    context = Context(books, selection, kind.unit, kind.usual)
-    return kind.function("reports")(context, **options), context

@@ -66,9 +66,8 @@ class Zone:
             if self._offset(at + step) != found[-1][1]:
                 while step > QUARTER_MS:
                     half = step // QUARTER_MS // 2 * QUARTER_MS
-                    at, step = (
-                        (at + half, step - half) if self._offset(at + half) == found[-1][1] else (at, half)
-                    )
+                    is_later = self._offset(at + half) == found[-1][1]
+                    at, step = (at + half, step - half) if is_later else (at, half)
                 found.append((at + step, self._offset(at + step)))
             at += step
         return found

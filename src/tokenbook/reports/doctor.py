@@ -21,16 +21,8 @@ from tokenbook.usage.times import utc_time
 
 FOUND, NO_LOGS, NOT_INSTALLED, UNREADABLE = "found", "no logs", "not installed", "unreadable"
 _COUNTS = (
-    "files",
-    "events",
-    "tool_calls",
-    "messages",
-    "gone",
-    "root_missing",
-    "unknown",
-    "present",
-    "imported",
-)
+    "files", "events", "tool_calls", "messages", "gone", "root_missing", "unknown", "present", "imported",
+)  # fmt: skip
 _OLD_PRICES_DAYS = 60
 
 
@@ -80,10 +72,10 @@ def _source(view: View, name: str, held: Counter[str]) -> Row:
     search = view.searched[name]
     if any(problem.startswith(f"{name}: ") for problem in view.unreadable):
         status = UNREADABLE
+    elif search.logs:
+        status = FOUND
     else:
-        status = (
-            FOUND if search.logs else NO_LOGS if any(map(os.path.exists, search.roots)) else NOT_INSTALLED
-        )
+        status = NO_LOGS if any(map(os.path.exists, search.roots)) else NOT_INSTALLED
     return {
         "source": name,
         "status": status,
@@ -136,9 +128,8 @@ def _advice(report: Report, view: View, settings: Settings, checkup: Checkup) ->
             f"{store['root_missing']:,} stored logs lie under a folder that is missing, perhaps on an "
             "unplugged disk. Their usage still counts."
         )
-    if unknown := sorted(
-        {file.source for file in view.files}.difference(all_sources(settings.source_modules))
-    ):
+    stored_sources = {file.source for file in view.files}
+    if unknown := sorted(stored_sources.difference(all_sources(settings.source_modules))):
         advice.append(
             f"Stored usage of {', '.join(unknown)} is not reported, for want of a source of that name. "
             "Upgrade tokenbook, or add its module to sources.modules."

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tokenbook.ledger import detail
-from tokenbook.ledger.readings import readings
+from tokenbook.ledger.limits import readings
 from tokenbook.pricing import Charge
 from tokenbook.reports.blocks import active_rows
 from tokenbook.reports.context import Context
@@ -112,17 +112,13 @@ def _counted_against(source: str, limit: str, spent: list[Spent]) -> list[Spent]
 
 def _requests(spent: Sequence[Spent]) -> list[Request]:
     """Weighed by cost. A request with no price is taken to cost as much for each token as the others."""
-
-    def tokens(usage: Slice) -> int:
-        return usage.input + usage.cache_read + usage.cache_write + usage.output
-
     per_token = 1.0
     if any(charge.unpriced for _, _, charge in spent):
-        priced_tokens = sum(tokens(usage) for _, usage, charge in spent if not charge.unpriced)
+        priced_tokens = sum(usage.total for _, usage, charge in spent if not charge.unpriced)
         cost = sum(charge.reported + charge.estimated for _, _, charge in spent)
         per_token = cost / priced_tokens if cost else 1.0
     return [
-        Request(usage.first, tokens(usage) * per_token if c.unpriced else c.reported + c.estimated, user)
+        Request(usage.first, usage.total * per_token if c.unpriced else c.reported + c.estimated, user)
         for user, usage, c in spent
     ]
 

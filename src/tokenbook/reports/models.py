@@ -32,7 +32,7 @@ def models(context: Context, *, top: int = 0) -> Report:
         entries[key].add(charge.entry)
         modes[key].add(cost_mode(context.books.prices, usage, charge))
         if not charge.unpriced:
-            priced_tokens[key] += usage.input + usage.cache_read + usage.cache_write + usage.output
+            priced_tokens[key] += usage.total
     total = Tally(sums.values())
 
     def measures(tally: Tally, tokens: int, has_rates: bool) -> Row:

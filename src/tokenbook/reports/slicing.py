@@ -81,10 +81,8 @@ class Slicer:
         if "day" in query.by and query.period == "day":
             first, last = min(usage.first for usage in mixed), max(usage.last for usage in mixed)
             again = _within(again, *self._zone.bounds(Span(self._zone.day(first), self._zone.day(last))))
-        start, end = (
-            _NO_START if again.start is None else again.start,
-            _NO_END if again.end is None else again.end,
-        )
+        start = _NO_START if again.start is None else again.start
+        end = _NO_END if again.end is None else again.end
         kept = [usage for usage in slices if usage.model not in models or not start <= usage.first < end]
 
         edges = {

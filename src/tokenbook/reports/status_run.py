@@ -10,7 +10,7 @@ from tokenbook.ledger import Scope, consult
 from tokenbook.ledger.catching_up import note_search, search_alone, seconds_since_search
 from tokenbook.ledger.database import LedgerError
 from tokenbook.ledger.glance import Glance, all_logs, quick_connection, read_if_quick, session_logs
-from tokenbook.ledger.readings import hand_in, latest_handed, store_waiting
+from tokenbook.ledger.limits import hand_in, latest_handed, store_waiting
 from tokenbook.pricing import Prices
 from tokenbook.reports.context import Books, Context
 from tokenbook.reports.opening import Access, ledger_scope

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Any
 
+from tokenbook.ledger.limits import latest_handed, latest_logged
 from tokenbook.ledger.presence import has_usage
-from tokenbook.ledger.readings import latest_handed, latest_logged
 from tokenbook.reports.context import Context
 from tokenbook.reports.days import Span
 from tokenbook.reports.status_input import SOURCE, Handed, parse
@@ -39,9 +39,8 @@ def status(
         if not any(row["active"] and row["window_minutes"] == FIVE_HOURS for row in rows):
             from tokenbook.reports.blocks import active_rows
 
-            facts["block"] = next(
-                iter(active_rows(context.narrowed(Span(), source=[SOURCE]), _REACH_MS)), None
-            )
+            blocks = active_rows(context.narrowed(Span(), source=[SOURCE]), _REACH_MS)
+            facts["block"] = next(iter(blocks), None)
     else:
         facts["streak_days"] = _streak(context)
     if (budget := context.books.settings.monthly_budget) or not handed:

@@ -59,6 +59,10 @@ class Slice(NamedTuple):
     cache_write_1h: int
     cost: int  # The logged cost, in picodollars.
 
+    @property
+    def total(self) -> int:
+        return self.input + self.cache_read + self.cache_write + self.output
+
 
 class UsageStore(Protocol):
     """Events, each counted once: the local ledger, or a team's database."""

@@ -1,1 +1,1 @@
-"""One layout for each report, named like its builder in tokenbook.reports."""
+"""One layout for each report. Those in the catalog are named like their builders in tokenbook.reports."""

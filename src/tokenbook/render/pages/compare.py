@@ -28,13 +28,8 @@ def compare(report: Report) -> Page:
         if measured
     ]
     figures = [
-        Column("Current", _side("current", "totals", count), True, _side("current", "totals", short_count)),
-        Column(
-            "Baseline",
-            _side("baseline", "baseline_totals", count),
-            True,
-            _side("baseline", "baseline_totals", short_count),
-        ),
+        _side_column("Current", "current", "totals"),
+        _side_column("Baseline", "baseline", "baseline_totals"),
         Column("Difference", _difference(count), True, _difference(short_count), drop=1, style=_direction),
         Column("Change", _percent, right=True, style=_direction),
     ]
@@ -52,8 +47,11 @@ def compare(report: Report) -> Page:
     return parts.page("Comparison", report, blocks, fields)._replace(records=records)
 
 
-def _side(key: str, totals: str, number: Callable[[int], str]) -> Callable[[Row], str]:
-    return lambda row: parts.cost(row[totals]) if totals in row else number(row[key])
+def _side_column(title: str, key: str, totals: str) -> Column:
+    def cell(number: Callable[[int], str]) -> Callable[[Row], str]:
+        return lambda row: parts.cost(row[totals]) if totals in row else number(row[key])
+
+    return Column(title, cell(count), right=True, short=cell(short_count))
 
 
 def _costs(row: Row) -> str:
@@ -66,9 +64,9 @@ def _difference(number: Callable[[int], str]) -> Callable[[Row], str]:
         size: Any = abs(row["difference"])
         sign = "+" if row["difference"] > 0 else "-" if size else ""
         marks = _costs(row)
-        return (
-            "-" if "-" in marks else "~" * ("~" in marks) + sign + (dollars(size) if marks else number(size))
-        )
+        if "-" in marks:
+            return "-"
+        return "~" * ("~" in marks) + sign + (dollars(size) if marks else number(size))
 
     return cell
 
@@ -78,9 +76,8 @@ def _percent(row: Row) -> str:
         return "-"
     if row["percent"] is None:
         return "new"
-    return (
-        f"{abs(row['percent']):,.1f}% {'▲' if row['difference'] > 0 else '▼' if row['difference'] else '='}"
-    )
+    arrow = "▲" if row["difference"] > 0 else "▼" if row["difference"] else "="
+    return f"{abs(row['percent']):,.1f}% {arrow}"
 
 
 def _direction(row: Row) -> str:

@@ -1,5 +1,7 @@
 """How the limits report and the status line show a window."""
 
+from datetime import datetime
+
 from tokenbook.reports.totals import Row
 
 
@@ -17,3 +19,7 @@ def used(row: Row) -> str:
     """Never 100% while some is left."""
     percent = row["used_percent"]
     return f"{min(round(percent), 99) if percent < 100 else round(percent)}%"
+
+
+def seconds_between(earlier: datetime, later: datetime) -> float:
+    return later.timestamp() - earlier.timestamp()  # Subtracting them would miss a change of the clocks.

@@ -4,8 +4,8 @@ from datetime import datetime
 from tokenbook.render.page import Column, Page, Table
 from tokenbook.render.pages import parts
 from tokenbook.render.pages.blocks import active_table
-from tokenbook.render.pages.gauges import alarm, used, window_name
-from tokenbook.render.text import bar, duration
+from tokenbook.render.pages.gauges import alarm, seconds_between, used, window_name
+from tokenbook.render.text import duration, gauge
 from tokenbook.reports.totals import TOTALS, Report, Row
 
 _FIELDS = (
@@ -55,17 +55,13 @@ def _clock(at: datetime, now: datetime) -> str:
     return f"{at:{'%m-%d ' if days > 6 else '%a ' if days else ''}%H:%M}"
 
 
-def _between(earlier: datetime, later: datetime) -> float:
-    return later.timestamp() - earlier.timestamp()  # Subtracting them would miss a change of the clocks.
-
-
 def _current(rows: Sequence[Row], now: datetime) -> Table:
-    def gauge(row: Row, width: int = _GAUGE_WIDTH) -> str:
-        return f"{bar(row['used_percent'] / 100, width):·<{width}} {used(row):>4}"
+    def level(row: Row, width: int = _GAUGE_WIDTH) -> str:
+        return f"{gauge(row['used_percent'] / 100, width)} {used(row):>4}"
 
     def resets(row: Row) -> str:
         at = row["resets_at"]
-        return f"{_clock(at, now)}, in {duration(_between(now, at))}" if at else "-"
+        return f"{_clock(at, now)}, in {duration(seconds_between(now, at))}" if at else "-"
 
     def pace(row: Row) -> str:
         if row["used_percent"] >= 100:
@@ -75,12 +71,12 @@ def _current(rows: Sequence[Row], now: datetime) -> Table:
         return "-" if row["projected_percent"] is None else f"{row['projected_percent']:.0f}% at reset"
 
     def age(row: Row) -> float:
-        return max(_between(row["read_at"], now), 0)
+        return max(seconds_between(row["read_at"], now), 0)
 
     columns = [
         Column("Limit", _name, least=16),
         *([Column("Plan", lambda row: row["plan"], drop=4, least=8)] * any(row["plan"] for row in rows)),
-        Column("Used", gauge, short=lambda row: gauge(row, 10), style=lambda row: alarm(row["used_percent"])),
+        Column("Used", level, short=lambda row: level(row, 10), style=lambda row: alarm(row["used_percent"])),
         Column("Resets", resets),
         Column("At this pace", pace, drop=1, style=lambda row: "red" if row["runs_out_at"] else ""),
         Column(
@@ -140,14 +136,7 @@ def _share_columns(position: int, window: Row) -> list[Column]:
 
     return [
         Column(f"{window_name(window['window_minutes'])}: {used(window)}", cell, right=True),
-        Column(
-            "",
-            lambda _: "",
-            drop=1,
-            style="cyan",
-            size=lambda line: line["points"][position] or 0,
-            full=window["used_percent"],
-        ),
+        parts.bar_column(lambda line: line["points"][position] or 0, full=window["used_percent"]),
     ]
 
 
@@ -160,7 +149,7 @@ def _earlier(rows: Sequence[Row]) -> Table:
         Column("Opened", lambda row: f"{row['starts_at']:%Y-%m-%d %H:%M}"),
         Column("Reset", lambda row: f"{row['resets_at']:%m-%d %H:%M}" if row["resets_at"] else "-", drop=5),
         Column("Used", used, right=True, style=lambda row: alarm(row["used_percent"])),
-        Column("", lambda _: "", drop=1, style="cyan", size=lambda row: row["used_percent"], full=100),
+        parts.bar_column(lambda row: row["used_percent"], full=100),
         parts.count_column("Requests", "events", drop=4),
         parts.token_column("Tokens", "total", drop=6),
         Column("Cost", parts.cost, right=True, drop=2),

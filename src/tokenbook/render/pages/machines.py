@@ -30,8 +30,7 @@ def machines(report: Report) -> Page:
         *parts.cost_columns(report["totals"]),
     ]
     quiet = [f"{row['person']} {row['machine']}".strip() for row in rows if row["quiet"]]
-    notes = [f"{plural(len(quiet), 'machine')} not seen for {QUIET_DAYS} days: {parts.some(quiet)}."] * bool(
-        quiet
-    )
+    note = f"{plural(len(quiet), 'machine')} not seen for {QUIET_DAYS} days: {parts.some(quiet)}."
+    notes = [note] if quiet else []
     fields = ("person", "machine", "this", "last_seen", "quiet", "last_event", *TOTALS)
     return parts.page("Machines", report, [Table(columns, rows, report["totals"])], fields, notes)

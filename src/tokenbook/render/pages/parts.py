@@ -1,7 +1,7 @@
 """The columns, headings and footnotes that reports share."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
 from tokenbook.render.text import count, dollars, percent, short_count
@@ -56,6 +56,10 @@ def token_columns(drop: int) -> list[Column]:
     ]
 
 
+def bar_column(size: Callable[[Row], float], full: float = 0) -> Column:
+    return Column("", lambda _: "", drop=1, style="cyan", size=size, full=full)
+
+
 def cost_columns(totals: Row) -> list[Column]:
     """The cost, and a bar for it: for tokens, where nothing has a price."""
     title = "Est. cost" if totals["estimated_usd"] and not totals["reported_usd"] else "Cost"
@@ -64,7 +68,7 @@ def cost_columns(totals: Row) -> list[Column]:
         Column(
             title, cost, right=True, summed=True, style=lambda row: "yellow" if row["unpriced_events"] else ""
         ),
-        Column("", lambda _: "", drop=1, style="cyan", size=lambda row: float(row[measure])),
+        bar_column(lambda row: float(row[measure])),
     ]
 
 
@@ -74,9 +78,8 @@ def share_column(drop: int) -> Column:
 
 def omitted(report: Report, noun: str) -> list[str]:
     shown, more = len(report["rows"]), report["omitted"]
-    return [
-        f"Showing {shown:,} of {plural(shown + more, noun)} (--top 0 for all). The total covers all."
-    ] * bool(more)
+    note = f"Showing {shown:,} of {plural(shown + more, noun)} (--top 0 for all). The total covers all."
+    return [note] if more else []
 
 
 def models_column(drop: int, most: int | None = None) -> Column:

@@ -15,6 +15,7 @@ def sessions(report: Report) -> Page:
     rows, totals = report["rows"], report["totals"]
     if report["id"] and len(rows) == 1 and not report["omitted"]:
         return _one(report, rows[0])
+    has_subagents = any(row["subagents"] for row in rows)
     columns = [
         Column("Session", lambda row: row["short_id"] or "(none)", style="cyan"),
         parts.name_column("source", "Agent", drop=2),
@@ -27,11 +28,7 @@ def sessions(report: Report) -> Page:
         ),
         Column("Lasted", lambda row: duration(row["duration_seconds"]), right=True, drop=4),
         parts.count_column("Requests", "events", drop=5),
-        *(
-            [Column("Subagents", _subagents, right=True, drop=6)]
-            if any(row["subagents"] for row in rows)
-            else []
-        ),
+        *([Column("Subagents", _subagents, right=True, drop=6)] if has_subagents else []),
         parts.token_column("Tokens", "total", drop=3),
         *parts.cost_columns(totals),
         parts.models_column(drop=7),

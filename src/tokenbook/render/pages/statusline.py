@@ -2,10 +2,11 @@ from collections.abc import Iterator
 
 from tokenbook.render.page import Page, Text
 from tokenbook.render.pages import parts
-from tokenbook.render.pages.gauges import alarm, used, window_name
+from tokenbook.render.pages.gauges import alarm, seconds_between, used, window_name
 from tokenbook.render.terminal import Screen
 from tokenbook.render.text import cut, dollars, duration, plain, short_count
 from tokenbook.reports.totals import Report, Row
+from tokenbook.usage.readings import FIVE_HOURS, WEEK
 
 _FIELDS = (
     "model", "session_usd", "today_usd", "context_tokens", "context_percent", "block_usd", "month_usd",
@@ -27,17 +28,11 @@ def statusline(report: Report) -> Page:
         "block_usd": block.get("cost_usd"),
         "month_usd": month.get("cost_usd"),
     }
+    rows = {(row["source"], row["window_minutes"]): row for row in reversed(report["rows"])}
     windows = {
-        f"{source}_{name}_{key}": next(
-            (
-                row[key]
-                for row in report["rows"]
-                if (row["source"], row["window_minutes"]) == (source, minutes)
-            ),
-            None,
-        )
+        f"{source}_{name}_{key}": rows.get((source, minutes), {}).get(key)
         for source in ("claude", "codex")
-        for name, minutes in (("5h", 300), ("7d", 10_080))
+        for name, minutes in (("5h", FIVE_HOURS), ("7d", WEEK))
         for key in ("used_percent", "resets_at")
     }
     return Page("Status", "", [Text(to_line(report, Screen()))], (), (*_FIELDS, *windows), [record | windows])
@@ -83,7 +78,7 @@ def _cost(row: Row, behind: bool) -> str:
 
 def _limit(row: Row, report: Report, *, named: bool) -> list[Text]:
     def until(key: str) -> str:
-        return duration(max(row[key].timestamp() - report["now"].timestamp(), 0))
+        return duration(max(seconds_between(report["now"], row[key]), 0))
 
     name = f"{row['source']} " * named + window_name(row["window_minutes"])
     if not row["active"]:

@@ -19,7 +19,7 @@ def timeline(report: Report) -> Page:
     cost, _ = parts.cost_columns(report["totals"])
     measures = [
         parts.token_column("Prompt", "prompt")._replace(summed=False),
-        Column("", lambda _: "", drop=1, style="cyan", size=lambda row: row.get("prompt", 0)),
+        parts.bar_column(lambda row: row.get("prompt", 0)),
         parts.token_column("Input", "input", drop=4),
         parts.token_column("Cache write", "cache_write", drop=3),
         parts.token_column("Cache read", "cache_read", drop=4),

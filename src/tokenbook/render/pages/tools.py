@@ -15,7 +15,7 @@ def tools(report: Report) -> Page:
     columns = [
         parts.name_column("tool", least=20),
         parts.count_column("Calls", "calls"),
-        Column("", lambda _: "", drop=1, style="cyan", size=lambda row: row["calls"]),
+        parts.bar_column(lambda row: row["calls"]),
         Column("Errors", _errors, right=True, summed=True),
         Column("Rate", lambda row: percent(row["error_rate"]), right=True, summed=True, style=_alarm),
         *([parts.count_column("Unknown", "unknown", drop=5)] if totals["unknown"] else []),

@@ -6,7 +6,7 @@ from typing import Any
 from tokenbook.render import chart
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
 from tokenbook.render.pages import parts
-from tokenbook.render.text import bar, dollars, short_count
+from tokenbook.render.text import dollars, gauge, short_count
 from tokenbook.reports.totals import TOTALS, Report, Row
 from tokenbook.usage.spelling import plural
 
@@ -113,7 +113,7 @@ def _used(row: Row) -> str:
 
 
 def _gauge(row: Row) -> str:
-    return f"{bar(row['used'], _GAUGE_WIDTH):·<{_GAUGE_WIDTH}} {_used(row)}" if "used" in row else ""
+    return f"{gauge(row['used'], _GAUGE_WIDTH)} {_used(row)}" if "used" in row else ""
 
 
 def _alarm(row: Row) -> str:
