@@ -44,7 +44,7 @@ def test_a_file_saved_on_windows_reads_the_same(home, cli):
 )
 def test_a_mistake_in_the_file_is_named(home, cli, text, message):
     file = home.config(text)
-    for command in ("daily", "config"):
+    for command in ("daily", "config", "calls"):
         assert message.format(file=file) in cli.run(command, status=1).err
     assert "--since" in cli.run("daily", "--help").out
 

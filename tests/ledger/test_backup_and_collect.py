@@ -32,6 +32,16 @@ def test_collect_names_what_it_cannot_read_and_stores_the_rest(home, cli):
     assert cli.totals("monthly")["output"] == 21
 
 
+def test_a_ledger_whose_path_starts_with_two_slashes_is_the_same_ledger(home, cli, history, tmp_path):
+    """`$HOME/ledger.db` gives such a path where HOME is `/`, as in many containers."""
+    home.env(TOKENBOOK_STORE_PATH=f"/{home.store}")
+    with closing(sqlite3.connect(home.store)) as reader:
+        reader.execute("SELECT * FROM files")  # So that there is a -wal file.
+        report = cli.json("monthly")
+    assert (report["totals"]["output"], report["incomplete"]) == (900, [])
+    assert "Saved 1 event" in cli.run("backup", tmp_path / "copy.db").out
+
+
 def test_a_backup_is_one_private_file_that_restores_by_copying(home, cli, history, tmp_path):
     backup = tmp_path / "it's 100% a ?backup#.db"
     assert "Saved 1 event to" in cli.run("backup", backup).out

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager, suppress
 
 from tokenbook.ledger.schema import APPLICATION_ID, MIGRATIONS, Migration
 from tokenbook.usage.errors import TokenbookError
+from tokenbook.usage.folders import read_only_uri
 
 LOCK_WAIT_SECONDS = 10.0
 COMPANIONS = ("", "-wal", "-shm")  # The endings of the files that make up a database.
@@ -58,8 +59,7 @@ def connect(
 
 
 def connect_read_only(path: str, *, wait: float = LOCK_WAIT_SECONDS) -> sqlite3.Connection:
-    escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
-    return sqlite3.connect(f"file:{escaped}?mode=ro", uri=True, timeout=wait, isolation_level=None)
+    return sqlite3.connect(read_only_uri(path), uri=True, timeout=wait, isolation_level=None)
 
 
 def schema_version(db: sqlite3.Connection, path: str | None, newest: int = len(MIGRATIONS)) -> int:

@@ -15,12 +15,12 @@ from xxhash import xxh3_64
 from tokenbook.sources.document import embedded
 from tokenbook.sources.jsonl import UNDECODABLE, decoder_for, reason_for
 from tokenbook.sources.log import Log
+from tokenbook.usage.folders import read_only_uri
 from tokenbook.usage.records import identity
 
 _BUSY_SECONDS = 5
 _BATCH = 64
 _RECENT_ROWS = 512
-_ESCAPED_IN_URI = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
 _SESSION = "CAST(ifnull(session_id, '') AS TEXT)"
 _EMPTY = {int: "0", float: "0", str: "''", bytes: "x''"}
 _TEXT_COME_WHAT_MAY = partial(str, encoding="utf-8", errors="replace")
@@ -221,8 +221,7 @@ def _open(path: str) -> tuple[sqlite3.Connection, bool]:
 
 
 def _begin(path: str, option: str, *setup: str) -> sqlite3.Connection:
-    name = path.translate(_ESCAPED_IN_URI).replace(os.sep, "/")
-    uri = f"file://{'' if name.startswith('/') else '/'}{name}?mode=ro&{option}"
+    uri = f"{read_only_uri(path)}&{option}"
     connection = sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
     try:
         for statement in (*setup, "BEGIN", "PRAGMA schema_version"):

@@ -1,7 +1,9 @@
-"""The user's folders for data and settings. platformdirs would cost a warm run a third of its time."""
+"""The user's folders, and ways to write a path. platformdirs would cost a warm run a third of its time."""
 
 import os
 import sys
+
+_ESCAPED_IN_URI = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
 
 
 def _base(xdg_variable: str, on_windows: str, default: str) -> str:
@@ -25,3 +27,9 @@ def from_home(path: str) -> str:
     """For showing: with `~` for the home folder."""
     home = os.path.join(os.path.expanduser("~"), "")
     return f"~{os.sep}{path.removeprefix(home)}" if path.startswith(home) else path
+
+
+def read_only_uri(path: str) -> str:
+    """For SQLite. `Path.as_uri` would do, but pathlib is slow to import."""
+    name = os.path.abspath(path).replace(os.sep, "/").translate(_ESCAPED_IN_URI)
+    return f"file://{'' if name.startswith('/') else '/'}{name}?mode=ro"

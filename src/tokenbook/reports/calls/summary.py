@@ -15,7 +15,7 @@ from tokenbook.pricing import Charge, Prices
 from tokenbook.pricing.media import public_name
 from tokenbook.reports.calls.costs import as_slice, is_uncertain, lacks_usage, sums_by_price
 from tokenbook.reports.context import SCHEMA
-from tokenbook.reports.days import Zone
+from tokenbook.reports.days import Zone, configured_zone
 from tokenbook.reports.selection import Selection, matching, no_match
 from tokenbook.reports.totals import TOTALS, Report, Row, Tally
 from tokenbook.settings import load
@@ -184,7 +184,7 @@ def _public(report: Report) -> Report:
 def answer(selection: Selection, *, public: bool = False) -> tuple[Report, list[str]]:
     """The report for the configured database, over whole days."""
     settings = load()
-    zone = Zone(selection.timezone or settings.timezone)
+    zone = Zone(selection.timezone) if selection.timezone else configured_zone(settings)
     span, last = selection.span(zone.day(int(time.time() * 1000)), "day", None, settings.week_start)
     return summarize(
         settings.capture_url,
