@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Awaitable, Callable, Iterable
 from functools import cache
 from time import time_ns
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from tokenbook.capture.errors import DatabaseError, ReservationError
 from tokenbook.capture.failures import judge
@@ -42,6 +42,11 @@ def sdk_refusal(message: str) -> ReservationError:
         getattr(sys.modules.get(name.lower()), f"{name}Error", None) for name in ("Anthropic", "OpenAI")
     )
     return _refusal_type(*filter(None, loaded))(message)
+
+
+def _warn_of_metrics(error: Exception) -> None:
+    # Only the type: the message could quote the response.
+    log.warning("metrics raised %s, so the call stays pending", type(error).__name__)
 
 
 class Core:
@@ -111,20 +116,22 @@ class Core:
     def _succeed(
         self,
         call: Call,
-        response: Response,
-        metrics: Callable[[Response], Projection] | None,
+        projection: Projection,
         children: list[Child],
     ) -> Write | None:
         try:
-            entries = clean(metrics(response), self.labels) if metrics else []
+            entries = clean(projection, self.labels)
         except Exception as error:
-            # Only the type: the message could quote the response.
-            log.warning("metrics raised %s, so the call stays pending", type(error).__name__)
+            log.warning(
+                "metrics returned a %s that is not tokenbook.Metrics (%s), so the call stays pending",
+                type(projection).__name__,
+                type(error).__name__,
+            )
             return None
         if children and not (entries := own_metrics(entries, call.model, children)):
             call = call._replace(kind="parent")
         for family in SCOPE.get().families:
-            family.append(Child(entries, None))
+            family.append(Child([{"model": call.model, **entry} for entry in entries], None))
         return self.writer.submit(Ending(call, "succeeded", now_us(), None, entries or None))
 
     def capture(
@@ -143,7 +150,12 @@ class Core:
             raise
         finally:
             SCOPE.reset(token)
-        self.writer.wait(self._succeed(call, response, metrics, children))
+        try:
+            projection = metrics(response) if metrics else None
+        except Exception as error:
+            _warn_of_metrics(error)
+        else:
+            self.writer.wait(self._succeed(call, projection, children))
         return response
 
     async def acapture(
@@ -157,7 +169,9 @@ class Core:
         outer = SCOPE.get()
         SCOPE.set(Scope(call.context_id, call.id, (*outer.families, children)))
         try:
-            response = await send()
+            sent = send()
+            # If `send` was not async after all, the call has been made and paid for.
+            response = await sent if inspect.isawaitable(sent) else cast(Response, sent)
         except GeneratorExit as error:  # The task is being destroyed, and may not await again.
             self.fail(call, error, children)
             raise
@@ -166,5 +180,12 @@ class Core:
             await self.writer.await_(self.fail(call, error, children))
             raise
         SCOPE.set(outer)
-        await self.writer.await_(self._succeed(call, response, metrics, children))
+        try:
+            projection = metrics(response) if metrics else None
+            if inspect.iscoroutine(projection):
+                projection = await projection
+        except Exception as error:
+            _warn_of_metrics(error)
+        else:
+            await self.writer.await_(self._succeed(call, projection, children))
         return response

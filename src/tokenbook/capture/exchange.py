@@ -31,7 +31,6 @@ log = logging.getLogger("tokenbook")
 _read_request = msgspec.json.Decoder(Asked).decode
 _NULL_USAGE = re.compile(rb',\s?"usage":\s?null|"usage":\s?null,\s?')
 _ALWAYS_SEND_USAGE = ("openrouter", "mistral", "perplexity")
-_STANDARD_TIERS = ("default", "standard", "auto")
 _ENCODING_HEADERS = ("content-encoding", "content-length")
 
 
@@ -53,6 +52,8 @@ def _asked(request: Any) -> Asked:
 class Exchange:
     def __init__(self, options: Options, http: ModuleType, route: Route, request: Any) -> None:
         self.core, self._http, self._route = options.core, http, route
+        if isinstance(request.stream, http.ByteStream):
+            request.read()  # The request that follows a redirect has its bytes in hand, but unread.
         asked = _asked(request) if route.operation else Asked()
         asked.model = asked.model or route.model
         provider = options.provider or route.provider
@@ -159,11 +160,7 @@ class Exchange:
             return None
 
     def _metrics(self) -> list[Entry]:
-        entries = clean(self._reader.metrics(), self.core.labels) if (self._status or 0) < 300 else []
-        for entry in entries:
-            if entry.get("tier") in _STANDARD_TIERS:
-                del entry["tier"]
-        return entries
+        return clean(self._reader.metrics(), self.core.labels) if (self._status or 0) < 300 else []
 
     def _finish_call(self) -> Write:
         call, reader = self.call, self._reader

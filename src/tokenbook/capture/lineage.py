@@ -3,15 +3,16 @@
 import inspect
 import os
 import sys
-from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar, Token
+from decimal import Decimal
 from functools import wraps
 from random import Random
 from typing import Any, NamedTuple, TypeVar, cast
 from uuid import UUID
 
-from tokenbook.capture.rows import Entry
+from tokenbook.capture.rows import MEDIA_COUNTERS, Entry
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -50,6 +51,26 @@ def _size(entries: list[Entry]) -> tuple[int, int]:
     return sum(prompts), sum(entry.get("output", 0) for entry in entries)
 
 
+def _dollars(entries: list[Entry]) -> Decimal:
+    amounts = (entry.get("reported_usd") or entry.get("estimated_usd") or 0 for entry in entries)
+    return sum(map(Decimal, amounts), Decimal())
+
+
+def _media(entries: list[Entry]) -> tuple[int, ...]:
+    return tuple(sum(entry.get(name, 0) for entry in entries) for name in MEDIA_COUNTERS)
+
+
+def _repeats_without_tokens(entry: Entry, model: str | None, theirs: list[Entry]) -> bool:
+    if any(_size([entry])):
+        return False
+    if dollars := _dollars([entry]):
+        return dollars in (_dollars(theirs), *(_dollars([one]) for one in theirs))
+    # One picture is as many as another, so equal counts show a repeat only for the same model.
+    return any(media := _media([entry])) and media == _media(
+        [one for one in theirs if not model or one.get("model") in (model, None)]
+    )
+
+
 def own_metrics(entries: list[Entry], model: str | None, children: list[Child]) -> list[Entry]:
     """The entries that do not repeat what the calls inside have recorded."""
     theirs = [entry for child in children for entry in child.metrics]
@@ -60,7 +81,10 @@ def own_metrics(entries: list[Entry], model: str | None, children: list[Child]) 
     models = {name for child in children for name in child.models or ()}
 
     def repeats(entry: Entry) -> bool:
-        if not (name := entry.get("model", model)):
+        name = entry.get("model", model)
+        if _repeats_without_tokens(entry, name, theirs):
+            return True
+        if not name:
             return has_requests
         return name in models or _size([entry]) in sizes
 
@@ -97,6 +121,32 @@ def _drive(steps: Generator[Any, Any, Any], scope: Scope) -> Generator[Any, Any,
             resume, value = steps.throw, error
 
 
+async def _awaited(steps: Awaitable[Any], scope: Scope) -> Any:
+    with _bound(scope):
+        return await steps
+
+
+def _async_generator(function: Callable[..., Any], given: Scope | None = None) -> Callable[..., Any]:
+    """`_drive` for async generators, which have no `yield from` by which to share it."""
+
+    async def driven(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+        steps, scope = function(*args, **kwargs), given or _new_scope()
+        resume, value = steps.asend, None
+        while True:
+            try:
+                with _bound(scope):
+                    item = await resume(value)
+                    scope = SCOPE.get()
+            except StopAsyncIteration:
+                return
+            try:
+                resume, value = steps.asend, (yield item)
+            except BaseException as error:
+                resume, value = steps.athrow, error
+
+    return driven
+
+
 class Context:
     """A `with` block, or a decorator that gives each run of a function a context of its own."""
 
@@ -120,35 +170,25 @@ class Context:
 
     def __call__(self, function: Function) -> Function:
         def plain(*args: Any, **kwargs: Any) -> Any:
-            with _bound(_new_scope()):
-                return function(*args, **kwargs)
+            with _bound(scope := _new_scope()):
+                result = function(*args, **kwargs)
+            # Another decorator can hide an async function or a generator, whose body has not run yet.
+            if inspect.iscoroutine(result):
+                return _awaited(result, scope)
+            if inspect.isgenerator(result):
+                return _drive(result, scope)
+            return _async_generator(lambda: result, scope)() if inspect.isasyncgen(result) else result
 
         async def coroutine(*args: Any, **kwargs: Any) -> Any:
-            with _bound(_new_scope()):
-                return await function(*args, **kwargs)
+            return await _awaited(function(*args, **kwargs), _new_scope())
 
         def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
             return (yield from _drive(function(*args, **kwargs), _new_scope()))
 
-        async def async_generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-            steps, scope = function(*args, **kwargs), _new_scope()
-            resume, value = steps.asend, None
-            while True:
-                try:
-                    with _bound(scope):
-                        item = await resume(value)
-                        scope = SCOPE.get()
-                except StopAsyncIteration:
-                    return
-                try:
-                    resume, value = steps.asend, (yield item)
-                except BaseException as error:
-                    resume, value = steps.athrow, error
-
         wrappers: list[tuple[Callable[[object], bool], Callable[..., Any]]] = [
             (inspect.iscoroutinefunction, coroutine),
             (inspect.isgeneratorfunction, generator),
-            (inspect.isasyncgenfunction, async_generator),
+            (inspect.isasyncgenfunction, _async_generator(function)),
         ]
         wrapper = next((wrapper for fits, wrapper in wrappers if fits(function)), plain)
         return cast(Function, wraps(function)(wrapper))

@@ -1,10 +1,11 @@
 """The closed set of things that may be stored about one model's part in a call."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal, InvalidOperation
 from itertools import islice
-from typing import TypedDict
+from numbers import Integral
+from typing import Any, TypedDict
 
 from tokenbook.capture.labels import Labels
 from tokenbook.capture.rows import COUNTERS, Entry
@@ -17,6 +18,7 @@ AMOUNTS = ("reported_usd", "estimated_usd")
 _MAX_GIVEN = 10_000
 _COUNTERS = frozenset(COUNTERS)
 _LABELS = frozenset(("model", "tier", "variant"))
+_STANDARD_TIERS = ("default", "standard", "auto")
 
 log = logging.getLogger("tokenbook")
 
@@ -48,14 +50,18 @@ class Metrics(TypedDict, total=False):
     estimated_usd: Decimal | float | str | None  # Anyone else's.
 
 
-Projection = Mapping[str, object] | Iterable[Mapping[str, object]] | None
+# Or any object whose attributes are named as in Metrics, such as a dataclass.
+Projection = Mapping[str, object] | Iterable[Mapping[str, object]] | object | None
 
 
 def count(value: object) -> int | None:
     """The value, if it is a usable counter. Some servers write whole numbers as 12.0."""
+    if type(value) is int:
+        return value if 0 <= value <= MAX_COUNT else None
     if isinstance(value, float | Decimal) and value == value and 0 <= value <= MAX_COUNT:
         return int(value) if value == int(value) else None
-    return value if type(value) is int and 0 <= value <= MAX_COUNT else None
+    is_integer = value is not None and isinstance(value, Integral) and not isinstance(value, bool)
+    return count(int(value)) if is_integer else None  # type: ignore[call-overload]  # NumPy's, for one.
 
 
 def amount(value: object) -> Decimal | None:
@@ -84,7 +90,32 @@ def _entry(given: Mapping[str, object], labels: Labels) -> Entry:
                 entry[name] = f"{dollars:f}"
         else:
             log.warning("Dropped the metric %r, which tokenbook.Metrics does not list", labels.screen(name))
+    if "tier" in entry:
+        entry["tier"] = entry["tier"].lower()
+        if entry["tier"] in _STANDARD_TIERS:
+            del entry["tier"]
     return entry
+
+
+def _fields(given: object) -> Mapping[str, Any] | None:
+    """A mapping itself, or the attributes of an object that has some counter or amount."""
+    if isinstance(given, (dict, Mapping)):
+        return given
+    if isinstance(given, list) or not any(hasattr(given, name) for name in (*COUNTERS, *AMOUNTS)):
+        return None
+    return {name: getattr(given, name) for name in Metrics.__annotations__ if hasattr(given, name)}
+
+
+def _by_model(projection: Any) -> Iterator[Mapping[str, object]]:
+    if (fields := _fields(projection)) is None:
+        for each in islice(projection, _MAX_GIVEN):
+            if (fields := _fields({} if each is None else each)) is None:
+                raise TypeError
+            yield fields
+    elif _COUNTERS.isdisjoint(fields) and all(_fields(each) is not None for each in fields.values()):
+        yield from ({"model": name, **(_fields(each) or {})} for name, each in fields.items())
+    else:
+        yield fields
 
 
 def _folded(entries: list[Entry]) -> Entry:
@@ -98,17 +129,13 @@ def _folded(entries: list[Entry]) -> Entry:
 
 
 def clean(projection: Projection, labels: Labels) -> list[Entry]:
-    """Takes one model's metrics, several, or several by model name. What is invalid is left out."""
+    """Takes one model's metrics, several, or several by model name. What is invalid is left out.
+
+    Raises TypeError for anything else.
+    """
     if not projection:
         return []
-    given: Iterable[Mapping[str, object]]
-    if not isinstance(projection, (dict, Mapping)):
-        given = islice(projection, _MAX_GIVEN)
-    elif _COUNTERS.isdisjoint(projection) and all(isinstance(each, Mapping) for each in projection.values()):
-        given = ({"model": model, **each} for model, each in projection.items())  # type: ignore[dict-item]
-    else:
-        given = (projection,)
-    entries = [entry for each in given if (entry := _entry(each, labels))]
+    entries = [entry for each in _by_model(projection) if (entry := _entry(each, labels))]
     if len(entries) > MAX_MODELS:
         entries.sort(key=lambda entry: entry.get("input", 0) + entry.get("output", 0), reverse=True)
         entries[MAX_MODELS - 1 :] = [_folded(entries[MAX_MODELS - 1 :])]

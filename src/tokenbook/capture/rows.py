@@ -8,6 +8,7 @@ State = Literal["pending", "succeeded", "failed", "partial", "unknown"]
 Entry = dict[str, Any]  # One model's metrics, as `metrics.clean` leaves them.
 
 TOKEN_COUNTERS = ("input", "cache_read", "cache_write", "output")
+MEDIA_COUNTERS = ("images", "milliseconds", "characters")
 COUNTERS = (
     *TOKEN_COUNTERS, "reasoning", "cache_write_1h", "cache_write_12h", "input_audio", "input_image",
     "cache_read_audio", "output_audio", "output_image", "images", "milliseconds", "characters",

@@ -6,7 +6,7 @@ from operator import add
 from typing import Any, Final, NamedTuple
 from zlib import crc32
 
-from tokenbook.capture.rows import COUNTERS, TOKEN_COUNTERS, Call, Entry, State
+from tokenbook.capture.rows import COUNTERS, MEDIA_COUNTERS, TOKEN_COUNTERS, Call, Entry, State
 from tokenbook.usage.money import from_dollars
 from tokenbook.usage.query import DAY_QUARTERS, QUARTER_MS
 
@@ -75,7 +75,7 @@ TEXTS = Sum._fields[1 : Sum._fields.index("band")]
 ADDED = Sum._fields[Sum._fields.index("events") :]
 _ZEROS = dict.fromkeys(COUNTERS, 0)
 _TOKENS = frozenset(TOKEN_COUNTERS)
-_MEDIA = frozenset(("images", "milliseconds", "characters"))
+_MEDIA = frozenset(MEDIA_COUNTERS)
 _PARTS = {
     "cache_write_1h": "cache_write", "cache_write_12h": "cache_write", "reasoning": "output",
     "output_audio": "output", "output_image": "output", "input_audio": "input", "input_image": "input",

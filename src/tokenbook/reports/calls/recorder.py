@@ -2,21 +2,33 @@
 
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from types import MappingProxyType
-from typing import IO, Any, Self, TypeVar
+from typing import IO, Any, NoReturn, Self, TypeVar, overload
 
 from tokenbook import settings
 from tokenbook.capture.core import Core, Response
-from tokenbook.capture.lineage import Context
+from tokenbook.capture.lineage import Context, Function
 from tokenbook.capture.metrics import Projection
 from tokenbook.reports.calls.bounds import Bound, microseconds
+from tokenbook.usage.errors import UsageError
 
 Client = TypeVar("Client")
 
 
+class _Frozen(dict[str, Any]):
+    """Still a dict, so that json and web frameworks can send it, which they cannot a mapping proxy."""
+
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError("A public report is read-only.")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Frozen, (dict(self),)
+
+
 def _frozen(value: Any) -> Any:
     if isinstance(value, dict):
-        return MappingProxyType({name: _frozen(inner) for name, inner in value.items()})
+        return _Frozen({name: _frozen(inner) for name, inner in value.items()})
     return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
@@ -69,9 +81,15 @@ class Recorder:
         call = self._core.new_call("call", provider, model, operation)
         return await self._core.acapture(call, send, metrics)
 
-    def context(self) -> Context:
+    @overload
+    def context(self, /) -> Context: ...
+    @overload
+    def context(self, function: Function, /) -> Function: ...
+    def context(self, function: Function | None = None, /) -> Context | Function:
         """Calls inside this `with` block, or this decorated function, share an anonymous context id."""
-        return Context()
+        if function is not None and not callable(function):
+            raise UsageError("A context is anonymous, so recorder.context() takes no name or id.")
+        return Context() if function is None else Context()(function)
 
     def instrument(self, client: Client, *, provider: str | None = None, stream_usage: bool = True) -> Client:
         """Records every model request of an openai, anthropic, google-genai, httpx or httpx2 client.
