@@ -5,9 +5,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from tokenbook.sources.sessions import call_name
 from tokenbook.usage.records import Message, Origin, Record, ToolCall, ToolResult
 
-_UNIQUE_CALL_ID_LENGTH = 20  # Some providers merely number their calls.
 _INJECTED = "<system-reminder>"
 _RUN_FAILED = {"done": False, "error": True, "cancelled": True, "rejected-by-user": True}
 
@@ -28,11 +28,6 @@ class Block(Struct, gc=False):
 
 
 Content = str | list[Block] | None
-
-
-def call_name(call: str, scope: str) -> str:
-    """A provider's id for a tool call, with what makes it unique if it is too short to be so by itself."""
-    return call if len(call) >= _UNIQUE_CALL_ID_LENGTH else f"{scope} {call}"
 
 
 def activity(

@@ -134,12 +134,8 @@ def _session_records(log: Log) -> Iterator[Record]:
         yield from blocks.activity(name, message.role, message.content, at, origin, model)
         if (used := message.metrics) and message.role == "assistant":
             cached, written = used.cache_read_tokens or 0, used.cache_write_tokens or 0
-            counters = (
-                max(0, (used.input_tokens or 0) - cached - written),
-                cached,
-                written,
-                used.output_tokens or 0,
-            )
+            fresh = max(0, (used.input_tokens or 0) - cached - written)
+            counters = fresh, cached, written, used.output_tokens or 0
             sighting = Sighting(
                 identity("cline", name), at, origin, model, *counters, provider=provider or provider_of(model)
             )

@@ -4,16 +4,16 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 
 from msgspec import Raw, Struct
 
-from tokenbook.sources.blocks import call_name
 from tokenbook.sources.document import hint, load
 from tokenbook.sources.layouts import codebuff_run_state, names_in
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
-from tokenbook.sources.times import Milliseconds, from_milliseconds, from_seconds
+from tokenbook.sources.sessions import call_name
+from tokenbook.sources.times import Milliseconds, from_milliseconds, from_seconds, in_utc
 from tokenbook.usage.records import Count, Message, Origin, Record, Sighting, ToolCall, ToolResult, identity
 
 _REPLIES = ("ai", "agent", "assistant")
@@ -147,8 +147,7 @@ def _time(logged: str | float | None) -> datetime | None:
         return from_milliseconds(logged)
     if logged:
         with suppress(ValueError):
-            at = datetime.fromisoformat(logged)
-            return at if at.tzinfo else at.replace(tzinfo=UTC)
+            return in_utc(datetime.fromisoformat(logged))
     return None
 
 

@@ -8,12 +8,13 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from tokenbook.sources.blocks import Content, activity, call_name
+from tokenbook.sources.blocks import Content, activity
 from tokenbook.sources.document import load
 from tokenbook.sources.jsonl import Lines, open_log
 from tokenbook.sources.layouts import droid_transcript, names_in, session_in
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
+from tokenbook.sources.sessions import call_name
 from tokenbook.sources.times import from_seconds
 from tokenbook.usage.records import Count, Origin, Record, Sighting, Time, identity
 

@@ -114,11 +114,8 @@ def read(log: Log, agent: str = "gemini") -> Iterator[Record]:
 def _origin(path: str, session: str, directory: str) -> Origin:
     session = session or session_of(path).removesuffix(".json")
     chats, parent, _ = names_in(path, 3)
-    return (
-        Origin(parent, directory, subagent=session)
-        if chats == "chats" != parent
-        else Origin(session, directory)
-    )
+    is_subagent = chats == "chats" and parent != "chats"
+    return Origin(parent, directory, subagent=session) if is_subagent else Origin(session, directory)
 
 
 def output_of(candidates: int, thoughts: int, prompt: int, total: int | None) -> int:

@@ -8,9 +8,9 @@ from msgspec import Struct
 from tokenbook.sources.document import ignore
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
-from tokenbook.sources.sessions import call_name, in_utc, moment, origin_of
+from tokenbook.sources.sessions import dated_call_name, origin_of
 from tokenbook.sources.sqlite import Database, Row, parse, snapshot
-from tokenbook.sources.times import Milliseconds
+from tokenbook.sources.times import Milliseconds, from_either_unit, in_utc
 from tokenbook.usage.money import from_dollars
 from tokenbook.usage.query import AGENT_ESTIMATE, REPORTED
 from tokenbook.usage.records import (
@@ -106,13 +106,13 @@ def read(log: Log) -> Iterator[Record]:
 
 def _usage(db: Database, id: str, session: _Session | None, origin: Origin, model: str) -> Iterator[Sighting]:
     provider = session.provider_name if session else ""
-    counted = Sighting(0, moment(0), origin, "")
+    counted = Sighting(0, from_either_unit(0), origin, "")
     every_cost_is_known = True
     for row in db.rows_of_session(_Request, "usage_ledger"):
         s = Sighting(
             # Ids are numbered within one database, so only the time tells two machines' apart.
             identity("goose", id, row.id, row.created_timestamp),
-            moment(row.created_timestamp),
+            from_either_unit(row.created_timestamp),
             origin,
             row.model or model,
             max(0, row.input_tokens - row.cache_read_tokens - row.cache_write_tokens),
@@ -170,18 +170,17 @@ def _conversation(db: Database, origin: Origin, model: str) -> Iterator[Record]:
     for row in db.rows_of_session(_Message, "messages"):
         if not row.created_timestamp:
             continue
-        at, length, is_reply = moment(row.created_timestamp), 0, row.role == "assistant"
+        at, length, is_reply = from_either_unit(row.created_timestamp), 0, row.role == "assistant"
         replied_at = at if is_reply else replied_at
         for block in parse(row.content_json, _Blocks, ignore) or ():
             if block.type == "text":
                 length += len(block.text)
             elif block.toolCall and isinstance(call := block.toolCall.value, _Value):
-                yield ToolCall(call_name(block.id, replied_at), at, origin, call.name, model)
+                yield ToolCall(dated_call_name(block.id, replied_at), at, origin, call.name, model)
             elif result := block.toolResult:
-                failed = result.status == "error" or (
-                    isinstance(result.value, _Value) and result.value.isError
-                )
-                yield ToolResult(call_name(block.id, replied_at), at, bool(failed))
+                says_error = isinstance(result.value, _Value) and result.value.isError
+                failed = result.status == "error" or bool(says_error)
+                yield ToolResult(dated_call_name(block.id, replied_at), at, failed)
         if length and (is_reply or not origin.subagent) and b'"userVisible":false' not in row.metadata_json:
             name = f"{row.created_timestamp} {row.role} {length}"
             yield Message(name, at, origin, row.role, length, model if is_reply else "")

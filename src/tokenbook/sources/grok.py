@@ -8,12 +8,12 @@ from urllib.parse import unquote
 
 from msgspec import Meta, Raw, Struct, field
 
-from tokenbook.sources.blocks import call_name
 from tokenbook.sources.document import hint
 from tokenbook.sources.jsonl import NO_TIME
 from tokenbook.sources.layouts import grok_summary, names_in
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL
+from tokenbook.sources.sessions import call_name
 from tokenbook.sources.times import Milliseconds, Seconds, from_milliseconds, from_seconds
 from tokenbook.usage.money import DOLLAR
 from tokenbook.usage.query import NO_COST, REPORTED

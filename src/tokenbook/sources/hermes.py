@@ -7,7 +7,7 @@ from msgspec import Struct
 from tokenbook.sources.document import ignore
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
-from tokenbook.sources.sessions import call_name, origin_of
+from tokenbook.sources.sessions import dated_call_name, origin_of
 from tokenbook.sources.sqlite import Database, Row, parse, snapshot
 from tokenbook.sources.times import Seconds, from_seconds
 from tokenbook.usage.money import from_dollars
@@ -136,11 +136,11 @@ def _conversation(db: Database, origin: Origin, model: str) -> Iterator[Record]:
         at, is_reply = from_seconds(row.timestamp), row.role == "assistant"
         replied_at = at if is_reply else replied_at
         if row.tool_call_id:
-            yield ToolResult(call_name(row.tool_call_id, replied_at), at)
+            yield ToolResult(dated_call_name(row.tool_call_id, replied_at), at)
         if row.length and (is_reply or row.role == "user"):
             name = f"{row.timestamp} {row.role} {row.length}"
             yield Message(name, at, origin, row.role, row.length, model if is_reply else "")
         if row.tool_calls:
             for number, call in enumerate(parse(row.tool_calls, _Calls, ignore) or ()):
                 tool = call.function.name if call.function else call.name
-                yield ToolCall(call_name(call.id or str(number), at), at, origin, tool, model)
+                yield ToolCall(dated_call_name(call.id or str(number), at), at, origin, tool, model)

@@ -5,13 +5,13 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from tokenbook.sources.blocks import call_name
 from tokenbook.sources.directories import kimi_directory
 from tokenbook.sources.document import hint
 from tokenbook.sources.jsonl import NO_TIME
 from tokenbook.sources.layouts import kimi_state, names_in
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
+from tokenbook.sources.sessions import call_name
 from tokenbook.sources.times import Milliseconds, Seconds, from_milliseconds, from_seconds
 from tokenbook.usage.records import Count, Message, Origin, Record, Sighting, ToolCall, ToolResult, identity
 
@@ -100,9 +100,8 @@ class _State(Struct):
     model: str = UNKNOWN_MODEL
     reply: str = ""  # The name of this step's reply, and its length so far.
     length: int = 0
-    waiting: dict[
-        str, str
-    ] = {}  # The names of calls without a result, by the provider's id, which can recur.
+    # The names of calls without a result, by the provider's id, which can recur.
+    waiting: dict[str, str] = {}
 
 
 def read(log: Log) -> Iterator[Record]:

@@ -80,9 +80,8 @@ class Log:
             file.close()
             file, self._offset, self._hash, self._resume = open_log(self.path), 0, xxh3_64(), False
         self._state = carried = carried or state()
-        return chain.from_iterable(
-            self._batches(Lines(shape, kinds, self.reject, self._consume), file)
-        ), carried
+        lines = Lines(shape, kinds, self.reject, self._consume)
+        return chain.from_iterable(self._batches(lines, file)), carried
 
     def changed(self, part: str, stamp: str) -> bool:
         """Whether a part of a database, such as one session, must be read. Ask for every part there is.

@@ -15,9 +15,9 @@ from tokenbook.sources.document import ignore, load
 from tokenbook.sources.jsonl import NO_TIME
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
-from tokenbook.sources.sessions import moment, origin_of
+from tokenbook.sources.sessions import origin_of
 from tokenbook.sources.sqlite import Database, Memory, Row, parse, snapshot
-from tokenbook.sources.times import Milliseconds, from_milliseconds
+from tokenbook.sources.times import Milliseconds, from_either_unit, from_milliseconds
 from tokenbook.usage.money import from_dollars
 from tokenbook.usage.query import AGENT_ESTIMATE
 from tokenbook.usage.records import (
@@ -153,9 +153,8 @@ def _read(log: Log, agent: str) -> Iterator[Record]:
         about = {id: (row, origin_of(id, row.directory, parents)) for id, row in sessions.items()}
         for id in db.changed_sessions(_TABLES, about, memory):
             row, origin = about.get(id) or (_SessionRow(id), Origin(id))
-            yield from _Session(agent, id, origin, row.time_created, memory, log).records(
-                _from_tables(db, log)
-            )
+            session = _Session(agent, id, origin, row.time_created, memory, log)
+            yield from session.records(_from_tables(db, log))
 
 
 def _from_files(log: Log) -> Iterator[_Message]:
@@ -168,9 +167,8 @@ def _from_files(log: Log) -> Iterator[_Message]:
 def _from_tables(db: Database, log: Log) -> Iterator[_Message]:
     parts: defaultdict[str, list[_Part]] = defaultdict(list)
     for piece in db.rows_of_session(_PartRow, "part"):
-        if not piece.data.startswith((b'{"type":"step-', b'{"type":"reasoning"')) and (
-            part := parse(piece.data, _Part, ignore)
-        ):
+        is_unneeded = piece.data.startswith((b'{"type":"step-', b'{"type":"reasoning"'))
+        if not is_unneeded and (part := parse(piece.data, _Part, ignore)):
             parts[piece.message_id].append(part)
     for table, where in (("message", "1"), ("session_message", "type IN ('user', 'assistant')")):
         for row in db.rows_of_session(_MessageRow, table, where):
@@ -207,7 +205,7 @@ class _Session:
                 if message.tokens:
                     self._log.reject(NO_TIME)
                 continue
-            at = moment(created)
+            at = from_either_unit(created)
             if message.path is not None and message.path != path:
                 path = message.path
                 # Outside a repository the root is that of the file system.
@@ -245,11 +243,8 @@ class _Session:
     def _count(
         self, s: Sighting, message: _Message, tokens: _Tokens, time: _Times, out: list[Record]
     ) -> None:
-        s.input, s.cache_read, s.cache_write = (
-            tokens.input or 0,
-            tokens.cache.read or 0,
-            tokens.cache.write or 0,
-        )
+        s.input = tokens.input or 0
+        s.cache_read, s.cache_write = tokens.cache.read or 0, tokens.cache.write or 0
         s.output = output = tokens.output or 0
         s.reasoning = tokens.reasoning or 0
         if not (s.total or s.reasoning):
@@ -261,9 +256,8 @@ class _Session:
         is_forked = (time.created or 0) < self._began
         s.copy = is_forked or self._gives_way
         s.key = own = identity(self._agent, message.id)
-        if (
-            time.completed is None
-        ):  # Counters name a request only once they are final. Until then its id does.
+        # Counters name a request only once they are final. Until then its id does.
+        if time.completed is None:
             if not is_forked:
                 out.append(s)
             return

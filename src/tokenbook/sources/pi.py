@@ -9,7 +9,7 @@ from tokenbook.sources.document import embedded, ignore
 from tokenbook.sources.jsonl import NO_TIME, UNDECODABLE, decoder_for
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of, session_of
-from tokenbook.sources.sessions import call_name
+from tokenbook.sources.sessions import dated_call_name
 from tokenbook.usage.money import from_dollars
 from tokenbook.usage.query import AGENT_ESTIMATE, REPORTED
 from tokenbook.usage.records import (
@@ -164,13 +164,15 @@ def _key_without_id(s: Sighting) -> int:
 
 def _conversation(message: Said, state: State, at: datetime, origin: Origin) -> Iterator[Record]:
     if message.tool_call_id:
-        yield ToolResult(call_name(message.tool_call_id, state.replied_at), at, bool(message.is_error))
+        yield ToolResult(dated_call_name(message.tool_call_id, state.replied_at), at, bool(message.is_error))
     elif message.role in ("user", "assistant"):
         content = message.content or ""
         length = len(content) if isinstance(content, str) else 0
         for block in () if isinstance(content, str) else content:
             if block.type == "toolCall":
-                yield ToolCall(call_name(block.id, state.replied_at), at, origin, block.name, state.model)
+                yield ToolCall(
+                    dated_call_name(block.id, state.replied_at), at, origin, block.name, state.model
+                )
             elif block.text:
                 length += _length(block.text)
         if length or message.role == "user":

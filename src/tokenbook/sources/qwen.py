@@ -78,9 +78,8 @@ class _Row(Struct, gc=False, rename="camel"):
 
 
 class _State(Struct):
-    waiting: dict[
-        str, str
-    ] = {}  # The names of calls without a result, by the provider's id, which can recur.
+    # The names of calls without a result, by the provider's id, which can recur.
+    waiting: dict[str, str] = {}
 
 
 def read(log: Log) -> Iterator[Record]:

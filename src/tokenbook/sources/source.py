@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
@@ -21,7 +20,7 @@ class Source(NamedTuple):
               several folders with commas. Within one entry, `A | B` means B only if A's variable is unset.
               An entry may also be a function that returns paths.
     patterns  Globs for logs, relative to a root. `**/` stands for any number of folders. A pattern that
-              ends in `/` makes a whole folder one log; its files are then its sidecars.
+              ends in `/` makes a whole folder one log; give the files that may change as its sidecars.
     read      Turns one log into records: a function, or `module:function` to import when needed.
     version   Raise it when the reader would get something else out of the same log.
     sidecars  Given a log's path, the other files that the reader opens. They need not exist.
@@ -45,11 +44,6 @@ class Source(NamedTuple):
         module, _, function = self.read.partition(":")
         reader: Reader = getattr(import_module(module), function)
         return reader
-
-
-def beside(*names: str) -> Callable[[str], Iterable[str]]:
-    """Sidecars at fixed places, relative to the log's folder."""
-    return lambda path: [os.path.normpath(os.path.join(path, os.pardir, name)) for name in names]
 
 
 def write_ahead_log(path: str) -> Iterable[str]:

@@ -144,9 +144,8 @@ class Database:
             present = {column[1] for column in self._connection.execute(f"PRAGMA table_info({table})")}
             names, defaults = shape.__struct_fields__, shape.__struct_defaults__
             columns = []
-            for name, default in zip(
-                names, (NODEFAULT,) * (len(names) - len(defaults)) + defaults, strict=True
-            ):
+            required = (NODEFAULT,) * (len(names) - len(defaults))
+            for name, default in zip(names, required + defaults, strict=True):
                 column = computed.get(name) or (name if name in present or default is NODEFAULT else "NULL")
                 if isinstance(default, bytes):
                     column = f"CAST({column} AS BLOB)"

@@ -47,7 +47,8 @@ def read(log: Log) -> Iterator[Record]:
         for session in db.changed_sessions(_TABLES, origins):
             origin = origins.get(session) or Origin(session)
             for row in db.rows_of_session(_Request, "model_usage", "status = 'completed'"):
-                model, provider = row.model_id.lower() or UNKNOWN_MODEL, row.provider_id
+                model = row.model_id.lower() or UNKNOWN_MODEL
+                is_built_in = row.provider_id.startswith(_BUILT_IN)
                 read, written = row.cache_read_input_tokens, row.cache_creation_input_tokens
                 yield Sighting(
                     identity("zcode", session, row.id),
@@ -59,10 +60,7 @@ def read(log: Log) -> Iterator[Record]:
                     written,
                     row.output_tokens,
                     row.reasoning_tokens,
-                    0,
-                    provider.removeprefix(_BUILT_IN)
-                    if provider.startswith(_BUILT_IN)
-                    else provider_of(model),
+                    provider=row.provider_id.removeprefix(_BUILT_IN) if is_built_in else provider_of(model),
                 )
             for number, call in enumerate(db.rows_of_session(_Call, "tool_usage")):
                 if call.started_at and call.tool_name:

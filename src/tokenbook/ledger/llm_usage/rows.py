@@ -3,11 +3,12 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
+from tokenbook.sources.times import in_utc
 from tokenbook.usage.money import from_dollars
 from tokenbook.usage.query import AGENT_ESTIMATE
 from tokenbook.usage.records import (
@@ -141,7 +142,7 @@ def _sighting(
     at, model = datetime.fromisoformat(stamp), (model or UNKNOWN_MODEL).strip()
     sighting = Sighting(
         0,
-        at if at.tzinfo else at.replace(tzinfo=UTC),
+        in_utc(at),
         _origin(session, directory),
         model,
         input,

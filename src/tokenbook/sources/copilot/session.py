@@ -17,7 +17,7 @@ from tokenbook.sources.copilot.tally import (
 from tokenbook.sources.jsonl import NO_TIME
 from tokenbook.sources.layouts import names_in
 from tokenbook.sources.log import Log
-from tokenbook.sources.sessions import call_name
+from tokenbook.sources.sessions import dated_call_name
 from tokenbook.usage.records import Message, Origin, Record, Sighting, Time, ToolCall, ToolResult, identity
 
 START, REQUEST, SHUTDOWN = "session.start", "session.usage_record", "session.shutdown"
@@ -103,12 +103,12 @@ def read(log: Log) -> Iterator[Record]:
 
         if kind == "tool.execution_start":
             if data.tool_call_id and data.tool_name:
-                name = call_name(data.tool_call_id, state.replied_at)
+                name = dated_call_name(data.tool_call_id, state.replied_at)
                 yield ToolCall(name, at, origin, data.tool_name, state.model)
         elif kind == "tool.execution_complete":
             if data.tool_call_id:
                 failed = None if data.success is None else not data.success
-                yield ToolResult(call_name(data.tool_call_id, state.replied_at), at, failed)
+                yield ToolResult(dated_call_name(data.tool_call_id, state.replied_at), at, failed)
         elif role := _ROLES.get(kind):
             if role == "assistant":
                 state.model, state.replied_at = plain(data.model) if data.model else state.model, at

@@ -12,8 +12,8 @@ from tokenbook.sources.copilot.session import REQUEST, SHUTDOWN, START, Event, o
 from tokenbook.sources.copilot.tally import DEDUCTED, NanoUnits, Request, Tally, picodollars, withdrawn
 from tokenbook.sources.copilot.telemetry import Span, ranked, spans_in
 from tokenbook.sources.log import Cursor, Log
-from tokenbook.sources.sessions import in_utc
 from tokenbook.sources.sqlite import Memory, Row, changed_parts, snapshot
+from tokenbook.sources.times import in_utc
 from tokenbook.sources.whereabouts import COPILOT_DATABASE, copilot_home, copilot_sessions, copilot_telemetry
 from tokenbook.usage.records import Count, Origin, Record
 

@@ -9,7 +9,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from tokenbook.sources.names import UNKNOWN_MODEL
-from tokenbook.usage.query import REPORTED
+from tokenbook.usage.query import NO_COST, REPORTED
 from tokenbook.usage.records import Count, Origin, Sighting, Time, identity
 
 NanoUnits = Annotated[float, Meta(ge=0, le=10**17)]
@@ -148,7 +148,7 @@ def _sighting(key: int, request: Request, origin: Origin) -> Sighting:
         "",
         request.id,
         cost,
-        REPORTED if cost else 0,
+        REPORTED if cost else NO_COST,
     )
 
 

@@ -8,8 +8,7 @@ from msgspec import Struct, field
 from tokenbook.sources.copilot.tally import Request
 from tokenbook.sources.jsonl import NO_TIME
 from tokenbook.sources.log import Log
-from tokenbook.sources.sessions import in_utc
-from tokenbook.sources.times import from_seconds
+from tokenbook.sources.times import from_seconds, in_utc
 from tokenbook.usage.records import Count, identity
 
 # The best first. The last two are sums of requests.
