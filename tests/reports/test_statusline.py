@@ -12,6 +12,7 @@ import pytest
 import tokenbook
 from tests.support.clock import on_the_day
 from tests.support.logs import ago, codex_response, codex_session, codex_token_count, codex_turn, reply
+from tests.support.store import sql
 from tokenbook.ledger import catching_up, glance
 
 
@@ -45,8 +46,7 @@ def handed(transcript=None, percent=None, **more):
 
 
 def stored(home, select):
-    with closing(sqlite3.connect(home.store)) as db:
-        return db.execute(select).fetchone()
+    return sql(home.store, select)[0]
 
 
 def test_the_whole_line(home, cli, line):

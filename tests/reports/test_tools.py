@@ -10,6 +10,7 @@ import pytest
 
 import tokenbook
 from tests.support.logs import codex_response, codex_row, codex_session, codex_turn, reply, tool_result
+from tests.support.store import sql
 from tokenbook.ledger import Scope, consult, detail
 from tokenbook.ledger.database import connect, transaction
 from tokenbook.ledger.tool_sums import tool_uses
@@ -34,8 +35,7 @@ def calls(cli, *words):
 
 
 def stored(home, select):
-    with closing(sqlite3.connect(home.store)) as db:
-        return db.execute(select).fetchone()[0]
+    return sql(home.store, select)[0][0]
 
 
 @pytest.fixture
