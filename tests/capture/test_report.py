@@ -227,6 +227,30 @@ def test_calls_are_the_source_app(recorder, at, home, cli):
 
 
 @on_both
+def test_weeks_and_months_begin_at_local_midnight(at, cli):
+    at("2026-03-31T21:59", {"output": 1})
+    at("2026-03-31T22:00", {"output": 10})  # Midnight in Berlin, on summer time since the 29th.
+    at("2026-04-01T03:59", {"output": 100})
+    at("2026-04-15T12:00", {"output": 1000})
+    at("2026-04-30T18:15", {"output": 10_000})  # Midnight in Kathmandu.
+
+    def outputs(*words):
+        return {row["period"]: row["output"] for row in cli.rows(*words, "--all")}
+
+    assert outputs("monthly", "-z", "Europe/Berlin") == {"2026-03": 1, "2026-04": 11_110}
+    assert outputs("monthly", "-z", "America/New_York") == {"2026-03": 111, "2026-04": 11_000}
+    assert outputs("monthly", "-z", "Asia/Kathmandu") == {"2026-04": 1111, "2026-05": 10_000}
+    assert outputs("weekly", "-z", "Europe/Berlin") == {
+        "2026-03-30": 111,
+        "2026-04-13": 1000,
+        "2026-04-27": 10_000,
+    }
+    assert (
+        cli.totals("monthly", "-z", "Europe/Berlin", "-s", "2026-04-01", "-u", "2026-04-15")["output"] == 1110
+    )
+
+
+@on_both
 def test_events_lists_captured_calls_among_the_logged_ones(recorder, at, home, cli):
     home.claude_log("a.jsonl", reply("msg_1", output=1000, at="2026-03-10T12:00:00Z"))
     at("2026-03-10T13:00", {"images": 2}, "grok-imagine-image", "xai")

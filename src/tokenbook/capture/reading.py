@@ -78,6 +78,12 @@ class Snapshot:
         """
         return self._execute(sql, (DAY_QUARTERS, kind or "%", kind or "%"))
 
+    def days(self) -> range:
+        """The UTC days, since 1970, from the first finished call's to the last's."""
+        one = f"(SELECT {{}}(quarter) FROM tokenbook_call_sums WHERE quarters = {DAY_QUARTERS})"
+        ((first, last),) = self._execute(f"SELECT {one.format('min')}, {one.format('max')}", ())
+        return range(0) if first is None else range(first // DAY_QUARTERS, last // DAY_QUARTERS + 1)
+
     def sums(
         self,
         start: int,

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from datetime import timedelta
+from functools import partial
+from itertools import pairwise
 from typing import TypeVar
 
 from tokenbook.capture.errors import DatabaseError
-from tokenbook.capture.reading import Snapshot, in_microseconds
+from tokenbook.capture.reading import LATEST_US, Snapshot, in_microseconds
 from tokenbook.capture.stores import database_at
 from tokenbook.capture.sums import BY_NOTHING, Sum
 from tokenbook.pricing import Prices
 from tokenbook.reports.calls.costs import as_slice, is_uncertain, lacks_usage, sums_by_price
 from tokenbook.reports.context import Books
+from tokenbook.reports.days import EPOCH, period_start
 from tokenbook.reports.opening import APP
 from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice, local_day_sql
 from tokenbook.usage.spelling import plural
@@ -27,6 +31,20 @@ def _names_of(provider: str, model: str) -> dict[str, str]:
 
 def _day(at: int, offsets: Sequence[tuple[int, int]]) -> int:
     return (at + next((by for start, by in reversed(offsets) if start <= at), offsets[0][1])) // DAY_MS
+
+
+def _period_starts(days: range, query: Query) -> Iterator[int]:
+    """When each of the query's weeks or months begins, on or next to these UTC days."""
+    spans = list(pairwise([0, *(at for at, _ in query.offsets[1:]), LATEST_US // 1000]))
+    for day in range(days.start, days.stop + 1):
+        date = EPOCH + timedelta(day)
+        if period_start(date, query.period, query.week_start) == date:
+            # A change of the clocks can skip midnight or repeat it.
+            yield next(
+                max(start, day * DAY_MS - offset)
+                for (start, end), (_, offset) in zip(spans, query.offsets, strict=True)
+                if day * DAY_MS - offset < end
+            )
 
 
 def _may_match(query: Query) -> bool:
@@ -57,20 +75,30 @@ class AppUsage:
         return list({tuple(_names_of(*pair).get(name, "") for name in dimensions) for pair in self._labels})
 
     def usage(self, query: Query) -> list[Slice]:
-        where = query.where
         if not _may_match(query):
             return []
-        start, end = in_microseconds(query.start, query.end)
-        days = [local_day_sql(query.offsets)] if "day" in query.by else []
-        periods = ["quarter"] if "quarter" in query.by else days
-        splits_days = "quarter" in query.by or bool(periods and any(offset for _, offset in query.offsets))
-        models = where.get("model", ())
-        sums = sums_by_price(
-            self.snapshot, self._prices, (start, end), _KEYS, periods, models, splits_days=splits_days
-        )
-        sums = [usage for usage in (*sums, *self.snapshot.pending(start, end)) if _matches(usage, query)]
+        pending = self.snapshot.pending(*in_microseconds(query.start, query.end))
+        sums = [usage for usage in (*self._sums(query), *pending) if _matches(usage, query)]
         self._note(sum(u.events for u in sums if not u.position and (is_uncertain(u) or lacks_usage(u))))
         return [self._slice(usage, query) for usage in sums if usage.basis != BY_NOTHING]
+
+    def _sums(self, query: Query) -> list[Sum]:
+        start, end = in_microseconds(query.start, query.end)
+        ask = partial(
+            sums_by_price, self.snapshot, self._prices, by=_KEYS, models=query.where.get("model", ())
+        )
+        if "quarter" in query.by:
+            return ask((start, end), periods=["quarter"], splits_days=True)
+        if "day" not in query.by:
+            return ask((start, end))
+        if query.period == "day":
+            splits_days = any(offset for _, offset in query.offsets)
+            return ask((start, end), periods=[local_day_sql(query.offsets)], splits_days=splits_days)
+        # Asked for alone, a week or month needs quarter hours only at its ends, whatever the time zone.
+        edges = [at * 1000 for at in _period_starts(self.snapshot.days(), query) if start < at * 1000 < end]
+        sums = (usage for bounds in pairwise([start, *edges, end]) for usage in ask(bounds))
+        # Each has one price, even if another held between its calls, so there is no need to ask again.
+        return [usage._replace(last_us=usage.first_us) for usage in sums]
 
     def calls(self, query: Query) -> Iterator[tuple[str, str, Slice]]:
         """What `usage` adds up, one by one in time order: a call's id, and a model's tier and usage."""
