@@ -111,7 +111,7 @@ def test_saving_needs_no_extra_and_carries_the_licence(home, cli, tmp_path, monk
     text = (tmp_path / "usage.html").read_text("utf-8")
     assert re.search(r"Copyright .* Chart\.js Contributors\s+Permission is hereby granted", text)
     assert (tmp_path / "usage.html").stat().st_mode & 0o077 == 0
-    assert "pip install 'tokenbook[dashboard]'" in cli.run("dashboard", status=1).err
+    assert 'pip install ".[dashboard]"' in cli.run("dashboard", status=1).err
 
 
 def test_a_failure_leaves_an_earlier_file_as_it_was(home, cli):

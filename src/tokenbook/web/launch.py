@@ -22,7 +22,7 @@ def serve(follower: Follower, port: int, announce: Callable[[str], None], *, ope
         from waitress.server import TcpWSGIServer
     except ModuleNotFoundError:
         raise TokenbookError(
-            "Serving the dashboard needs the extra `dashboard`: pip install 'tokenbook[dashboard]'\n"
+            'Serving the dashboard needs Waitress. In a clone of tokenbook, run: pip install ".[dashboard]"\n'
             "Without it, save the page and open the file: tokenbook dashboard --output usage.html"
         ) from None
 

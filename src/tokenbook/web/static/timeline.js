@@ -23,12 +23,12 @@ dialog.addEventListener("click", ({ target, clientX: x, clientY: y }) => {
 const lookOf = (step) => (step.kind === "request" ? "" : step.role === "user" ? "prompt" : "minor");
 
 function describe(step) {
-  const helper = step.subagent && h("span.tag", { title: plain(step.subagent) }, "subagent");
+  const subagentTag = step.subagent && h("span.tag", { title: plain(step.subagent) }, "subagent");
   if (step.kind === "request") {
     const rebuilt = step.cache_rebuilt && h("span.tag.warn", { title: "A large cache write after a pause" }, "cache rebuilt");
-    return [h("bdi", nameOf("model", step.model)), helper, rebuilt];
+    return [h("bdi", nameOf("model", step.model)), subagentTag, rebuilt];
   }
-  if (step.kind === "message") return [step.role === "user" ? "Prompt" : "↳ Reply", `, ${plural(step.length, "character")}`, helper];
+  if (step.kind === "message") return [step.role === "user" ? "Prompt" : "↳ Reply", `, ${plural(step.length, "character")}`, subagentTag];
   const seconds = step.duration_seconds;
   const took = seconds !== null && `, ${seconds < 10 ? `${seconds.toFixed(1)}s` : duration(seconds)}`;
   return ["↳ ", h("bdi", nameOf("tool", step.tool)), took, step.failed && h("span.tag.warn", "failed")];
