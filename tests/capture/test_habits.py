@@ -3,9 +3,11 @@
 import asyncio
 import copy
 import json
+import sys
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Integral
+from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -13,8 +15,10 @@ import httpx2
 import pydantic
 import pytest
 
+from tests.capture import replies as r
 from tests.capture.helpers import record
-from tokenbook import UsageError
+from tests.capture.provider import body
+from tokenbook import Recorder, ReservationError, UsageError
 
 
 @dataclass
@@ -151,3 +155,39 @@ def test_the_public_report_can_be_posted(recorder):
     assert copy.deepcopy(report) == report
     with pytest.raises(TypeError):
         report["totals"].update(input=0)
+
+
+def test_a_url_that_went_through_path_makes_no_file(tmp_path, monkeypatch):
+    (folder := tmp_path / "here").mkdir()
+    monkeypatch.chdir(folder)
+    with pytest.raises(ReservationError, match="or a postgresql:// URL") as refusal:
+        Recorder(Path("postgresql://ana:canary@127.0.0.1/usage"))
+    assert "canary" not in str(refusal.value)
+    assert not list(folder.iterdir())
+
+
+def test_a_tier_without_a_price_is_named_but_not_in_public(recorder, cli):
+    record(recorder, {"input": 1000, "tier": "canary"})
+    assert cli.totals("monthly")["unpriced_events"] == cli.totals("calls")["unpriced_events"] == 1
+    result = cli.run("monthly")
+    assert "(canary)" in result.out + result.err
+    for flags in ([], ["--json"], ["--markdown"]):
+        result = cli.run("calls", "--public", *flags)
+        assert "canary" not in result.out + result.err
+
+
+def test_codex_may_be_given_its_model_as_a_setting(recorder, stored):
+    recorder.run([sys.executable, "-c", "pass", "-c", 'model="gpt-5"', "-c", "model_x=1"], agent="codex")
+    assert stored.only()["model"] == "gpt-5"
+
+
+@pytest.mark.parametrize(
+    ("make", "ask", "answer"),
+    [(r.openai_client, r.ask_chat, r.chat()), (r.anthropic_client, r.ask_messages, r.message())],
+)
+def test_a_copy_with_another_http_client_is_recorded(recorder, stored, provider, make, ask, answer):
+    provider.will(body(answer), body(answer))
+    shorter = recorder.instrument(make(provider)).with_options(timeout=20)
+    ask(shorter.copy(http_client=httpx2.Client()))
+    ask(shorter)
+    assert stored.column("state") == ["succeeded", "succeeded"]

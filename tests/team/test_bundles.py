@@ -253,6 +253,12 @@ def test_sync_restores_a_lost_ledger_and_mends_its_own_cut_bundle(machine, tmp_p
     assert "not a folder" in desk.run("machine", "sync", tmp_path / "unmounted", status=1).err
 
 
+def test_a_url_given_as_a_bundle_keeps_its_password(machine):
+    error = machine("ana").run("machine", "import", "postgresql://ana:canary@127.0.0.1/usage", status=1).err
+    assert "Cannot import" in error
+    assert "canary" not in error
+
+
 def test_prune_leaves_other_machines_alone(machine, tmp_path):
     ana, reader = machine("ana"), machine("reader")
     for id in ("m1", "m2"):

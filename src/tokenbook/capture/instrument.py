@@ -92,6 +92,20 @@ def _wrap(http_client: Any, options: Options) -> Any:
     return http_client
 
 
+def _follow_copies(client: Any, options: Options) -> None:
+    """A copy shares its original's HTTP client, unless it is given another."""
+
+    def copy(**changes: Any) -> Any:
+        made = type(client).copy(client, **changes)
+        if made._client is client._client:
+            _follow_copies(made, options)
+        else:
+            instrument(made, options)
+        return made
+
+    client.copy = client.with_options = copy
+
+
 def instrument(client: object, options: Options) -> None:
     try:
         http_clients = _http_clients(client)
@@ -106,3 +120,5 @@ def instrument(client: object, options: Options) -> None:
         sdk._use_aiohttp = lambda: False
     for http_client in http_clients:
         _wrap(http_client, options)
+    if _comes_from(client, "openai", "anthropic") and not _library_of(client):
+        _follow_copies(client, options)

@@ -24,6 +24,13 @@ def _option(words: Sequence[str], *flags: str) -> str | None:
     return next((value for flag, value in pairwise(words) if flag in flags), None)
 
 
+def _model(words: Sequence[str]) -> str | None:
+    """Codex also takes it as the setting `-c model="NAME"`."""
+    settings = (value.partition("=") for flag, value in pairwise(words) if flag in ("-c", "--config"))
+    named = [name.strip("\"' ") for key, _, name in settings if key.strip() == "model"]
+    return _option(words, "--model", "-m") or next(reversed(named), None)
+
+
 def _agent_of(command: Sequence[str], agent: str | None) -> str:
     if not command:
         raise UsageError("Give the command to run, as in: tokenbook run -- claude -p PROMPT")
@@ -49,7 +56,7 @@ def run_session(
     if sys.stdout:
         sys.stdout.flush()
 
-    call = core.new_call("session", AGENTS[agent][0], _option(words, "--model", "-m"), agent)
+    call = core.new_call("session", AGENTS[agent][0], _model(words), agent)
     core.reserve(call)
     try:
         status = run_process(command, statistics.feed if is_watched else None, output, **options)

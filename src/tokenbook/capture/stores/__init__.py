@@ -14,7 +14,9 @@ def database_at(location: str, timeout: float = 5, *, writable: bool = False) ->
         from tokenbook.capture.stores.postgres import Postgres
 
         return Postgres(location, timeout, writable)
-    if "://" in location or "password=" in location or location in ("", ":memory:"):
+    # Path(url) drops a slash. What is left would make a file, with the password in its name.
+    is_url = "://" in location or location.lstrip().lower().startswith(("postgresql:", "postgres:"))
+    if is_url or "password=" in location or location in ("", ":memory:"):
         raise DatabaseError("The capture database must be the path of a file, or a postgresql:// URL.")
     from tokenbook.capture.stores.sqlite import Sqlite
 

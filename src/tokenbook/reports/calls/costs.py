@@ -27,7 +27,7 @@ def as_slice(usage: Sum, prices: Prices, group: tuple[str | int, ...] = ()) -> S
         return whole._replace(logged=AGENT_ESTIMATE, cost=cost)
     if usage.basis != BY_NOTHING and (known := media.media_cost(usage, prices.unit_prices(*request))):
         return whole._replace(tier=_NOT_TOKENS, logged=AGENT_ESTIMATE, cost=known)
-    return whole._replace(tier=_NOT_TOKENS)
+    return whole if usage.basis == BY_TOKENS else whole._replace(tier=_NOT_TOKENS)
 
 
 def _straddles_a_threshold(usage: Sum, prices: Prices) -> bool:
