@@ -1,15 +1,15 @@
 """Claude Code writes one JSON line per content block; the lines of a reply repeat its id and usage."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
-from typing import Annotated
+from datetime import datetime
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tokenbook.sources.jsonl import NO_TIME
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of, session_of, tier_of
+from tokenbook.sources.times import Seconds, from_seconds
 from tokenbook.usage.money import from_dollars
 from tokenbook.usage.query import AGENT_ESTIMATE
 from tokenbook.usage.records import (
@@ -75,7 +75,7 @@ class _Fork(Struct, gc=False, rename="camel"):
 
 class _Refusal(Struct, gc=False, rename="camel"):
     rate_limit_type: str | None = None
-    resets_at: Annotated[float, Meta(ge=0, le=2**33)] | None = None
+    resets_at: Seconds | None = None
 
 
 class _Progress(Struct, gc=False):
@@ -272,4 +272,4 @@ def _refusal(line: _Row, message: _Message, at: datetime) -> Iterator[Quota]:
         return
     minutes = 300 if kind == "five_hour" else 10080 if kind.startswith("seven_day") else 0
     limit = "claude" if kind in ("five_hour", "seven_day") else f"claude {kind.removeprefix('seven_day_')}"
-    yield Quota(at, limit, minutes, 100.0, datetime.fromtimestamp(resets, UTC))
+    yield Quota(at, limit, minutes, 100.0, from_seconds(resets))

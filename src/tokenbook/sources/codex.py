@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
-from typing import Annotated
+from datetime import datetime, timedelta
 
-from msgspec import Meta, Raw, Struct
+from msgspec import Raw, Struct
 
 from tokenbook.sources.jsonl import NO_TIME
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, repository_of, session_of, tier_of
+from tokenbook.sources.times import Seconds, from_seconds
 from tokenbook.usage.records import (
     Count,
     Message,
@@ -36,7 +36,6 @@ _ROLES = {
     "AgentMessage": "assistant",
 }
 _COPY_BURST_GAP = timedelta(seconds=1)
-_Seconds = Annotated[float, Meta(ge=0, le=2**33)]
 
 
 class _Usage(Struct, gc=False):
@@ -55,8 +54,8 @@ class _Info(Struct, gc=False):
 class _Window(Struct, gc=False):
     used_percent: float | None = None
     window_minutes: Count | None = 0
-    resets_at: _Seconds | Time | None = None
-    resets_in_seconds: _Seconds | None = None
+    resets_at: Seconds | Time | None = None
+    resets_in_seconds: Seconds | None = None
 
 
 class _Limits(Struct, gc=False):
@@ -312,7 +311,7 @@ def _readings(limits: _Limits, at: datetime) -> Iterator[Quota]:
             continue
         resets = window.resets_at
         if isinstance(resets, float):
-            resets = datetime.fromtimestamp(resets, UTC)
+            resets = from_seconds(resets)
         elif resets is None and window.resets_in_seconds is not None:
             with suppress(OverflowError):
                 resets = at + timedelta(seconds=window.resets_in_seconds)
