@@ -58,7 +58,7 @@ def test_metrics_may_be_any_object_with_the_right_names(recorder, stored):
 def test_a_providers_own_usage_object_is_named_in_the_warning(recorder, stored, caplog):
     record(recorder, SimpleNamespace(prompt_tokens=7))
     assert stored.only()["state"] == "pending"
-    assert "returned a SimpleNamespace that is not tokenbook.Metrics" in caplog.text
+    assert "returned SimpleNamespace, which is not tokenbook.Metrics" in caplog.text
 
 
 def test_tiers_are_taken_as_providers_spell_them(recorder, stored):

@@ -123,7 +123,7 @@ class Core:
             entries = clean(projection, self.labels)
         except Exception as error:
             log.warning(
-                "metrics returned a %s that is not tokenbook.Metrics (%s), so the call stays pending",
+                "metrics returned %s, which is not tokenbook.Metrics (%s), so the call stays pending",
                 type(projection).__name__,
                 type(error).__name__,
             )
