@@ -46,7 +46,7 @@ def load(tmp_path_factory):
         (b'{"n": NaN}', "wrong type"),
         (b"7", "wrong type"),
         (b'{"n": 1 "text": "] }"}', "broken JSON"),
-        (b'{"n": 1, "deep": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", "nested too deeply"),
+        (b'{"n": 1, "deep": ' + b"[" * 10**6 + b"]" * 10**6 + b"}", "nested too deeply"),
     ],
     ids=range(6),
 )

@@ -33,6 +33,7 @@ def connect(
     if path is not None:
         _create_private(path)
         if os.path.exists(f"{path}-wal"):
+            _restore_modes(path)
             # Closing a writable connection would fold this log into a file that may not be ours to change.
             with closing(connect_read_only(path, wait=wait)) as probe:
                 schema_version(probe, path, len(migrations))
@@ -100,6 +101,14 @@ def disk_bytes(path: str) -> int:
         with suppress(OSError):
             total += os.path.getsize(os.path.realpath(path) + ending)
     return total
+
+
+def _restore_modes(path: str) -> None:
+    """A run on a read-only ledger leaves read-only companions, which would keep it read-only for good."""
+    for companion in (path + ending for ending in COMPANIONS[1:]):
+        with suppress(OSError):
+            if not os.access(companion, os.W_OK):
+                os.chmod(companion, os.stat(path).st_mode & 0o777)
 
 
 def _create_private(path: str) -> None:
