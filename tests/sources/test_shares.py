@@ -11,13 +11,13 @@ from msgspec import msgpack
 from bench import formats
 from tests.support.databases import AT, AgentDatabase
 from tests.support.records import stored
-from tokenbook.ledger import ingest
+from tokenbook.ledger import backlog
 from tokenbook.sources.registry import BUILT_IN
 
 
 @pytest.fixture
 def use_cores(monkeypatch):
-    monkeypatch.setattr(ingest, "BYTES_PER_WORKER", 1)
+    monkeypatch.setattr(backlog, "BYTES_PER_WORKER", 1)
     return lambda count: monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(count), raising=False)
 
 

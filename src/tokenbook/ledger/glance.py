@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from tokenbook.ledger.database import connect, connect_read_only, disk_bytes, id_list
 from tokenbook.ledger.files import CUSTOM, USUAL, StoredFile, stored_files
 from tokenbook.ledger.scope import Scope
-from tokenbook.ledger.sync import Job, stored_bands
+from tokenbook.ledger.sync import BYTES_PER_FILE, Job, stored_bands
 from tokenbook.ledger.view import View
 from tokenbook.sources.discovery import Search
 from tokenbook.sources.places import usual_roots
@@ -17,7 +17,6 @@ from tokenbook.sources.source import Source
 from tokenbook.usage.query import QUARTER_MS, Query
 
 MOST_NEW_BYTES = 32 * 2**20
-_BYTES_PER_FILE = 2**16  # Opening and storing a file costs as much as reading this.
 _SEARCH_SECONDS = 0.3
 _LOCK_SECONDS = 0.02  # Long enough for another status line's commit.
 _UNFOLDED_BYTES = 2 * 2**20
@@ -80,7 +79,7 @@ def read_if_quick(db: sqlite3.Connection, scope: Scope, logs: Iterable[Job]) -> 
         if stored != log.fingerprint:
             (cursor,) = db.execute("SELECT cursor FROM cursors WHERE file = ?", (file,)).fetchone() or [None]
             jobs.append(log._replace(stored_fingerprint=stored, cursor=cursor))
-            if (backlog := backlog + _new_bytes(jobs[-1]) + _BYTES_PER_FILE) > MOST_NEW_BYTES:
+            if (backlog := backlog + _new_bytes(jobs[-1]) + BYTES_PER_FILE) > MOST_NEW_BYTES:
                 return False
     has_bands = set(scope.bands) <= set(stored_bands(db))
     if not has_bands and db.execute("SELECT 1 FROM rollup").fetchone():

@@ -15,7 +15,7 @@ from tokenbook.sources.source import Source
 from tokenbook.usage.records import Record
 
 
-class Reading(Struct, array_like=True):
+class Findings(Struct, array_like=True):
     """What a read found, beside its segments. A stored part that is in neither set has changed or gone."""
 
     kept: set[str] = set()  # Parts whose stored records stand.
@@ -25,8 +25,8 @@ class Reading(Struct, array_like=True):
     failure: str | None = None
 
 
-def read(job: Job, source: Source, bands: Sequence[int], reading: Reading) -> Iterator[Packed]:
-    """Fills in `reading` at the end. After a failure, the segments yielded must be dropped."""
+def read(job: Job, source: Source, bands: Sequence[int], findings: Findings) -> Iterator[Packed]:
+    """Fills in `findings` at the end. After a failure, the segments yielded must be dropped."""
     version, *files = job.fingerprint.split()
     stored_version, *stored_files = job.stored_fingerprint.split() if job.stored_fingerprint else [version]
     last = _decode_cursor(job.cursor)
@@ -39,16 +39,16 @@ def read(job: Job, source: Source, bands: Sequence[int], reading: Reading) -> It
             yield from packing.segments
             for _ in packing.refused:
                 log.reject(OUT_OF_RANGE)
-        reading.cursor = msgpack.encode(log.cursor())
+        findings.cursor = msgpack.encode(log.cursor())
     except Exception as error:  # One log, or one third party's reader, must not stop the run.
         cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error) or repr(error)
-        reading.failure = cause.encode(errors="replace").decode()
+        findings.failure = cause.encode(errors="replace").decode()
         return
-    reading.kept, reading.rejected = log.kept, dict(log.rejected)
-    reading.replaced = (log.intact | {WHOLE} if files == stored_files else log.intact) - log.kept
+    findings.kept, findings.rejected = log.kept, dict(log.rejected)
+    findings.replaced = (log.intact | {WHOLE} if files == stored_files else log.intact) - log.kept
 
 
-def joined(shares: Sequence[tuple[Reading, list[Packed]]]) -> tuple[Reading, list[Packed]]:
+def joined(shares: Sequence[tuple[Findings, list[Packed]]]) -> tuple[Findings, list[Packed]]:
     """Of a log's first read, by several processes. Each part is whole, and as its stamp says."""
     cursor, rejected = _decode_cursor(shares[0][0].cursor), Counter[str]()
     memory: defaultdict[str, dict[str, object]] = defaultdict(dict)
@@ -62,7 +62,7 @@ def joined(shares: Sequence[tuple[Reading, list[Packed]]]) -> tuple[Reading, lis
             memory[name] |= by_part
     cursor.memory = msgpack.encode(memory)
     segments = sorted((segment for _, some in shares for segment in some), key=attrgetter("part"))
-    return Reading(rejected=rejected, cursor=msgpack.encode(cursor)), segments
+    return Findings(rejected=rejected, cursor=msgpack.encode(cursor)), segments
 
 
 def _decode_cursor(stored: bytes | None) -> Cursor:

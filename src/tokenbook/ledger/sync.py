@@ -9,6 +9,7 @@ from tokenbook.ledger.files import CUSTOM, USUAL, StoredFile, compare, stored_fi
 from tokenbook.ledger.scope import Scope
 from tokenbook.sources.discovery import Search
 
+BYTES_PER_FILE = 2**16  # Opening and storing a file costs as much as reading this.
 _ROUNDS = 3
 
 
@@ -25,6 +26,10 @@ class Job(NamedTuple):
     cursor: bytes | None
     recalled: tuple[bytes, ...] = ()  # The cursors of the logs that its source recalls.
     share: tuple[int, int] = (0, 1)  # Which of how many processes reads it.
+
+    @property
+    def effort(self) -> int:
+        return self.size + BYTES_PER_FILE
 
 
 def sync(

@@ -16,7 +16,7 @@ from threading import Thread
 from typing import BinaryIO, cast
 
 _PIPE_BYTES = 2**20
-_START = "import sys; sys.path[:] = sys.argv[1:]; from tokenbook.ledger.ingest import serve; serve()"
+_START = "import sys; sys.path[:] = sys.argv[1:]; from tokenbook.ledger.backlog import serve; serve()"
 
 
 class Worker:

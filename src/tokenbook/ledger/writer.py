@@ -14,7 +14,7 @@ from tokenbook.ledger.database import id_list
 from tokenbook.ledger.files import CUSTOM
 from tokenbook.ledger.keys import add_keys, remove_keys
 from tokenbook.ledger.projects import note_directories
-from tokenbook.ledger.reading import Reading
+from tokenbook.ledger.reading import Findings
 from tokenbook.ledger.remains import hand_over
 from tokenbook.ledger.resolver import Resolver
 from tokenbook.ledger.segments import (
@@ -73,11 +73,11 @@ class Writer:
         """Has the sums of these segments, and of all that they meet, worked out anew."""
         self._unsettled.update(segments, self._neighbours(segments))
 
-    def store(self, job: Job, parser: int, reading: Reading, segments: Iterable[Packed]) -> bool:
+    def store(self, job: Job, parser: int, findings: Findings, segments: Iterable[Packed]) -> bool:
         """Stores one read of a log, unless another run has stored that log since this one looked."""
         db, path, root = self._db, os.fsencode(job.path), os.fsencode(job.root)
         if job.stored_fingerprint is None:
-            values = job.source, "", path, root, job.found, job.fingerprint, _as_json(reading.rejected)
+            values = job.source, "", path, root, job.found, job.fingerprint, _as_json(findings.rejected)
             added = db.execute("INSERT OR IGNORE INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values)
             if not (file := added.rowcount and added.lastrowid):
                 return False
@@ -88,15 +88,15 @@ class Writer:
             if not (row := db.execute(select, (path, job.source, job.stored_fingerprint)).fetchone()):
                 return False
             file, stored_root, rejected_before = row
-            rejected = Counter(reading.rejected)
-            if rejected_before and WHOLE in reading.kept:
+            rejected = Counter(findings.rejected)
+            if rejected_before and WHOLE in findings.kept:
                 rejected.update(json.decode(rejected_before))
-            self.revise(file, parser, segments, kept=reading.kept, replaced=reading.replaced)
+            self.revise(file, parser, segments, kept=findings.kept, replaced=findings.replaced)
             db.execute(
                 "UPDATE files SET fingerprint = ?, rejected = ?, root = ? WHERE id = ?",
                 (job.fingerprint, _as_json(rejected), stored_root if job.found == CUSTOM else root, file),
             )
-        db.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?)", (file, reading.cursor))
+        db.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?)", (file, findings.cursor))
         return True
 
     def add_file(self, source: str, path: str, found: str, *, root: str = "", machine: str = "") -> int:

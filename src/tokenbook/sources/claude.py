@@ -12,6 +12,7 @@ from tokenbook.sources.names import UNKNOWN_MODEL, provider_of, session_of, tier
 from tokenbook.sources.times import Seconds, from_seconds
 from tokenbook.usage.money import from_dollars
 from tokenbook.usage.query import AGENT_ESTIMATE
+from tokenbook.usage.readings import FIVE_HOURS, WEEK
 from tokenbook.usage.records import (
     Count,
     Dollars,
@@ -270,6 +271,6 @@ def _refusal(line: _Row, message: _Message, at: datetime) -> Iterator[Quota]:
         kind, resets = "five_hour", int(seconds)
     else:
         return
-    minutes = 300 if kind == "five_hour" else 10080 if kind.startswith("seven_day") else 0
+    minutes = FIVE_HOURS if kind == "five_hour" else WEEK if kind.startswith("seven_day") else 0
     limit = "claude" if kind in ("five_hour", "seven_day") else f"claude {kind.removeprefix('seven_day_')}"
     yield Quota(at, limit, minutes, 100.0, from_seconds(resets))
