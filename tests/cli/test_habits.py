@@ -17,9 +17,9 @@ NARROW = {"COLUMNS": 80}
 def usage(home):
     home.claude_log(
         "a.jsonl",
-        reply("m1", output=1, at="2026-05-31T18:14:59Z", cwd="/work/tools", branch="main"),
-        reply("m2", output=20, at="2026-05-31T18:15:00Z", cwd="/work/shop", branch="fix"),
-        reply("m3", output=300, at="2026-06-30T23:00:00Z", cwd="/work/a,b", branch="x,y"),
+        reply("m1", output=1, at="2026-05-31T18:14:59Z", cwd="/code/tools", branch="main"),
+        reply("m2", output=20, at="2026-05-31T18:15:00Z", cwd="/code/shop", branch="fix"),
+        reply("m3", output=300, at="2026-06-30T23:00:00Z", cwd="/code/a,b", branch="x,y"),
     )
 
 
@@ -75,7 +75,7 @@ def test_commas_separate_projects_and_branches_unless_a_name_holds_them(cli, usa
 
 
 def test_the_library_takes_paths_and_zone_objects(usage):
-    assert tokenbook.report("monthly", project=Path("/work/shop"))["totals"]["output"] == 20
+    assert tokenbook.report("monthly", project=Path("/code/shop"))["totals"]["output"] == 20
     report = tokenbook.report("monthly", timezone=ZoneInfo("Asia/Tokyo"))
     assert [row["output"] for row in report["rows"]] == [21, 300]
 
@@ -92,7 +92,7 @@ def test_an_empty_report_says_why(cli, home):
 
 
 def test_names_that_do_not_fit_side_by_side_are_whole_under_their_row(cli, home):
-    where = {"cwd": "/work/billing-service", "branch": "feature/long-branch-name", "agent": "explorer-1"}
+    where = {"cwd": "/code/billing-service", "branch": "feature/long-branch-name", "agent": "explorer-1"}
     home.claude_log("a.jsonl", reply("m", output=1, **where))
     by = "source,provider,model,project,branch,subagent,machine"
     table = cli.run("monthly", "--by", by, env=NARROW).out

@@ -29,7 +29,7 @@ HOSTILE = "=1+1\x1b[31m\x9b\x07\r\n\u202e<b>[x](y)|"
 
 
 def write_log(home, name):
-    where = {"at": ago(seconds=1), "session": f"s-1{name}", "cwd": f"/work/{name}", "branch": name}
+    where = {"at": ago(seconds=1), "session": f"s-1{name}", "cwd": f"/code/{name}", "branch": name}
     home.claude_log(
         "a.jsonl",
         prompt("u1", **where),

@@ -162,7 +162,7 @@ def test_a_log_that_fails_halfway_stores_nothing_and_is_named(home):
     )
     assert answer == (
         [],
-        [f"claude: cannot read {home.path}/.claude/projects/-work-shop/a.jsonl: Input/output error"],
+        [f"claude: cannot read {home.path}/.claude/projects/-code-shop/a.jsonl: Input/output error"],
     )
     assert output(home) == 3
 

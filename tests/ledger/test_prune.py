@@ -167,7 +167,7 @@ def test_apply_deletes_all_or_nothing(home, cli):
 
 
 def test_apply_reclaims_the_space_and_leaves_no_trace(home, cli):
-    where = {"session": "secret-session", "cwd": "/work/secret-project", "branch": "secret-branch"}
+    where = {"session": "secret-session", "cwd": "/code/secret-project", "branch": "secret-branch"}
     rows = (reply(f"m{n}", input=n, output=1, tools=[(f"c{n}", "secret-tool")], **where) for n in range(9000))
     home.claude_log("kept.jsonl", reply("kept", input=1, output=7))
     depart(cli, home.claude_log("secret-log.jsonl", *rows))
@@ -188,7 +188,7 @@ def test_apply_reclaims_the_space_and_leaves_no_trace(home, cli):
 
 
 def test_a_copy_that_owns_no_event_keeps_its_project(home, cli):
-    home.claude_log("copy.jsonl", reply("m1", input=1, output=1, cwd="/work/zoo", session="z"))
+    home.claude_log("copy.jsonl", reply("m1", input=1, output=1, cwd="/code/zoo", session="z"))
     original = home.claude_log("original.jsonl", reply("m1", input=1, output=1, session="a"))
     depart(cli, original, home.claude_log("old.jsonl", reply("m0", input=1, output=1, at=MARCH_9)))
     cli.run("prune", "--departed-before", "2026-03-10", "--apply")

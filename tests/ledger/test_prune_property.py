@@ -21,7 +21,7 @@ class Logs:
     def turn(self, session):
         n = self.requests = self.requests + 1
         at = START + timedelta(minutes=7 * n)
-        where = {"session": session, "cwd": f"/work/{session}"}
+        where = {"session": session, "cwd": f"/code/{session}"}
         return [
             prompt(f"p{n}", at=at, **where),
             reply(f"m{n}", input=n, output=1, at=at + timedelta(seconds=1), **where),

@@ -36,7 +36,7 @@ def test_each_agent_has_blocks_of_its_own(home, cli):
 
 
 def test_filters_change_what_is_counted_and_not_where_blocks_lie(home, cli):
-    home.claude_log("a.jsonl", request("22:10", 9), request("01:00", cwd="/work/blog"), request("03:20"))
+    home.claude_log("a.jsonl", request("22:10", 9), request("01:00", cwd="/code/blog"), request("03:20"))
     assert placed(cli, "--project", "blog") == [("09T22:00", 1)]
     assert placed(cli, "--since", "2026-03-10") == [("09T22:00", 1), ("10T03:00", 1)]
     assert cli.totals("blocks", "-s", "20260310") == cli.totals("monthly", "-s", "20260310")

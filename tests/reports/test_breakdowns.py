@@ -45,7 +45,7 @@ def work(home):
         reply("m3", at=at("12:01:00"), input=10_000, cache_read=90_000, agent="x", text="", **main),
     )
     home.claude_log(
-        "other.jsonl", reply("m4", session="aaaa1111-main-2", cwd="/work/blog", model="mystery", output=5)
+        "other.jsonl", reply("m4", session="aaaa1111-main-2", cwd="/code/blog", model="mystery", output=5)
     )
     home.codex_log("c.jsonl", codex_session("bbbb2222"), codex_turn(), codex_response("r1", output=100_000))
 

@@ -38,7 +38,7 @@ def shares(row, dimension="session"):
 def two_sessions(home):
     """The window opens at 10:00. `a` takes 10 points alone, then a quarter of 40 beside `b`."""
     session(home, "a", request("10:05"), reading("10:05", 10, weekly=2), request("11:00"))
-    session(home, "b", request("11:10", 3), reading("11:10", 50, "15:00:07", weekly=10), cwd="/work/blog")
+    session(home, "b", request("11:10", 3), reading("11:10", 50, "15:00:07", weekly=10), cwd="/code/blog")
 
 
 def test_a_window_shows_its_use_its_reset_and_its_pace(two_sessions, cli):

@@ -21,7 +21,7 @@ def spend(home, monkeypatch):
                 at=f"2026-{day}T12:00:00Z",
                 model="m",
                 output=round(usd * 10**6),
-                cwd=f"/work/{name}",
+                cwd=f"/code/{name}",
             )
             for day, usd in days.items()
         )

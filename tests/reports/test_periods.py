@@ -144,9 +144,9 @@ def test_the_week_can_start_on_sunday(home, cli):
 def test_by_project_and_branch_is_a_statement(home, cli):
     home.claude_log(
         "a.jsonl",
-        reply("m1", output=100_000, cwd="/work/shop", branch="main"),
-        reply("m2", output=200_000, cwd="/work/shop", branch="cart"),
-        reply("m3", output=300_000, cwd="/work/blog", branch="main", at="2026-04-01T00:00:00Z"),
+        reply("m1", output=100_000, cwd="/code/shop", branch="main"),
+        reply("m2", output=200_000, cwd="/code/shop", branch="cart"),
+        reply("m3", output=300_000, cwd="/code/blog", branch="main", at="2026-04-01T00:00:00Z"),
     )
     lines = cli.run("monthly", "--by", "project,branch", "--csv").out.split("\r\n")
 
@@ -164,8 +164,8 @@ def test_by_project_and_branch_is_a_statement(home, cli):
 def mixed(home):
     home.claude_log(
         "a.jsonl",
-        reply("m1", output=1, model="claude-opus-4-5", cwd="/work/api"),
-        reply("m2", output=10, model="claude-sonnet-4-5", cwd="/work/api-docs", branch="main-2"),
+        reply("m1", output=1, model="claude-opus-4-5", cwd="/code/api"),
+        reply("m2", output=10, model="claude-sonnet-4-5", cwd="/code/api-docs", branch="main-2"),
     )
     mini = codex_turn("t2", model="gpt-5-mini"), codex_response("r2", output=1000)
     home.codex_log("b.jsonl", codex_session(), codex_turn(), codex_response("r1", output=100), *mini)
@@ -182,7 +182,7 @@ def mixed(home):
         ("--model opus --model mini", 1001),
         ("--project api", 1),
         ("--project doc", 10),
-        ("--project /work/shop", 1100),
+        ("--project /code/shop", 1100),
         ("--branch main", 1101),
         ("--branch main --source claude", 1),
     ],

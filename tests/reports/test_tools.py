@@ -47,7 +47,7 @@ def work(home):
         *call("3", "Read", seconds=0.5, branch="fix"),
         *call("4", "Bash", seconds=None),
     )
-    blog = {"session": "session-2", "cwd": "/work/blog", "model": "claude-opus-4-5"}
+    blog = {"session": "session-2", "cwd": "/code/blog", "model": "claude-opus-4-5"}
     home.claude_log("b.jsonl", *call("5", "bash", seconds=3, **blog))
 
 
@@ -169,7 +169,7 @@ def test_sums_equal_single_calls_whatever_happens_to_the_logs(home, seed):
             assert summed == single
 
     for _ in range(14):
-        path = home.path / ".claude/projects/-work-shop" / f"{random.randrange(3)}.jsonl"
+        path = home.path / ".claude/projects/-code-shop" / f"{random.randrange(3)}.jsonl"
         start = random.randrange(24)
         rows = [row for pair in pool[start : start + random.randint(1, 6)] for row in pair]
         action = random.choice(["append", "append", "rewrite", "delete"]) if path.exists() else "rewrite"

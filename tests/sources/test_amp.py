@@ -72,7 +72,7 @@ def test_a_reply_without_a_time_takes_its_message_s_and_else_the_thread_s(home):
 
 def test_the_project_calls_and_text(home):
     repository = {"url": "https://me:secret@example.com/me/shop.git", "ref": "refs/heads/main"}
-    env = {"initial": {"trees": [{"uri": "file:///work/my%20shop", "repository": repository}]}}
+    env = {"initial": {"trees": [{"uri": "file:///code/my%20shop", "repository": repository}]}}
     calls = [{"type": "tool_use", "id": id, "name": name} for id, name in (("a", "Bash"), ("b", "Read"))]
     results = [
         {"type": "tool_result", "toolUseID": id, "run": {"status": status}}
@@ -86,6 +86,6 @@ def test_the_project_calls_and_text(home):
     thread(home, messages, env=env)
 
     held = stored(home)
-    assert held.events[0].origin == Origin("T-1", "/work/my shop", "main", "", "example.com/me/shop")
+    assert held.events[0].origin == Origin("T-1", "/code/my shop", "main", "", "example.com/me/shop")
     assert held.calls == [("Bash", True), ("Read", False)]
     assert held.messages == [("assistant", 3), ("user", 2)]

@@ -19,7 +19,7 @@ def usage(id="", *, model=246, input=100, output=10, more=()):
 class Conversation(AgentDatabase):
     def __init__(self, home, name="one", edition="antigravity-cli"):
         super().__init__(home.path / f".gemini/{edition}/conversations/{name}.db")
-        about = protobuf((1, protobuf((1, "file:///work/my%20shop"))), (2, time(0)))
+        about = protobuf((1, protobuf((1, "file:///code/my%20shop"))), (2, time(0)))
         self.add("trajectory_metadata_blob", data=about)
 
     def generation(self, idx, main, *more, attempts=(), steps=b""):
@@ -71,7 +71,7 @@ def test_models_and_project(home, db, cli):
     events = sorted(stored(home).events, key=lambda event: event.id)
     expected = [*["gemini-3-pro"] * 3, "gemini-2.5-flash", "antigravity-model-1099", "claude-sonnet-4-5"]
     assert [event.model for event in events] == expected
-    assert {(event.origin.session, event.origin.directory) for event in events} == {("one", "/work/my shop")}
+    assert {(event.origin.session, event.origin.directory) for event in events} == {("one", "/code/my shop")}
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def test_an_event_carries_all_that_the_line_says(home):
         9,
         7,
     )
-    assert e.origin == Origin("session-1", "/work/shop", "main", "a1")
+    assert e.origin == Origin("session-1", "/code/shop", "main", "a1")
     assert (e.id, e.provider, e.tier, e.single) == ("m1", "anthropic", "fast", True)
     assert (e.cost, e.logged) == (10**11, AGENT_ESTIMATE)
 

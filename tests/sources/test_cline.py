@@ -43,7 +43,7 @@ def request(ts, output, kind="api_req_started", **counters):
 
 def details(model, ts=None, output="ok"):
     text = (
-        f"<environment_details>\n<model>{model}</model>\n# Current Workspace Directory (/work/shop) Files\n"
+        f"<environment_details>\n<model>{model}</model>\n# Current Workspace Directory (/code/shop) Files\n"
     )
     return {
         "role": "user",
@@ -127,12 +127,12 @@ def test_older_entries_take_their_model_from_the_task_s_metadata(home):
 def test_the_project_is_in_the_list_of_tasks_or_else_in_the_first_request(home):
     save(
         home,
-        [request(1, 1, request="<environment_details># Current Working Directory (/work/a (b)) Files\nx")],
+        [request(1, 1, request="<environment_details># Current Working Directory (/code/a (b)) Files\nx")],
     )
     save(home, [request(2, 1)], task="2")
-    save(home, [{"id": "2", "cwdOnTaskInitialization": "/work/shop"}], "../../state/taskHistory.json")
+    save(home, [{"id": "2", "cwdOnTaskInitialization": "/code/shop"}], "../../state/taskHistory.json")
 
-    assert [e.origin.directory for e in stored(home).events] == ["/work/a (b)", "/work/shop"]
+    assert [e.origin.directory for e in stored(home).events] == ["/code/a (b)", "/code/shop"]
 
 
 def test_a_change_to_the_list_of_tasks_has_only_the_tasks_that_it_lacked_read_again(home):
@@ -189,12 +189,12 @@ def test_the_cli_s_input_includes_the_cache(home):
     home.write(
         "cline/data/sessions/s1/s1.messages.json", json.dumps({"sessionId": "s1", "messages": messages})
     )
-    home.write("cline/data/sessions/s1/s1.json", json.dumps({"cwd": "/work/shop"}))
+    home.write("cline/data/sessions/s1/s1.json", json.dumps({"cwd": "/code/shop"}))
 
     held = stored(home)
     (e,) = held.events
     assert (e.input, e.cache_read, e.cache_write, e.output, e.cost) == (100, 700, 200, 5, 5 * 10**11)
-    assert (e.model, e.origin) == ("gpt-5", Origin("s1", "/work/shop"))
+    assert (e.model, e.origin) == ("gpt-5", Origin("s1", "/code/shop"))
     assert (held.calls, held.messages) == ([("read_files", False)], [("user", 3)])
 
 
@@ -221,11 +221,11 @@ def test_each_of_roo_s_requests_has_the_model_that_its_own_prompt_names(home):
     save(home, prompts, "api_conversation_history.json", "roocode")
 
     assert [(e.provider, e.model, e.origin.directory) for e in stored(home).events] == [
-        ("openai", "gpt-5", "/work/shop"),
-        *[("anthropic", "claude-sonnet-4-5", "/work/shop")] * 2,
+        ("openai", "gpt-5", "/code/shop"),
+        *[("anthropic", "claude-sonnet-4-5", "/code/shop")] * 2,
     ]
-    save(home, {"workspace": "/work/named"}, "history_item.json", "roocode")
-    assert {e.origin.directory for e in stored(home).events} == {"/work/named"}
+    save(home, {"workspace": "/code/named"}, "history_item.json", "roocode")
+    assert {e.origin.directory for e in stored(home).events} == {"/code/named"}
 
 
 def test_the_cost_of_condensing_joins_the_request_before_it(home, cli):

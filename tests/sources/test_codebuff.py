@@ -87,13 +87,13 @@ def test_a_time_of_day_is_no_date_so_the_chat_s_start_is_taken(home):
     )
     home.write(
         log.with_name("run-state.json"),
-        json.dumps({"sessionState": {"fileContext": {"projectRoot": "/work/shop"}}}),
+        json.dumps({"sessionState": {"fileContext": {"projectRoot": "/code/shop"}}}),
     )
 
     (e,) = stored(home).events
     assert (e.at, e.origin) == (
         datetime(2026, 3, 9, 8, tzinfo=UTC),
-        Origin(f"manicode-dev/shop/{CHAT}", "/work/shop"),
+        Origin(f"manicode-dev/shop/{CHAT}", "/code/shop"),
     )
 
 

@@ -36,7 +36,7 @@ def test_an_event_carries_the_thread_the_turn_and_the_tier(home):
         codex_session(remote="https://user:secret@example.com/team/shop.git", model_provider="azure"),
         codex_row("event_msg", type="thread_settings_applied", thread_settings={"service_tier": "priority"}),
         codex_row("event_msg", type="thread_settings_applied", thread_settings={"model": "gpt-5"}),
-        codex_turn(model="gpt-5.5", cwd="/work/shop/api"),
+        codex_turn(model="gpt-5.5", cwd="/code/shop/api"),
     )
     stored(home)
     home.append(path, codex_row("token_usage_record", response_id="r1", usage=usage))
@@ -44,7 +44,7 @@ def test_an_event_carries_the_thread_the_turn_and_the_tier(home):
     (e,) = stored(home).events
     assert (e.input, e.cache_read, e.cache_write, e.output, e.reasoning) == (100, 900, 30, 50, 20)
     assert (e.model, e.provider, e.tier, e.id) == ("gpt-5.5", "azure", "priority", "r1")
-    assert e.origin == Origin("thread-1", "/work/shop/api", "main", "", "example.com/team/shop")
+    assert e.origin == Origin("thread-1", "/code/shop/api", "main", "", "example.com/team/shop")
 
 
 def test_without_last_usage_the_growth_counts_also_after_a_reset(home):

@@ -145,7 +145,7 @@ def test_a_broken_telemetry_line_stays_reported(home, cli):
 def test_conversation_and_project(home):
     home.log(
         LOG,
-        event("session.start", 0, sessionId="one", context={"cwd": "/work/shop"}),
+        event("session.start", 0, sessionId="one", context={"cwd": "/code/shop"}),
         event("user.message", 1, content="Look"),
         event("user.message", 2, content="A skill's text", source="skill"),
         event("assistant.message", 3, content="Ok"),
@@ -156,7 +156,7 @@ def test_conversation_and_project(home):
     home.log(OTEL, span(3, 1, 1))
     ledger = stored(home)
     assert (ledger.calls, ledger.messages) == ([("view", True)], [("assistant", 2), ("user", 4)])
-    assert [event.origin.directory for event in ledger.events] == ["/work/shop"]
+    assert [event.origin.directory for event in ledger.events] == ["/code/shop"]
 
 
 def with_and_without_history(cli):

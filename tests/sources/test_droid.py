@@ -9,8 +9,8 @@ from tests.support.records import stored
 from tokenbook.usage.records import Origin
 
 ID = "5ca2aa84-5c8c-45ac-a6b0-16841f100d82"
-SESSION = f".factory/sessions/-work-shop/{ID}"
-START = {"type": "session_start", "id": ID, "cwd": "/work/shop"}
+SESSION = f".factory/sessions/-code-shop/{ID}"
+START = {"type": "session_start", "id": ID, "cwd": "/code/shop"}
 
 
 def settings(home, name=SESSION, output=10, **fields):
@@ -56,10 +56,10 @@ def test_without_a_lock_time_the_first_message_dates_it_and_else_the_file(home):
 def test_a_subagent_stays_with_its_caller_when_its_transcript_is_deleted(home):
     settings(home)
     transcript = home.log(f"{SESSION}.jsonl", START | {"callingSessionId": "parent"})
-    assert [e.origin for e in stored(home).events] == [Origin("parent", "/work/shop", subagent=ID)]
+    assert [e.origin for e in stored(home).events] == [Origin("parent", "/code/shop", subagent=ID)]
 
     transcript.unlink()
-    assert [e.origin for e in stored(home).events] == [Origin("parent", "/work/shop", subagent=ID)]
+    assert [e.origin for e in stored(home).events] == [Origin("parent", "/code/shop", subagent=ID)]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ def request(id, **counts):
         "id": id,
         "at": "2026-03-10T12:00:00Z",
         "session": "s",
-        "cwd": "/work/shop",
+        "cwd": "/code/shop",
         "model": "gpt-5",
         **counts,
     }

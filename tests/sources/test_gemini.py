@@ -22,11 +22,11 @@ def test_cached_tokens_leave_the_input_and_thoughts_join_the_output(home):
     home.log(
         f"{CHATS}/session-a.jsonl", HEADER, reply("m", input=1000, cached=600, tool=30, output=50, thoughts=7)
     )
-    home.write(".gemini/tmp/shop/.project_root", "/work/shop\n")
+    home.write(".gemini/tmp/shop/.project_root", "/code/shop\n")
 
     (e,) = stored(home).events
     assert (e.input, e.cache_read, e.output, e.reasoning) == (430, 600, 57, 7)
-    assert (e.origin, e.provider) == (Origin("s1", "/work/shop"), "google")
+    assert (e.origin, e.provider) == (Origin("s1", "/code/shop"), "google")
 
 
 def test_the_last_copy_with_tokens_wins_across_appends(home):
@@ -75,14 +75,14 @@ def test_only_chats_are_read(home):
 def test_an_old_folder_is_named_by_the_hash_of_a_listed_project(home):
     home.env(GEMINI_CLI_HOME=home.path / "other")
     home.log(
-        f"other/.gemini/tmp/{sha256(b'/work/old').hexdigest()}/chats/a.jsonl", HEADER, reply("1", output=1)
+        f"other/.gemini/tmp/{sha256(b'/code/old').hexdigest()}/chats/a.jsonl", HEADER, reply("1", output=1)
     )
     home.log("other/.gemini/tmp/new/chats/b.jsonl", HEADER, reply("2", output=2))
     home.write(
-        "other/.gemini/projects.json", json.dumps({"projects": {"/work/old": "old", "/work/new": "new"}})
+        "other/.gemini/projects.json", json.dumps({"projects": {"/code/old": "old", "/code/new": "new"}})
     )
 
-    assert {e.output: e.origin.directory for e in stored(home).events} == {1: "/work/old", 2: "/work/new"}
+    assert {e.output: e.origin.directory for e in stored(home).events} == {1: "/code/old", 2: "/code/new"}
 
 
 def test_tool_calls_and_typed_text(home):

@@ -43,7 +43,7 @@ def test_each_model_of_a_turn_is_an_event_with_its_billed_cost(home, cli):
         "estimated_usd",
     )
     assert [totals[name] for name in names] == [2, 100, 700, 200, 1_050, 20, "0.1234567891", "0.015"]
-    assert {(e.origin, e.single) for e in stored(home).events} == {(Origin("s1", "/work/my shop"), False)}
+    assert {(e.origin, e.single) for e in stored(home).events} == {(Origin("s1", "/code/my shop"), False)}
 
 
 def test_a_turn_without_models_takes_the_summary_s_and_stays_one_event_when_that_changes(home):
@@ -54,10 +54,10 @@ def test_a_turn_without_models_takes_the_summary_s_and_stays_one_event_when_that
     for model in ("grok-4", "grok-3"):
         home.write(
             f"{PROJECT}/s1/summary.json",
-            json.dumps({"info": {"cwd": "/work/named"}, "current_model_id": model}),
+            json.dumps({"info": {"cwd": "/code/named"}, "current_model_id": model}),
         )
 
-        assert [(e.model, e.origin) for e in stored(home).events] == [(model, Origin("s1", "/work/named"))]
+        assert [(e.model, e.origin) for e in stored(home).events] == [(model, Origin("s1", "/code/named"))]
 
 
 def test_copies_count_once_but_a_reused_event_id_is_another_turn(home):

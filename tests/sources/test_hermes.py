@@ -45,7 +45,7 @@ def test_side_calls_come_on_top_of_the_session(db, cli):
 
 def test_the_actual_cost_comes_first_and_profiles_are_read(home, db, cli):
     db.session(input_tokens=1, actual_cost_usd=2.0, estimated_cost_usd=9.0)
-    work = Hermes(home.path / ".hermes/profiles/work/state.db")
+    work = Hermes(home.path / ".hermes/profiles/code/state.db")
     work.session("two", input_tokens=1, actual_cost_usd=0, estimated_cost_usd=0.5)
     assert totals(cli, "reported_usd", "estimated_usd") == ("2", "0.5")
 

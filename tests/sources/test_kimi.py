@@ -6,7 +6,7 @@ import pytest
 from tests.support.records import stored
 from tokenbook.usage.records import Origin
 
-CLI = f".kimi/sessions/{md5(b'/work/shop').hexdigest()}"
+CLI = f".kimi/sessions/{md5(b'/code/shop').hexdigest()}"
 CODE = ".kimi-code/sessions/wd_shop_1"
 
 
@@ -36,13 +36,13 @@ def test_cli_updates_repeat_and_forks_copy_them(home, cli):
     home.log(f"{CLI}/s1/wire.jsonl", {"type": "metadata", "protocol_version": "1.3"}, *lines)
     home.log(f"{CLI}/fork/wire.jsonl", *lines, status("b", 800, 2))
     home.write(
-        ".kimi/kimi.json", json.dumps({"work_dirs": [{"path": "/work/other"}, {"path": "/work/shop"}]})
+        ".kimi/kimi.json", json.dumps({"work_dirs": [{"path": "/code/other"}, {"path": "/code/shop"}]})
     )
 
     events = stored(home).events
     assert [(e.origin.session, e.output) for e in events] == [("s1", 9), ("s1", 70), ("fork", 800)]
     assert {(e.input, e.cache_read, e.cache_write, e.origin.directory) for e in events} == {
-        (1, 20, 300, "/work/shop")
+        (1, 20, 300, "/code/shop")
     }
     assert cli.totals("monthly")["unpriced_events"] == 3  # It logs no model.
 
@@ -116,17 +116,17 @@ def test_a_placeholder_takes_the_model_of_a_request_that_an_earlier_run_read(hom
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        (f"{CODE}/s1/state.json", {"cwd": "/work/shop"}),
-        (f"{CODE}/s1/state.json", {"workDir": "/work/shop"}),
-        (".kimi-code/workspaces.json", {"workspaces": {"wd_shop_1": {"root": "/work/shop"}}}),
-        (".kimi-code/session_index.jsonl", {"sessionId": "s1", "workDir": "/work/shop"}),
+        (f"{CODE}/s1/state.json", {"cwd": "/code/shop"}),
+        (f"{CODE}/s1/state.json", {"workDir": "/code/shop"}),
+        (".kimi-code/workspaces.json", {"workspaces": {"wd_shop_1": {"root": "/code/shop"}}}),
+        (".kimi-code/session_index.jsonl", {"sessionId": "s1", "workDir": "/code/shop"}),
     ],
 )
 def test_kimi_code_s_project(home, name, content):
     home.log(f"{CODE}/s1/agents/main/wire.jsonl", usage(1))
     home.log(name, content)
 
-    assert [e.origin for e in stored(home).events] == [Origin("s1", "/work/shop")]
+    assert [e.origin for e in stored(home).events] == [Origin("s1", "/code/shop")]
 
 
 def test_kimi_code_s_calls_and_text(home):

@@ -27,7 +27,7 @@ def as_v2(data, **extra):
 
 class OpenCode(AgentDatabase):
     def session(self, id, began=AT, parent=None, table="session"):
-        self.add(table, id=id, parent_id=parent, directory="/work/shop", time_created=began)
+        self.add(table, id=id, parent_id=parent, directory="/code/shop", time_created=began)
 
     def message(self, id, data, session="one", parts=()):
         self.add("message", id=id, session_id=session, time_created=AT, time_updated=AT, data=data)
@@ -125,7 +125,7 @@ def test_a_file_that_is_rewritten_or_added_is_noticed(home, cli):
 def test_project_and_cost(home, db, cli):
     db.message("a", answer(path={"cwd": "/repo/src", "root": "/repo"}, cost=0.5))
     db.message("b", answer(AT + 1, path={"cwd": "/tmp", "root": "/"}, cost=0, modelID="no-such-model"))
-    assert [event.origin.directory for event in stored(home).events] == ["/repo", "/work/shop"]
+    assert [event.origin.directory for event in stored(home).events] == ["/repo", "/code/shop"]
     assert totals(cli, "estimated_usd", "reported_usd", "unpriced_events") == ("0.5", "0", 1)
 
 

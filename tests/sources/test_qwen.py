@@ -6,11 +6,11 @@ from tests.support.logs import AT
 from tests.support.records import stored
 from tokenbook.usage.records import Origin
 
-PROJECT = ".qwen/projects/-work-shop"
+PROJECT = ".qwen/projects/-code-shop"
 
 
 def line(kind, uuid, *parts, **extra):
-    common = {"uuid": uuid, "sessionId": "s1", "timestamp": AT, "cwd": "/work/shop", "gitBranch": "main"}
+    common = {"uuid": uuid, "sessionId": "s1", "timestamp": AT, "cwd": "/code/shop", "gitBranch": "main"}
     return common | {"type": kind, "message": {"parts": list(parts)}} | extra
 
 
@@ -43,7 +43,7 @@ def test_the_original_owns_what_a_fork_copies_even_when_it_is_archived_and_longe
     )
     home.log(f"{PROJECT}/chats/a.jsonl", reply("m", sessionId="a", forkedFrom={"sessionId": "s1"}))
 
-    assert [e.origin for e in stored(home).events] == [Origin("s1", "/work/shop", "main")] * 2
+    assert [e.origin for e in stored(home).events] == [Origin("s1", "/code/shop", "main")] * 2
 
 
 def test_a_subagent_names_no_model_and_is_not_given_one(home, cli):

@@ -9,7 +9,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 AT = "2026-03-10T12:00:00.000Z"
-CWD = "/work/shop"
+CWD = "/code/shop"
 
 
 def ago(**delta):
@@ -60,7 +60,7 @@ class Home:
             log.writelines(map(_line, rows))
 
     def claude_log(self, name, *rows):
-        return self.log(f".claude/projects/-work-shop/{name}", *rows)
+        return self.log(f".claude/projects/-code-shop/{name}", *rows)
 
     def codex_log(self, name, *rows):
         """Start with `codex_session()` and `codex_turn()`."""
@@ -68,7 +68,7 @@ class Home:
 
     def pi_log(self, name, *rows):
         """Start with `pi_session()`."""
-        return self.log(f".pi/agent/sessions/--work-shop--/{name}", *rows)
+        return self.log(f".pi/agent/sessions/--code-shop--/{name}", *rows)
 
 
 def _claude(kind, uuid, message, *, at=AT, session="session-1", cwd=CWD, branch="main", agent=None, **extra):

@@ -63,7 +63,7 @@ def test_this_machine_is_chosen_by_its_name(home, cli, bundle, tmp_path):
 
     assert cli.totals("monthly", "--machine", "desk")["output"] == 100
     assert cli.totals("monthly", "--machine", "desk,ana")["output"] == 111
-    assert [(row["path"], row["output"]) for row in cli.rows("projects")] == [("/work/shop", 111)]
+    assert [(row["path"], row["output"]) for row in cli.rows("projects")] == [("/code/shop", 111)]
     assert [row["machine"] for row in cli.rows("machine", "list")] == ["ana", "desk"]
     assert "--from" in cli.run("monthly", "--by", "person", status=2).err
 
@@ -125,10 +125,10 @@ def test_no_text_home_path_or_credential_is_in_a_bundle(machine, tmp_path):
 @pytest.mark.parametrize(
     ("folders", "names"),
     [
-        (["/home/ana/api", "/home/ana/work/api"], ["~/api/", "work/api/"]),
+        (["/home/ana/api", "/home/ana/code/api"], ["~/api/", "code/api/"]),
         (["/Users/ana", "/mnt/c/Users/ana/x", "/root/y", ""], ["~/", "x/", "y/", ""]),
         (["/home/ana/api", "/home/bo/api"], ["~/api/", "~/api/"]),
-        (["/api", "/work/api"], ["/api/", "work/api/"]),
+        (["/api", "/code/api"], ["/api/", "code/api/"]),
         (["-home-ana-shop", "C--Users-ana-blog"], ["~-shop/", "~-blog/"]),
     ],
 )

@@ -32,7 +32,7 @@ def write_logs(machines, rng):
     outputs = {}
     for number in range(12):
         here, there = rng.sample(machines, 2)
-        where = {"cwd": f"/work/{rng.choice(['shop', 'blog'])}", "branch": rng.choice(["main", "fix"])}
+        where = {"cwd": f"/code/{rng.choice(['shop', 'blog'])}", "branch": rng.choice(["main", "fix"])}
         at, requests = START + timedelta(minutes=rng.randrange(6000)), []
         for turn in range(rng.randrange(2, 25)):
             at += timedelta(seconds=rng.randrange(1, 900))
@@ -60,7 +60,7 @@ def write_logs(machines, rng):
 
     for machine, days in zip(machines, (0, 5), strict=False):  # The same response, logged again later.
         at = START + timedelta(days=days)
-        start = codex_session(f"thread-{days}", at=at, cwd="/work/api", remote="git@example.com:acme/api.git")
+        start = codex_session(f"thread-{days}", at=at, cwd="/code/api", remote="git@example.com:acme/api.git")
         machine.codex_log(
             "rollout.jsonl", start, codex_turn(at=at), codex_response("resp_1", at=at, input=9, output=40)
         )
@@ -265,9 +265,9 @@ def test_projects_match_by_repository_and_odd_names_stay_text(route, machine):
     odd = 'it\'s "100%s" \\ {x}; -- é'
     ana.claude_log(
         "b.jsonl",
-        reply("m1", output=10, cwd="/work/one/api", branch=odd),
-        reply("m2", output=100, cwd="/work/two/api", branch="a\0b"),
-        reply("m3", output=1000, cwd="/work/tools"),
+        reply("m1", output=10, cwd="/code/one/api", branch=odd),
+        reply("m2", output=100, cwd="/code/two/api", branch="a\0b"),
+        reply("m3", output=1000, cwd="/code/tools"),
     )
     route.send(ana, bo)
 

@@ -32,7 +32,7 @@ def write_history(home, sessions=36, days=200):
     rng = Random(7)
     for number in range(sessions):
         at = noon(2 + (number if number < 12 else rng.randrange(days))) + timedelta(hours=rng.randrange(24))
-        cwd, branch = f"/work/{rng.choice(('shop', 'api', 'docs'))}", rng.choice(("main", "fix", ""))
+        cwd, branch = f"/code/{rng.choice(('shop', 'api', 'docs'))}", rng.choice(("main", "fix", ""))
         times = [at + timedelta(minutes=25 * turn) for turn in range(rng.randrange(2, 7))]
         counts = [
             {"input": rng.randrange(9000), "cache_read": rng.randrange(90_000), "output": rng.randrange(4000)}

@@ -156,7 +156,7 @@ def spend_a_window(home, start):
     resets = int(start.timestamp()) + 5 * 3600
     for name, output in (("shop", 3000), ("api", 1000)):
         at = start + timedelta(minutes=1)
-        head = codex_session(f"{name}-{resets}", at=start, cwd=f"/work/{name}"), codex_turn(at=start)
+        head = codex_session(f"{name}-{resets}", at=start, cwd=f"/code/{name}"), codex_turn(at=start)
         log = home.codex_log(
             f"rollout-{name}-{resets}.jsonl", *head, codex_response(f"{name}{resets}", at=at, output=output)
         )

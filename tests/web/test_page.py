@@ -149,7 +149,7 @@ def test_an_empty_page_helps_and_fills_when_an_agent_starts(home, dashboard):
     assert "~/.claude/projects" in page.text("#empty")
     assert "tokenbook dashboard --demo" in page.text("#empty")
 
-    home.claude_log("a.jsonl", reply("old", output=5, at=noon(60), cwd="/work/old"))
+    home.claude_log("a.jsonl", reply("old", output=5, at=noon(60), cwd="/code/old"))
     expect(requests(page)).to_have_text("1")
     assert "No usage in this range" in page.click("#presets", "7 days").text("#empty")
     assert page.click("#empty", "Show all time").facts()["tokens"] == 5

@@ -24,7 +24,7 @@ def ask(url, target=None, method="GET", **headers):
 
 
 def test_only_the_printed_address_gets_an_answer(home, serve):
-    home.claude_log("a.jsonl", reply("a", output=1, cwd="/work/private"))
+    home.claude_log("a.jsonl", reply("a", output=1, cwd="/code/private"))
     url = serve().url
     assert urlsplit(url).hostname == "127.0.0.1"
     status, headers, page = ask(url)
