@@ -69,8 +69,8 @@ def build(
                 if age.days < present_days:
                     log.parent.mkdir(exist_ok=True)
                     log.touch()
-                    (found,) = Search(sources[source], [str(log)]).logs.values()
-                    db.execute("UPDATE files SET fingerprint = ? WHERE id = ?", (found.fingerprint, file))
+                    ((_, fingerprint, _),) = Search(sources[source], [str(log)]).logs.values()
+                    db.execute("UPDATE files SET fingerprint = ? WHERE id = ?", (fingerprint, file))
     return Built(store, events, tokens, len(sizes))
 
 

@@ -143,7 +143,7 @@ def test_a_change_to_the_list_of_tasks_has_only_the_tasks_that_it_lacked_read_ag
             "../../state/taskHistory.json",
         )
         logs = Search(all_sources()["cline"]).logs
-        return {Path(path).parent.name: found.fingerprint for path, found in logs.items()}
+        return {Path(path).parent.name: fingerprint for path, (_, fingerprint, _) in logs.items()}
 
     for task in ("a", "b"):
         save(home, [request(1, 1)], task=task)

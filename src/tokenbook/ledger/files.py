@@ -56,12 +56,12 @@ def compare(
     unmatched = dict(
         db.execute(f"SELECT CAST(source || fingerprint || path AS BLOB), id FROM files WHERE {plain}")
     )
-    encoding = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
+    encoding, errors = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
     logs = [
         (search, path)
         for name, search in searches.items()
-        for path, found in search.logs.items()
-        if unmatched.pop(f"{name}{found.fingerprint}{path}".encode(*encoding), None) is None
+        for path, (_, fingerprint, _) in search.logs.items()
+        if unmatched.pop(f"{name}{fingerprint}{path}".encode(encoding, errors), None) is None
     ]
     return stored_files(db, f"id IN {id_list(unmatched.values())} OR NOT {plain}"), logs
 

@@ -70,7 +70,8 @@ def _can_cover(view: View, file: StoredFile) -> bool:
     """A machine can be removed again, and a log that changed since it was read may hold less by now."""
     state = view.notable_states.get(file.id)
     if state is State.DISCOVERED and file.found != GIVEN:
-        return view.searched[file.source].logs[file.path].fingerprint == file.fingerprint
+        _, fingerprint, _ = view.searched[file.source].logs[file.path]
+        return fingerprint == file.fingerprint
     return state is State.GONE
 
 

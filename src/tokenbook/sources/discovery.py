@@ -1,25 +1,22 @@
 """Finds a source's logs and takes their fingerprints, without opening any."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from fnmatch import fnmatch, translate
-from functools import cache
+from fnmatch import fnmatch, fnmatchcase
+from functools import cache, partial
 from stat import S_ISDIR, S_ISREG
-from typing import NamedTuple
 
 from tokenbook.sources.places import usual_roots
 from tokenbook.sources.source import Source
 
 ABSENT = (FileNotFoundError, NotADirectoryError)
+_WILD = frozenset("*?[")
 
 
-class Found(NamedTuple):
-    root: str
-    # The parser's version, then size, mtime, ctime and inode of the log, then those of each sidecar.
-    fingerprint: str
-    size: int
+# A log's root, fingerprint and size; a plain tuple, because a run makes one for every log. The fingerprint
+# is the parser's version, then size, mtime, ctime and inode of the log, then those of each sidecar.
+Found = tuple[str, str, int]
 
 
 class Search:
@@ -61,7 +58,7 @@ class Search:
 
     def look_again(self, path: str) -> None:
         with suppress(OSError):
-            self._add(self.logs[path].root, path, os.stat(path))
+            self._add(self.logs[path][0], path, os.stat(path))
 
     def _search_root(self, root: str, patterns: frozenset[str]) -> None:
         try:
@@ -102,7 +99,7 @@ class Search:
                         if not os.path.exists(path) or (folder + os.sep).startswith(os.path.join(path, "")):
                             continue
                     if entry.is_file():
-                        if patterns.is_log(entry.name):
+                        if entry.name.endswith(patterns.endings) or patterns.is_log(entry.name):
                             self._add(holder, path, entry.stat())
                     elif entry.is_dir() and (below := patterns.below(entry.name)):
                         if below.ends_here:
@@ -135,7 +132,7 @@ class Search:
                     changed = 0 if sidecar.endswith("-wal") else status.st_ctime_ns
                     fingerprint += f" {status.st_size}:{status.st_mtime_ns}:{changed}:{status.st_ino}"
                     size += status.st_size
-        self.logs[path] = Found(root, fingerprint, size)
+        self.logs[path] = root, fingerprint, size
 
     def _unreadable(self, path: str, error: OSError) -> None:
         self.problems.append(f"{self.source.name}: cannot read {path}: {error.strerror}")
@@ -161,14 +158,19 @@ class _Patterns:
                 names.append(name)
             else:
                 self.ends_here = True
-        is_one_name = len(names) == 1 and not (self._anywhere or self._steps or re.search(r"[*?[]", names[0]))
+        is_one_name = len(names) == 1 and not (self._anywhere or self._steps) and _WILD.isdisjoint(names[0])
         self.only_name = names[0] if is_one_name else None
-        self.is_log = re.compile("|".join(map(translate, names)) or "(?!)").match
+        # Most patterns are `*.jsonl` and the like, which need no regular expression.
+        self.endings = tuple(name[1:] for name in names if name[0] == "*" and _WILD.isdisjoint(name[1:]))
+        self._other_names = [name for name in names if name[1:] not in self.endings]
+
+    def is_log(self, name: str) -> bool:
+        return any(map(partial(fnmatchcase, name), self._other_names))
 
     def below(self, name: str) -> "_Patterns | None":
         globs = self._anywhere
         if self._steps:
-            globs = globs.union([rest for step, rest in self._steps if fnmatch(name, step)])
+            globs = globs.union([rest for step, rest in self._steps if step == "*" or fnmatch(name, step)])
         return _compile(globs) if globs else None
 
 
