@@ -3,7 +3,7 @@ import json
 from tests.support.records import stored
 from tokenbook.usage.records import Origin
 
-PROJECT = ".grok/sessions/%2Fwork%2Fmy%20shop"
+PROJECT = ".grok/sessions/%2Fcode%2Fmy%20shop"
 
 
 def update(kind, event, session="s1", /, **fields):
