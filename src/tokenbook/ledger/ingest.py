@@ -16,6 +16,8 @@ from tokenbook.ledger.writer import Writer
 from tokenbook.sources.source import Source
 
 _BYTES_PER_COMMIT = 128 * 2**20
+_MOST_BYTES_PER_COMMIT = 1024 * 2**20
+_COMMITS = 12  # Each writes most of the key index again, so a larger backlog takes larger batches.
 
 
 def ingest(db: sqlite3.Connection, scope: Scope, jobs: list[Job], unread: dict[str, str]) -> list[Job]:
@@ -24,6 +26,7 @@ def ingest(db: sqlite3.Connection, scope: Scope, jobs: list[Job], unread: dict[s
     sources = {source.name: source for source in scope.sources}
     jobs = _with_recalled(db, jobs, sources)
     total, done, written = sum(job.effort for job in jobs), 0, 0
+    batch_size = min(max(_BYTES_PER_COMMIT, total // _COMMITS), _MOST_BYTES_PER_COMMIT)
     batch: list[Result] = []
     overtaken: list[Job] = []
     checkpoint = None
@@ -34,7 +37,7 @@ def ingest(db: sqlite3.Connection, scope: Scope, jobs: list[Job], unread: dict[s
                 unread[job.path] = f"{job.source}: cannot read {job.path}: {findings.failure}"
             else:
                 batch.append((job, findings, segments))
-            if batch and (done == total or done - written > _BYTES_PER_COMMIT):
+            if batch and (done == total or done - written > batch_size):
                 if checkpoint:
                     checkpoint.join()
                 with transaction(db), Writer(db, bands, more_to_come=done < total) as writer:
