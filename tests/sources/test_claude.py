@@ -1,5 +1,7 @@
 from datetime import UTC, datetime
 
+import pytest
+
 from tests.support.logs import prompt, reply, tool_result
 from tests.support.records import stored
 from tokenbook.usage.query import AGENT_ESTIMATE
@@ -65,6 +67,14 @@ def test_a_partial_line_without_input_joins_its_final_line_in_a_later_run(home):
 def test_a_final_line_without_input_joins_the_line_before_it(home):
     home.claude_log("a.jsonl", reply("m1", input=100, output=1), reply("m1", output=40, at=LATER))
     assert [e.total for e in stored(home).events] == [140]
+
+
+@pytest.mark.parametrize("unknown", range(3))
+def test_a_line_with_a_null_count_joins_the_other_lines_of_its_reply(home, unknown):
+    rows = [reply("m1", input=5, cache_read=100, output=output) for output in (1, 1, 40)]
+    rows[unknown]["message"]["usage"]["input_tokens"] = None
+    home.claude_log("a.jsonl", *rows)
+    assert [e.total for e in stored(home).events] == [145]
 
 
 def test_a_progress_line_stands_in_for_a_missing_subagent_file_and_adds_nothing_to_it(home):

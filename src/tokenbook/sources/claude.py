@@ -164,7 +164,7 @@ def read(log: Log) -> Iterator[Record]:
             if not (usage.input_tokens or _has_prompt(usage)):
                 if not usage.output_tokens:
                     continue
-                if before and not state.ended:
+                if before and (usage.input_tokens is None or not state.ended):
                     usage = _with_prompt_of(before, usage)
             elif before and not (before.input_tokens or _has_prompt(before)):
                 yield withdrawal(_key(reply, before, row), at)  # A partial line, now completed.
@@ -195,7 +195,9 @@ def _origin(row: _Row, log: Log) -> Origin:
 
 
 def _has_prompt(usage: _Usage) -> bool:
-    return bool(usage.input_tokens or usage.cache_read_input_tokens or usage.cache_creation_input_tokens)
+    """Whether the line gives the input-side counts. A partial one has zeros there, or a null."""
+    cached = usage.cache_read_input_tokens or usage.cache_creation_input_tokens
+    return bool(usage.input_tokens or (cached and usage.input_tokens is not None))
 
 
 def _with_prompt_of(before: _Usage, usage: _Usage) -> _Usage:
@@ -212,7 +214,7 @@ def _key(reply: str, usage: _Usage, row: _Row) -> int:
         usage.cache_read_input_tokens,
         usage.cache_creation_input_tokens,
     )
-    if fresh or read or written:
+    if fresh or _has_prompt(usage):
         return identity("claude", reply, fresh or 0, read or 0, written or 0)
     return identity("claude", reply, row.requestId)
 
