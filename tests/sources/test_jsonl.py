@@ -34,6 +34,7 @@ def report(home, cli, content, name="a.jsonl"):
         pytest.param(b"\r\n".join([FIRST, MIDDLE, LAST, b""]), id="CRLF"),
         pytest.param(b"\n \n\n".join([b"", FIRST, MIDDLE, LAST, b""]), id="blank lines"),
         pytest.param(b"\n".join([FIRST, MIDDLE.replace(b":20", b":20.0"), LAST]), id="whole float"),
+        pytest.param(b"\n".join([FIRST, MIDDLE.replace(b'"TEXT"', b"null"), LAST]), id="null text"),
         pytest.param(b"\n".join([FIRST, MIDDLE, LAST]), id="no last line feed"),
         pytest.param(b"\n".join([FIRST, MIDDLE + LAST, b""]), id="two objects on a line"),
         pytest.param(b"\n".join([FIRST, MIDDLE.replace(b'":', b'": '), LAST]), id="spaces after colons"),

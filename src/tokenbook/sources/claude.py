@@ -57,7 +57,7 @@ class _Usage(Struct, gc=False):
 class _Block(Struct, gc=False):
     id: str = ""
     name: str = ""
-    text: str = ""
+    text: str | None = ""
     tool_use_id: str = ""
     is_error: bool | None = False
 
@@ -255,7 +255,7 @@ def _advisor_calls(iterations: list[_Usage], reply: Sighting, at: datetime, row:
 
 def _first_text(message: _Message) -> str:
     content = message.content or ""
-    return content if isinstance(content, str) else content[0].text
+    return content if isinstance(content, str) else content[0].text or ""
 
 
 def _is_typed(line: _Row, message: _Message) -> bool:
