@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from tokenbook.ledger.database import connect, connect_read_only, disk_bytes, id_list
 from tokenbook.ledger.files import CUSTOM, USUAL, StoredFile, stored_files
 from tokenbook.ledger.scope import Scope
-from tokenbook.ledger.sync import BYTES_PER_FILE, Job, stored_bands
+from tokenbook.ledger.sync import BYTES_PER_FILE, Job, lacks_bands
 from tokenbook.ledger.view import View
 from tokenbook.sources.discovery import Search
 from tokenbook.sources.places import usual_roots
@@ -81,8 +81,7 @@ def read_if_quick(db: sqlite3.Connection, scope: Scope, logs: Iterable[Job]) -> 
             jobs.append(log._replace(stored_fingerprint=stored, cursor=cursor))
             if (backlog := backlog + _new_bytes(jobs[-1]) + BYTES_PER_FILE) > MOST_NEW_BYTES:
                 return False
-    has_bands = set(scope.bands) <= set(stored_bands(db))
-    if not has_bands and db.execute("SELECT 1 FROM rollup").fetchone():
+    if lacks_bands(db, scope.bands) and db.execute("SELECT 1 FROM rollup").fetchone():
         return False  # New prices need every sum made again.
     if not jobs:
         return True

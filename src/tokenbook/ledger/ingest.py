@@ -11,7 +11,7 @@ from tokenbook.ledger.backlog import Result, results
 from tokenbook.ledger.database import transaction
 from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.settling import add_bands
-from tokenbook.ledger.sync import Job, stored_bands
+from tokenbook.ledger.sync import Job, lacks_bands, stored_bands
 from tokenbook.ledger.writer import Writer
 from tokenbook.sources.source import Source
 
@@ -22,7 +22,7 @@ _COMMITS = 12  # Each writes most of the key index again, so a larger backlog ta
 
 def ingest(db: sqlite3.Connection, scope: Scope, jobs: list[Job], unread: dict[str, str]) -> list[Job]:
     """Adds the logs that fail to `unread`. Returns the jobs that another run wrote first."""
-    bands = add_bands(db, scope.bands) if set(scope.bands).difference(stored_bands(db)) else stored_bands(db)
+    bands = add_bands(db, scope.bands) if lacks_bands(db, scope.bands) else stored_bands(db)
     sources = {source.name: source for source in scope.sources}
     jobs = _with_recalled(db, jobs, sources)
     total, done, written = sum(job.effort for job in jobs), 0, 0

@@ -1,7 +1,7 @@
 """Decides which logs must be read. A run that finds none imports no parser and takes no lock."""
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from tokenbook.ledger.database import id_list, transaction
@@ -42,8 +42,7 @@ def sync(
     db.execute("BEGIN")
     files, logs = compare(db, searches)
     jobs, promoted = _plan(db, files, logs)
-    new_bands = set(scope.bands).difference(stored_bands(db))
-    if not (jobs or promoted or new_bands):
+    if not (jobs or promoted or lacks_bands(db, scope.bands)):
         return files, {}
     db.commit()
 
@@ -69,6 +68,10 @@ def sync(
 
 def stored_bands(db: sqlite3.Connection) -> list[int]:
     return [above for (above,) in db.execute("SELECT above FROM bands ORDER BY above")]
+
+
+def lacks_bands(db: sqlite3.Connection, bands: Iterable[int]) -> bool:
+    return not set(bands) <= set(stored_bands(db))
 
 
 def _plan(
