@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import NamedTuple
 from uuid import UUID
 
-from tokenbook.ledger.database import connect, transaction
-from tokenbook.ledger.files import USUAL
-from tokenbook.ledger.segments import pack
-from tokenbook.ledger.settling import add_bands
-from tokenbook.ledger.writer import Writer
+from tokenbook.ledger.store.database import connect, transaction
+from tokenbook.ledger.store.files import USUAL
+from tokenbook.ledger.store.rebuild_sums import add_bands
+from tokenbook.ledger.store.segments import pack
+from tokenbook.ledger.store.writer import Writer
 from tokenbook.pricing import Prices
 from tokenbook.sources.discovery import Search
 from tokenbook.sources.log import WHOLE

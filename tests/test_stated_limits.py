@@ -21,8 +21,8 @@ from tokenbook.capture.sessions import statistics
 from tokenbook.pricing.names import ModelName
 from tokenbook.sources import document
 from tokenbook.sources.log import Log
-from tokenbook.team import bundle
-from tokenbook.team.header import BundleError, Header, read_header
+from tokenbook.team.bundles import body
+from tokenbook.team.bundles.header import BundleError, Header, read_header
 from tokenbook.team.portable import Portable
 from tokenbook.usage.errors import UsageError
 
@@ -198,7 +198,7 @@ def piece(size, noise=0):
     """It unpacks to `size` bytes, of which `noise` cannot be compressed."""
 
     def holding(content):
-        return bundle.Piece("claude", "0" * 16, 1, False, Raw(msgpack.encode(content)))
+        return body.Piece("claude", "0" * 16, 1, False, Raw(msgpack.encode(content)))
 
     frame = len(msgpack.encode(holding(bytes(MB)))) - MB
     return holding(Random(0).randbytes(noise).ljust(size - frame, b"\0"))
@@ -207,9 +207,9 @@ def piece(size, noise=0):
 def survives(*pieces):
     file = io.BytesIO()
     try:
-        bundle.write_bundle(file, Header("desk", "a", 1, ""), pieces)
+        body.write_bundle(file, Header("desk", "a", 1, ""), pieces)
         file.seek(0)
-        return sum(1 for _ in bundle.read_pieces(file, read_header(file))) == len(pieces)
+        return sum(1 for _ in body.read_pieces(file, read_header(file))) == len(pieces)
     except BundleError:
         return False
 
@@ -223,7 +223,7 @@ def test_the_ratio_of_a_bundle(over):
 
 
 def test_the_size_of_a_bundle(monkeypatch, over):
-    assert bundle.MAX_BYTES == 16 * 2**30
-    monkeypatch.setattr(bundle, "MAX_BYTES", 2 * MB)
+    assert body.MAX_BYTES == 16 * 2**30
+    monkeypatch.setattr(body, "MAX_BYTES", 2 * MB)
 
     assert survives(piece(MB), piece(MB + over)) != over

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tokenbook.capture.errors import ReservationError as ReservationError
     from tokenbook.capture.metrics import Metrics as Metrics
-    from tokenbook.reports.calls.recorder import Recorder as Recorder
+    from tokenbook.recorder import Recorder as Recorder
     from tokenbook.reports.library import report as report
     from tokenbook.usage.errors import TokenbookError as TokenbookError
     from tokenbook.usage.errors import UsageError as UsageError
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "report": "reports.library",
     "Metrics": "capture.metrics",
-    "Recorder": "reports.calls.recorder",
+    "Recorder": "recorder",
     "ReservationError": "capture.errors",
     "TokenbookError": "usage.errors",
     "UsageError": "usage.errors",

@@ -302,7 +302,7 @@ def test_without_a_capture_database_nothing_of_capture_is_imported(home):
     modules = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout
-    assert "tokenbook.reports.opening" in modules
+    assert "tokenbook.reports.engine.opening" in modules
     assert "tokenbook.capture" not in modules
 
 

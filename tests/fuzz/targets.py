@@ -18,13 +18,13 @@ from tests.fuzz import mutations
 from tests.support.cli import Cli
 from tests.support.logs import ago, reply
 from tokenbook import Recorder
-from tokenbook.ledger.segments import pack
+from tokenbook.ledger.store.segments import pack
 from tokenbook.reports.catalog import REPORTS
 from tokenbook.sources.discovery import Search
 from tokenbook.sources.log import Log
 from tokenbook.sources.registry import BUILT_IN
-from tokenbook.team import bundle
-from tokenbook.team.header import read_header
+from tokenbook.team.bundles import body
+from tokenbook.team.bundles.header import read_header
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 cli = Cli()
@@ -151,15 +151,15 @@ def bundles(home, rng):
     cli.run("machine", "export", path := home.path / "a.tokenbook", "--name", "a")
     with path.open("rb") as file:
         header = read_header(file)
-        pieces = list(bundle.read_pieces(file, header))
+        pieces = list(body.read_pieces(file, header))
     elsewhere = {"HOME": home.path / "other", "TOKENBOOK_STORE_PATH": home.path / "other.db"}
     for later in range(12):
         piece, written = rng.choice(pieces), io.BytesIO()
         with suppress(OverflowError, UnicodeError):  # MessagePack cannot hold every value.
             records = msgpack.encode(mutations.value(rng, msgpack.decode(piece.records)))
-            changed = bundle.Piece(piece.source, piece.log, piece.parser, rng.random() < 0.2, Raw(records))
+            changed = body.Piece(piece.source, piece.log, piece.parser, rng.random() < 0.2, Raw(records))
             others = rng.sample(pieces, rng.randint(0, 2))
-            bundle.write_bundle(written, header._replace(exported=later), [changed, *others])
+            body.write_bundle(written, header._replace(exported=later), [changed, *others])
         data = written.getvalue()
         path.write_bytes(mutations.raw(rng, data) if rng.random() < 0.2 else data)
         before = cli.totals("monthly", env=elsewhere)

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-import tokenbook.ledger.reading
+import tokenbook.ledger.ingest.read_log
 from tests.support.logs import codex_response, codex_session, codex_turn, reply
 from tests.support.store import sql
 
@@ -65,9 +65,9 @@ def test_a_report_that_meets_it_reads_only_that_log_again(home, cli, log, name, 
     home.claude_log("b.jsonl", reply("other", input=1, output=1))
     cli.run("collect")
     sql(home.store, DAMAGE[name])
-    opened, real = [], tokenbook.ledger.reading.Log
+    opened, real = [], tokenbook.ledger.ingest.read_log.Log
     monkeypatch.setattr(
-        tokenbook.ledger.reading, "Log", lambda p, *a, **k: opened.append(p) or real(p, *a, **k)
+        tokenbook.ledger.ingest.read_log, "Log", lambda p, *a, **k: opened.append(p) or real(p, *a, **k)
     )
     assert cli.totals("monthly")["output"] == 1111
     assert outputs(cli) == [1, 10, 100, 1000]

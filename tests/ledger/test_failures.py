@@ -11,12 +11,12 @@ from contextlib import closing
 
 import pytest
 
-import tokenbook.ledger.database
+import tokenbook.ledger.store.database
 from tests.support.logs import reply
 from tests.support.permissions import mode
 from tests.support.store import contents, sql
-from tokenbook.ledger.database import connect
-from tokenbook.ledger.schema import MIGRATIONS
+from tokenbook.ledger.store.database import connect
+from tokenbook.ledger.store.schema import MIGRATIONS
 
 FAILED = "Event store disabled after failure: "
 
@@ -113,7 +113,7 @@ def test_a_lock_is_waited_for_but_not_forever(home, cli, stored, monkeypatch):
     with closing(sqlite3.connect(home.store, isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
         patient = cli.start("monthly", "--json")
-        monkeypatch.setattr(tokenbook.ledger.database, "LOCK_WAIT_SECONDS", 0.1)
+        monkeypatch.setattr(tokenbook.ledger.store.database, "LOCK_WAIT_SECONDS", 0.1)
         assert_falls_back(cli, "locked")
     assert json.loads(patient.communicate()[0])["totals"]["output"] == 920
 
@@ -148,7 +148,7 @@ def test_each_migration_runs_once_when_runs_start_together(home, stored):
 def test_an_interrupted_migration_leaves_the_step_before_it(home, stored, interruption):
     program = f"""
 import os
-from tokenbook.ledger.database import MIGRATIONS, connect
+from tokenbook.ledger.store.database import MIGRATIONS, connect
 def second(db):
     db.execute("DELETE FROM rollup")
     db.execute("CREATE TABLE added (n)")
@@ -205,7 +205,7 @@ def test_six_runs_at_once_end_in_the_right_totals(home, cli):
 
 
 def test_the_wal_stays_bounded_while_another_connection_is_idle(home, cli, monkeypatch):
-    monkeypatch.setattr(tokenbook.ledger.database, "_WAL_KEPT_BYTES", 500_000)
+    monkeypatch.setattr(tokenbook.ledger.store.database, "_WAL_KEPT_BYTES", 500_000)
     log = home.claude_log("a.jsonl")
     cli.run("collect")
     with closing(sqlite3.connect(home.store)) as idle:

@@ -102,7 +102,7 @@ def test_a_failed_source_keeps_its_usage_and_is_not_pruned(home, cli):
         "plugins/flaky.py",
         "import os\nfrom tokenbook.sources.source import Source\n"
         "roots = [lambda: [os.environ['FLAKY']]]\n"
-        "SOURCE = Source('flaky', roots, ['*.jsonl'], 'tokenbook.sources.claude:read')",
+        "SOURCE = Source('flaky', roots, ['*.jsonl'], 'tokenbook.sources.agents.claude:read')",
     )
     home.env(PYTHONPATH=home.path / "plugins")
     path = home.log("flaky/a.jsonl", reply("m1", input=5, output=7))

@@ -10,8 +10,10 @@ from contextlib import closing
 import pytest
 
 from tests.support.logs import reply
-from tokenbook.ledger import Scope, backlog, consult
-from tokenbook.sources import claude, log
+from tokenbook.ledger import Scope, consult
+from tokenbook.ledger.ingest import pool
+from tokenbook.sources import log
+from tokenbook.sources.agents import claude
 from tokenbook.sources.registry import all_sources
 from tokenbook.usage.query import Query
 from tokenbook.usage.records import Sighting
@@ -62,9 +64,9 @@ def test_a_warm_run_imports_no_parser_and_no_price_library(home, cli):
 
     imports = cli.process("monthly", "--json", env={"PYTHONPROFILEIMPORTTIME": 1}).err
     imported = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
-    assert "tokenbook.ledger.view" in imported
+    assert "tokenbook.ledger.query.view" in imported
     assert imported.isdisjoint(
-        {"msgspec", "genai_prices", "tokenbook.sources.claude", "dataclasses", "pathlib"}
+        {"msgspec", "genai_prices", "tokenbook.sources.agents.claude", "dataclasses", "pathlib"}
     )
 
 
@@ -202,7 +204,7 @@ def test_no_content_reaches_the_ledger(home, cli):
 @pytest.fixture
 def many_logs(home, monkeypatch):
     """Enough for three workers, with copies among them. Returns the output tokens in all."""
-    monkeypatch.setattr(backlog, "BYTES_PER_WORKER", 1)
+    monkeypatch.setattr(pool, "BYTES_PER_WORKER", 1)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4), raising=False)
     for number in range(300):
         home.claude_log(f"{number}.jsonl", *(reply(f"m{n}", input=1, output=n) for n in (number, number + 1)))
@@ -234,7 +236,7 @@ def test_workers_give_the_same_answer_even_if_they_die(home, many_logs, crash):
 
 
 def test_a_huge_log_is_spooled_and_counts_the_same(home, many_logs, monkeypatch):
-    monkeypatch.setattr(backlog, "SPOOLED_FROM_BYTES", 2000)
+    monkeypatch.setattr(pool, "SPOOLED_FROM_BYTES", 2000)
     home.claude_log("huge.jsonl", *(reply(f"h{n}", input=1, output=1) for n in range(9000)))
 
     assert output(home) == many_logs + 9000
@@ -243,7 +245,7 @@ def test_a_huge_log_is_spooled_and_counts_the_same(home, many_logs, monkeypatch)
 def test_the_library_neither_forks_nor_runs_its_host_again(home, many_logs):
     script = home.write(
         "app.py",
-        "import os, tokenbook, tokenbook.ledger.backlog as backlog\n"
+        "import os, tokenbook, tokenbook.ledger.ingest.pool as backlog\n"
         "backlog.BYTES_PER_WORKER = 1\n"
         "os.fork = None\n"
         "print('started', tokenbook.report('monthly')['totals']['output'])\n",

@@ -9,10 +9,11 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-import tokenbook.ledger.segments
-import tokenbook.ledger.writer
+import tokenbook.ledger.store.segments
+import tokenbook.ledger.store.writer
 from tests.support import logs
-from tokenbook.ledger import Scope, consult, detail
+from tokenbook.ledger import Scope, consult
+from tokenbook.ledger.query import detail
 from tokenbook.sources.registry import all_sources
 from tokenbook.usage.query import Query
 
@@ -139,8 +140,8 @@ def test_usage_counts_once_is_kept_and_never_depends_on_earlier_runs(home, agent
     shutil.rmtree(home.path)
     disk = Disk(home, agent)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tokenbook.ledger.segments, "RECORDS", records_in_a_segment)
-        patch.setattr(tokenbook.ledger.writer, "_SMALL_TAIL", records_in_a_segment // 4)
+        patch.setattr(tokenbook.ledger.store.segments, "RECORDS", records_in_a_segment)
+        patch.setattr(tokenbook.ledger.store.writer, "_SMALL_TAIL", records_in_a_segment // 4)
         for changes in runs:
             for change in changes:
                 disk.apply(*change)

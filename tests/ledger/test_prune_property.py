@@ -5,9 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-import tokenbook.ledger.segments
+import tokenbook.ledger.store.segments
 from tests.support.logs import prompt, reply, tool_result
-from tokenbook.ledger import Scope, consult, detail
+from tokenbook.ledger import Scope, consult
+from tokenbook.ledger.query import detail
 from tokenbook.sources.registry import all_sources
 from tokenbook.usage.query import Query
 
@@ -74,7 +75,7 @@ def reports(home, history):
 
 @pytest.mark.parametrize("seed", [*range(12), 44, 82, 89, 100, 107, 113, 140, 250, 254, 256])
 def test_pruning_the_suppressed_changes_no_report(home, cli, seed, monkeypatch):
-    monkeypatch.setattr(tokenbook.ledger.segments, "RECORDS", (7, 8192)[seed % 2])
+    monkeypatch.setattr(tokenbook.ledger.store.segments, "RECORDS", (7, 8192)[seed % 2])
     logs = Logs(home, random.Random(seed))
     for _ in range(4):
         for _ in range(6):

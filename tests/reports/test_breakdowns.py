@@ -21,8 +21,8 @@ from tests.support.logs import (
     reply,
     tool_result,
 )
-from tokenbook.reports.labels import identify
-from tokenbook.reports.totals import COUNTERS
+from tokenbook.reports.engine.project_names import identify
+from tokenbook.reports.engine.tally import COUNTERS
 
 
 def at(time):

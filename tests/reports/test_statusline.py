@@ -13,7 +13,7 @@ import tokenbook
 from tests.support.clock import on_the_day
 from tests.support.logs import ago, codex_response, codex_session, codex_token_count, codex_turn, reply
 from tests.support.store import sql
-from tokenbook.ledger import catching_up, glance
+from tokenbook.ledger.statusline import background, view
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_the_background_search_completes_the_line(home, cli):
 
 def test_a_background_search_gives_way_to_one_at_work(home, cli):
     home.claude_log("a.jsonl", reply("m", output=100_000))
-    catching_up.search_alone(str(home.store), lambda: cli.process("statusline", "--catch-up"))
+    background.search_alone(str(home.store), lambda: cli.process("statusline", "--catch-up"))
     assert not home.store.exists()
     cli.process("statusline", "--catch-up")
     assert stored(home, "SELECT sum(output) FROM rollup") == (100_000,)
@@ -108,7 +108,7 @@ def test_a_background_search_gives_way_to_one_at_work(home, cli):
 
 def test_a_background_search_that_hangs_is_ended(home):
     script = (
-        "import sys, time; from tokenbook.ledger import catching_up as c;"
+        "import sys, time; from tokenbook.ledger.statusline import background as c;"
         "c._GIVEN_UP_SECONDS = 0.1; c.search_alone(sys.argv[1], lambda: time.sleep(100))"
     )
     assert subprocess.run([sys.executable, "-c", script, home.store], timeout=60).returncode == 1
@@ -168,7 +168,7 @@ def test_a_locked_ledger_loses_no_reading(home, cli, line):
 
 
 def test_a_long_backlog_is_left_to_the_background(home, line, searches, monkeypatch):
-    monkeypatch.setattr(glance, "MOST_NEW_BYTES", 100)
+    monkeypatch.setattr(view, "MOST_NEW_BYTES", 100)
     transcript = home.claude_log("session-1.jsonl", request("11:00"))
     assert line(handed(transcript, cost={"total_cost_usd": 1.4})) == "session $1.40 · today ?"
     assert line() == "today ?"

@@ -11,10 +11,11 @@ import pytest
 import tokenbook
 from tests.support.logs import codex_response, codex_row, codex_session, codex_turn, reply, tool_result
 from tests.support.store import sql
-from tokenbook.ledger import Scope, consult, detail
-from tokenbook.ledger.database import connect, transaction
-from tokenbook.ledger.tool_sums import tool_uses
-from tokenbook.ledger.writer import Writer
+from tokenbook.ledger import Scope, consult
+from tokenbook.ledger.query import detail
+from tokenbook.ledger.query.tool_sums import tool_uses
+from tokenbook.ledger.store.database import connect, transaction
+from tokenbook.ledger.store.writer import Writer
 from tokenbook.sources.registry import all_sources
 from tokenbook.usage.query import DAY_MS, Query
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.records import stored
 from tokenbook.sources.discovery import Search
-from tokenbook.sources.editors import editor_storage
+from tokenbook.sources.locations.editors import editor_storage
 from tokenbook.sources.registry import all_sources
 from tokenbook.usage.records import Origin
 

@@ -7,7 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.support.logs import reply
-from tokenbook.sources import claude, jsonl
+from tokenbook.sources import jsonl
+from tokenbook.sources.agents import claude
 from tokenbook.sources.log import Log
 from tokenbook.usage.records import Sighting
 from tokenbook.usage.zstd import zstd

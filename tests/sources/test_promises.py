@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.logs import reply
-from tokenbook.ledger import Scope, consult, detail
+from tokenbook.ledger import Scope, consult
+from tokenbook.ledger.query import detail
 from tokenbook.sources.registry import BUILT_IN
 from tokenbook.usage.query import Query
 

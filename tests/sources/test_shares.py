@@ -11,13 +11,13 @@ from msgspec import msgpack
 from bench import formats
 from tests.support.databases import AT, AgentDatabase
 from tests.support.records import stored
-from tokenbook.ledger import backlog
+from tokenbook.ledger.ingest import pool
 from tokenbook.sources.registry import BUILT_IN
 
 
 @pytest.fixture
 def use_cores(monkeypatch):
-    monkeypatch.setattr(backlog, "BYTES_PER_WORKER", 1)
+    monkeypatch.setattr(pool, "BYTES_PER_WORKER", 1)
     return lambda count: monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(count), raising=False)
 
 

@@ -82,7 +82,7 @@ def test_the_log_of_an_owner_that_crashed_is_read_and_not_applied(db, owner, hom
 def test_a_read_only_folder(db, owner, files, ids):
     script = """
 import os, sys
-from tokenbook.sources import zcode
+from tokenbook.sources.agents import zcode
 from tokenbook.sources.log import Log
 if hasattr(os, "geteuid") and os.geteuid() == 0:  # Permissions do not bind root.
     os.setuid(65534)

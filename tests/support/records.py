@@ -2,7 +2,8 @@
 
 from types import SimpleNamespace
 
-from tokenbook.ledger import Scope, consult, detail
+from tokenbook.ledger import Scope, consult
+from tokenbook.ledger.query import detail
 from tokenbook.sources.registry import all_sources
 from tokenbook.usage.query import Query
 

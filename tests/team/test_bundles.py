@@ -8,10 +8,10 @@ from msgspec import Raw, msgpack
 
 from tests.support.logs import codex_response, codex_session, codex_turn, prompt, reply, tool_result
 from tests.support.records import stored
-from tokenbook.ledger.projects import Project
+from tokenbook.ledger.store.projects import Project
 from tokenbook.team import state
-from tokenbook.team.bundle import Piece, Records, read_pieces, write_bundle
-from tokenbook.team.header import Header, read_header
+from tokenbook.team.bundles.body import Piece, Records, read_pieces, write_bundle
+from tokenbook.team.bundles.header import Header, read_header
 from tokenbook.team.portable import Portable
 from tokenbook.usage.records import Origin, Sighting
 from tokenbook.usage.zstd import zstd

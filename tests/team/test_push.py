@@ -15,15 +15,17 @@ from tests.support import clickhouse as clickhouse_support
 from tests.support import postgres as postgres_support
 from tests.support.logs import reply
 from tests.team.fleet import Database, over_databases
-from tokenbook.team import sql
-from tokenbook.team.database import Batch, Pusher, connect
+from tokenbook.team.databases import sql
+from tokenbook.team.databases.database import Batch, Pusher, connect
 
 START = datetime(2026, 3, 10, tzinfo=UTC)
 # Dies by SIGKILL as it begins its Nth statement that carries events.
 KILLED = """
 import os, signal, sys
 from tokenbook.cli import main
-from tokenbook.team import batches, clickhouse, postgres
+from tokenbook.team.databases import batches
+from tokenbook.team.databases import clickhouse
+from tokenbook.team.databases import postgres
 
 batches.ROWS, left = 1, [int(sys.argv[1])]
 

@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 from tests.support.logs import ago, reply, tool_result
 from tests.web.dashboard import Dashboard, both_ways, day, noon, write_history
-from tokenbook.reports.opening import Access
-from tokenbook.reports.selection import Selection
+from tokenbook.reports.engine.opening import Access
+from tokenbook.reports.engine.selection import Selection
 from tokenbook.web.follower import Follower
 from tokenbook.web.page import Page
 

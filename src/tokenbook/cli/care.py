@@ -6,10 +6,10 @@ from tokenbook import settings
 from tokenbook.cli import console, options
 from tokenbook.cli.parser import Arguments, Parser, Run
 from tokenbook.pricing import Prices
-from tokenbook.reports.days import parse_date
-from tokenbook.reports.opening import Access, ledger_scope, required_store
-from tokenbook.reports.selection import listed
-from tokenbook.reports.totals import Report
+from tokenbook.reports.engine.dates import parse_date
+from tokenbook.reports.engine.opening import Access, ledger_scope, required_store
+from tokenbook.reports.engine.selection import listed
+from tokenbook.reports.engine.tally import Report
 from tokenbook.usage.spelling import plural
 
 
@@ -70,7 +70,7 @@ def backup(parser: Parser) -> Run:
     def run(arguments: Arguments) -> None:
         import os
 
-        from tokenbook.ledger.backup import back_up
+        from tokenbook.ledger.upkeep.backup import back_up
         from tokenbook.render.pages.care import size
         from tokenbook.render.text import plain
 

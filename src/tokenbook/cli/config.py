@@ -11,9 +11,9 @@ from tokenbook.pricing import Prices
 from tokenbook.render.json_text import json_line, to_json
 from tokenbook.render.page import Column, Page, Table
 from tokenbook.render.terminal import to_terminal
-from tokenbook.reports.context import SCHEMA
-from tokenbook.reports.days import configured_zone
-from tokenbook.reports.totals import Row
+from tokenbook.reports.engine.context import SCHEMA
+from tokenbook.reports.engine.dates import configured_zone
+from tokenbook.reports.engine.tally import Row
 
 
 def config(parser: Parser) -> Run:

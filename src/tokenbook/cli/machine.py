@@ -12,14 +12,14 @@ from tokenbook.cli.parser import Arguments, Parser, Run
 from tokenbook.ledger import Scope
 from tokenbook.pricing import Prices
 from tokenbook.render.text import plain
-from tokenbook.reports.opening import Access, ledger_scope, open_books, required_store
+from tokenbook.reports.engine.opening import Access, ledger_scope, open_books, required_store
 from tokenbook.team import machines
-from tokenbook.team.exporting import Exported, export
+from tokenbook.team.bundles.exporting import Exported, export
 from tokenbook.team.own import opened
 from tokenbook.usage.spelling import plural
 
 if TYPE_CHECKING:
-    from tokenbook.reports.totals import Report
+    from tokenbook.reports.engine.tally import Report
 
 
 def machine(parser: Parser) -> Run:
@@ -102,9 +102,9 @@ def _sync(arguments: Arguments) -> int:
 
 def _list(arguments: Arguments) -> int:
     from tokenbook.render.pages.machines import machines as lay_out
-    from tokenbook.reports.context import Books, Context
+    from tokenbook.reports.engine.context import Books, Context
+    from tokenbook.reports.engine.selection import Selection
     from tokenbook.reports.machines import machines as build
-    from tokenbook.reports.selection import Selection
 
     def ask(books: Books) -> Report:
         return build(Context(books, Selection(timezone=arguments.timezone)))

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from tokenbook.cli import console
 from tokenbook.cli.parser import Arguments, Parser
-from tokenbook.reports.opening import Access
-from tokenbook.reports.selection import FILTERS, Selection
-from tokenbook.reports.totals import Report
+from tokenbook.reports.engine.opening import Access
+from tokenbook.reports.engine.selection import FILTERS, Selection
+from tokenbook.reports.engine.tally import Report
 
 if TYPE_CHECKING:
     from tokenbook.render.page import Page

@@ -12,7 +12,7 @@ from tokenbook.pricing.table import Table
 from tokenbook.render.json_text import to_json
 from tokenbook.render.pages.prices import catalogue_page, model_page
 from tokenbook.render.terminal import to_terminal
-from tokenbook.reports.context import SCHEMA
+from tokenbook.reports.engine.context import SCHEMA
 from tokenbook.usage.errors import TokenbookError, UsageError
 from tokenbook.usage.spelling import did_you_mean
 

@@ -4,7 +4,7 @@ from tokenbook.cli import console
 from tokenbook.cli.machine import add_name, note_incomplete, own_scope
 from tokenbook.cli.parser import Arguments, Parser, Run
 from tokenbook.render.text import plain
-from tokenbook.team import push as pushing
+from tokenbook.team.databases import push as pushing
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.spelling import plural
 

@@ -5,7 +5,7 @@ import sys
 from tokenbook.cli import console, options
 from tokenbook.cli.parser import Arguments, Parser, Run
 from tokenbook.reports.catalog import REPORTS, answer
-from tokenbook.reports.totals import Report
+from tokenbook.reports.engine.tally import Report
 
 
 def report_command(parser: Parser, *own: str) -> Run:

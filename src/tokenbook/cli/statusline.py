@@ -9,13 +9,13 @@ from threading import Thread
 
 from tokenbook.cli import console, options
 from tokenbook.cli.parser import Arguments, Parser, Run
-from tokenbook.ledger.catching_up import start_search
+from tokenbook.ledger.statusline.background import start_search
 from tokenbook.render.pages.statusline import statusline as lay_out
 from tokenbook.render.pages.statusline import to_line
 from tokenbook.render.text import plain
-from tokenbook.reports.selection import Selection
-from tokenbook.reports.status_run import catch_up, quick_status
-from tokenbook.reports.totals import Report
+from tokenbook.reports.engine.selection import Selection
+from tokenbook.reports.engine.tally import Report
+from tokenbook.reports.statusline.run import catch_up, quick_status
 
 _INPUT_SECONDS = 0.3
 _MOST_INPUT_BYTES = 2**20
@@ -67,7 +67,7 @@ def _report(arguments: Arguments, given: dict[str, object] | None) -> Report:
     selection = Selection(timezone=arguments.timezone, source=arguments.source)
     if arguments.demo:
         from tokenbook.reports.catalog import answer
-        from tokenbook.reports.opening import Access
+        from tokenbook.reports.engine.opening import Access
 
         return answer("statusline", Access(demo=True), selection, input=given)[0]
     return quick_status(given, selection, lambda store: start_search(store, ["statusline", "--catch-up"]))

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import TypeVar
 
-from tokenbook.ledger.database import DamagedRowError, LedgerError, connect
-from tokenbook.ledger.files import compare
-from tokenbook.ledger.moving_in import match_new_logs, move_in
+from tokenbook.ledger.ingest.plan import sync
+from tokenbook.ledger.llm_usage.first_run import match_new_logs, move_in
+from tokenbook.ledger.query.view import View
 from tokenbook.ledger.scope import Scope
-from tokenbook.ledger.sync import sync
-from tokenbook.ledger.view import View
+from tokenbook.ledger.store.database import DamagedRowError, LedgerError, connect
+from tokenbook.ledger.store.files import compare
 from tokenbook.sources.discovery import Search
 from tokenbook.usage.errors import TokenbookError
 
@@ -78,7 +78,7 @@ def mending(db: sqlite3.Connection, work: Callable[[], Answer]) -> Answer:
     except Exception as error:
         if not _may_be_damage(error):
             raise
-    from tokenbook.ledger.damage import mend
+    from tokenbook.ledger.store.repair import mend
 
     try:
         db.rollback()

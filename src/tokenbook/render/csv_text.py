@@ -6,7 +6,7 @@ from typing import TextIO
 
 from tokenbook.render.json_text import as_text
 from tokenbook.render.text import plain
-from tokenbook.reports.totals import Row
+from tokenbook.reports.engine.tally import Row
 
 
 def write_csv(fields: Sequence[str], rows: Iterable[Row], out: TextIO) -> None:

@@ -5,7 +5,7 @@ from typing import TextIO
 from tokenbook.render.csv_text import write_csv
 from tokenbook.render.json_text import as_text, json_line
 from tokenbook.render.markdown import escape, table_line
-from tokenbook.reports.totals import TOTALS, Report
+from tokenbook.reports.engine.tally import TOTALS, Report
 
 # New ones go at the end.
 FIELDS = (

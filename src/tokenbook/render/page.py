@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from tokenbook.reports.totals import Row
+from tokenbook.reports.engine.tally import Row
 
 Cell = Callable[[Row], str]
 

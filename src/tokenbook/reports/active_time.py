@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from tokenbook.ledger import detail
-from tokenbook.reports.context import Context
-from tokenbook.reports.days import Span
-from tokenbook.reports.totals import Key
+from tokenbook.ledger.query import detail
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.dates import Span
+from tokenbook.reports.engine.tally import Key
 from tokenbook.usage.query import MINUTE_MS
 from tokenbook.usage.times import milliseconds
 

@@ -2,8 +2,8 @@
 
 from datetime import date
 
-from tokenbook.reports.days import month_end
-from tokenbook.reports.totals import Row, Tally, ratio
+from tokenbook.reports.engine.dates import month_end
+from tokenbook.reports.engine.tally import Row, Tally, ratio
 from tokenbook.usage.money import DIGITS, to_dollars
 
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from tokenbook.reports.context import Books, Context
-from tokenbook.reports.opening import Access, open_books
-from tokenbook.reports.selection import Selection
-from tokenbook.reports.totals import Report
+from tokenbook.reports.engine.context import Books, Context
+from tokenbook.reports.engine.opening import Access, open_books
+from tokenbook.reports.engine.selection import Selection
+from tokenbook.reports.engine.tally import Report
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.spelling import did_you_mean
 
@@ -23,6 +23,12 @@ class Kind(NamedTuple):
 
     def function(self, package: str) -> Callable[..., Any]:
         module, _, name = self.home.partition(":")
+        if package == "reports":
+            module = {
+                "blocks": "limits.blocks",
+                "limits": "limits.report",
+                "statusline": "statusline.report",
+            }.get(module, module)
         function: Callable[..., Any] = getattr(import_module(f"tokenbook.{package}.{module}"), name)
         return function
 
@@ -73,6 +79,6 @@ def notes_on(context: Context, *, empty: bool) -> list[str]:
         ]
         return notes + context.notes + tiers
 
-    from tokenbook.reports.nothing import explain
+    from tokenbook.reports.engine.why_empty import explain
 
     return notes + explain(context)

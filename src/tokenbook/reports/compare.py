@@ -3,11 +3,11 @@
 from datetime import date
 from decimal import Decimal
 
-from tokenbook.reports.context import Context
-from tokenbook.reports.days import Span, month_end, parse_date, period_start
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.dates import Span, month_end, parse_date, period_start
+from tokenbook.reports.engine.selection import Names
+from tokenbook.reports.engine.tally import COUNTERS, Key, Report, Row, Tally, costliest, regroup
 from tokenbook.reports.periods import splits
-from tokenbook.reports.selection import Names
-from tokenbook.reports.totals import COUNTERS, Key, Report, Row, Tally, costliest, regroup
 from tokenbook.usage.errors import UsageError
 
 METRICS = ("cost_usd", *COUNTERS, "active_days")

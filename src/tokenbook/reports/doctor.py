@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from tokenbook import settings as settings_file
-from tokenbook.ledger import View, consult, health, moving_in
-from tokenbook.ledger.database import disk_bytes, schema_version
-from tokenbook.ledger.health import Checkup, Fault
+from tokenbook.ledger import View, consult
+from tokenbook.ledger.llm_usage import first_run
+from tokenbook.ledger.store.database import disk_bytes, schema_version
+from tokenbook.ledger.upkeep import health
+from tokenbook.ledger.upkeep.health import Checkup, Fault
 from tokenbook.pricing import Prices
-from tokenbook.reports.context import SCHEMA
-from tokenbook.reports.opening import Access, ledger_scope
-from tokenbook.reports.totals import Report, Row
+from tokenbook.reports.engine.context import SCHEMA
+from tokenbook.reports.engine.opening import Access, ledger_scope
+from tokenbook.reports.engine.tally import Report, Row
 from tokenbook.settings import Settings
 from tokenbook.sources.registry import all_sources
 from tokenbook.team.machines import last_seen
@@ -63,7 +65,7 @@ def _report(view: View, settings: Settings, prices: Prices, checkup: Checkup) ->
             "age_days": (datetime.now(UTC).date() - prices.data_date).days,
             "unpriced_models": _unpriced(view, prices),
         },
-        "llm_usage": None if moving_in.is_imported(view.db) else moving_in.waiting_ledger(),
+        "llm_usage": None if first_run.is_imported(view.db) else first_run.waiting_ledger(),
     }
     return {**report, "advice": _advice(report, view, settings, checkup)}
 
@@ -143,8 +145,8 @@ def _advice(report: Report, view: View, settings: Settings, checkup: Checkup) ->
     if prices["age_days"] > _OLD_PRICES_DAYS:
         advice.append("The prices are old. `tokenbook prices update` fetches newer ones.")
     if origin := report["llm_usage"]:
-        is_next = view.scope.store == moving_in.default_store()
+        is_next = view.scope.store == first_run.default_store()
         when = "The next report imports it." if is_next else "A report on the default store path imports it."
         waiting = f"The llm-usage ledger at {origin} has not been imported. {when}"
-        advice.append(moving_in.refusal_of(view.db, origin) or waiting)
+        advice.append(first_run.refusal_of(view.db, origin) or waiting)
     return advice

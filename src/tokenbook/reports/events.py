@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator
 from datetime import UTC
 from operator import itemgetter
 
-from tokenbook.ledger import detail
-from tokenbook.ledger.damage import require_sound
+from tokenbook.ledger.query import detail
+from tokenbook.ledger.store.repair import require_sound
 from tokenbook.pricing import Charge
 from tokenbook.reports.catalog import notes_on
-from tokenbook.reports.context import Books, Context
+from tokenbook.reports.engine.context import Books, Context
+from tokenbook.reports.engine.opening import APP, Access, open_books
+from tokenbook.reports.engine.selection import Selection
+from tokenbook.reports.engine.tally import Report, Row, Tally
 from tokenbook.reports.models import cost_mode
-from tokenbook.reports.opening import APP, Access, open_books
-from tokenbook.reports.selection import Selection
-from tokenbook.reports.totals import Report, Row, Tally
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.query import Slice
 from tokenbook.usage.records import Sighting
@@ -91,7 +91,7 @@ def _logged_rows(context: Context) -> Iterator[Row]:
 
 
 def _captured_rows(context: Context) -> Iterator[Row]:
-    from tokenbook.reports.calls.app import AppUsage
+    from tokenbook.reports.engine.captured import AppUsage
 
     for store in context.books.stores:
         for id, tier, usage in store.calls(context.query()) if isinstance(store, AppUsage) else ():

@@ -8,9 +8,9 @@ from datetime import tzinfo
 from typing import Any
 
 from tokenbook.reports.catalog import answer, kind_of
-from tokenbook.reports.opening import Access
-from tokenbook.reports.selection import Selection
-from tokenbook.reports.totals import Report
+from tokenbook.reports.engine.opening import Access
+from tokenbook.reports.engine.selection import Selection
+from tokenbook.reports.engine.tally import Report
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.spelling import did_you_mean
 

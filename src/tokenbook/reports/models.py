@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 
 from tokenbook.pricing import Charge, Prices
-from tokenbook.reports.context import Context
-from tokenbook.reports.selection import trim
-from tokenbook.reports.totals import Key, Report, Row, Tally, costliest, ratio
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.selection import trim
+from tokenbook.reports.engine.tally import Key, Report, Row, Tally, costliest, ratio
 from tokenbook.usage.money import to_dollars
 from tokenbook.usage.query import REPORTED, Slice
 

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from tokenbook.reports.context import Context
-from tokenbook.reports.selection import Names, listed
-from tokenbook.reports.totals import Key, Report, Tally, costliest, nest, ranked_rows
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.selection import Names, listed
+from tokenbook.reports.engine.tally import Key, Report, Tally, costliest, nest, ranked_rows
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.spelling import did_you_mean
 

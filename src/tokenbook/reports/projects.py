@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from tokenbook.reports.context import Context
-from tokenbook.reports.selection import trim
-from tokenbook.reports.totals import Key, Report, Tally, costliest, nest, ranked_rows, ratio
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.selection import trim
+from tokenbook.reports.engine.tally import Key, Report, Tally, costliest, nest, ranked_rows, ratio
 
 
 def projects(context: Context, *, top: int = 0) -> Report:

@@ -5,12 +5,12 @@ from datetime import date
 
 from tokenbook import settings as settings_file
 from tokenbook.ledger.access import FAILURES, reason
-from tokenbook.ledger.prune import RETIRED, Candidate, Selectors, prune
+from tokenbook.ledger.upkeep.prune import RETIRED, Candidate, Selectors, prune
 from tokenbook.pricing import Prices
-from tokenbook.reports.context import SCHEMA
-from tokenbook.reports.days import EPOCH
-from tokenbook.reports.opening import Access, ledger_scope, required_store
-from tokenbook.reports.totals import Report, Row
+from tokenbook.reports.engine.context import SCHEMA
+from tokenbook.reports.engine.dates import EPOCH
+from tokenbook.reports.engine.opening import Access, ledger_scope, required_store
+from tokenbook.reports.engine.tally import Report, Row
 from tokenbook.usage.errors import TokenbookError, UsageError
 from tokenbook.usage.query import DAY_MS
 from tokenbook.usage.times import utc_time

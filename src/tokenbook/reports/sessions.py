@@ -3,9 +3,19 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from tokenbook.reports.context import Context
-from tokenbook.reports.selection import matching, no_match, trim
-from tokenbook.reports.totals import Key, Report, Row, Tally, costliest, nest, ranked_rows, ratio, regroup
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.selection import matching, no_match, trim
+from tokenbook.reports.engine.tally import (
+    Key,
+    Report,
+    Row,
+    Tally,
+    costliest,
+    nest,
+    ranked_rows,
+    ratio,
+    regroup,
+)
 from tokenbook.usage.errors import TokenbookError, UsageError
 
 USUAL_TOP = 20

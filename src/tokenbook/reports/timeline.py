@@ -1,9 +1,9 @@
 """One session's requests, messages and tool calls, in order."""
 
-from tokenbook.ledger import detail
-from tokenbook.reports.context import Context
+from tokenbook.ledger.query import detail
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.tally import Row, Tally
 from tokenbook.reports.events import charged_events
-from tokenbook.reports.totals import Row, Tally
 from tokenbook.usage.money import to_dollars
 from tokenbook.usage.query import MINUTE_MS
 

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from tokenbook.ledger.tool_sums import ToolUse, tool_uses
-from tokenbook.reports.context import Context
-from tokenbook.reports.labels import UNATTRIBUTED
-from tokenbook.reports.selection import trim
-from tokenbook.reports.totals import Report, Row, ratio
+from tokenbook.ledger.query.tool_sums import ToolUse, tool_uses
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.project_names import UNATTRIBUTED
+from tokenbook.reports.engine.selection import trim
+from tokenbook.reports.engine.tally import Report, Row, ratio
 
 
 def tools(context: Context, *, top: int = 0) -> Report:

@@ -6,11 +6,11 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 from tokenbook.reports.budget import month_outlook
-from tokenbook.reports.context import Context
-from tokenbook.reports.days import Span, period_start
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.dates import Span, period_start
+from tokenbook.reports.engine.selection import Names
+from tokenbook.reports.engine.tally import Key, Report, Row, Tally, costliest, regroup
 from tokenbook.reports.periods import splits
-from tokenbook.reports.selection import Names
-from tokenbook.reports.totals import Key, Report, Row, Tally, costliest, regroup
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.money import DOLLAR, to_dollars
 from tokenbook.usage.query import HOUR_MS

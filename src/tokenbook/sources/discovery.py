@@ -7,7 +7,7 @@ from fnmatch import fnmatch, fnmatchcase
 from functools import cache, partial
 from stat import S_ISDIR, S_ISREG
 
-from tokenbook.sources.places import usual_roots
+from tokenbook.sources.locations.roots import usual_roots
 from tokenbook.sources.source import Source
 
 ABSENT = (FileNotFoundError, NotADirectoryError)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from importlib import import_module
 
-from tokenbook.sources import directories, layouts, whereabouts
-from tokenbook.sources.editors import editor_storage
-from tokenbook.sources.places import pi_session_setting
+from tokenbook.sources.locations import databases, directories, layouts
+from tokenbook.sources.locations.editors import editor_storage
+from tokenbook.sources.locations.roots import pi_session_setting
 from tokenbook.sources.source import Source, write_ahead_log
 from tokenbook.usage.errors import TokenbookError
 
@@ -24,7 +24,7 @@ BUILT_IN = (
             "$XDG_CONFIG_HOME/claude/projects | ~/.config/claude/projects",
         ),
         patterns=JSON_LINES,
-        read="tokenbook.sources.claude:read",
+        read="tokenbook.sources.agents.claude:read",
     ),
     Source(
         "codex",
@@ -33,7 +33,7 @@ BUILT_IN = (
             "$CODEX_HOME/archived_sessions | ~/.codex/archived_sessions",
         ),
         patterns=JSON_LINES,
-        read="tokenbook.sources.codex:read",
+        read="tokenbook.sources.agents.codex:read",
     ),
     Source(
         "pi",
@@ -43,13 +43,13 @@ BUILT_IN = (
             "~/.omp/agent/sessions",
         ),
         patterns=JSON_LINES,
-        read="tokenbook.sources.pi:read",
+        read="tokenbook.sources.agents.pi:read",
     ),
     Source(
         "gemini",
         roots=("$GEMINI_DATA_DIR | $GEMINI_CLI_HOME/.gemini/tmp | ~/.gemini/tmp",),
         patterns=("*/chats/**/*.json", "*/chats/**/*.jsonl", "session-*.json", "session-*.jsonl"),
-        read="tokenbook.sources.gemini:read",
+        read="tokenbook.sources.agents.gemini:read",
         sidecars=directories.gemini_sidecars,
     ),
     Source(
@@ -61,21 +61,21 @@ BUILT_IN = (
             "chats/**/*.jsonl",
             "subagents/*/*.jsonl",
         ),
-        read="tokenbook.sources.qwen:read",
+        read="tokenbook.sources.agents.qwen:read",
         sidecars=directories.qwen_sidecars,
     ),
     Source(
         "droid",
         roots=("$DROID_SESSIONS_DIR | ~/.factory/sessions",),
         patterns=("**/*.settings.json",),
-        read="tokenbook.sources.droid:read",
+        read="tokenbook.sources.agents.droid:read",
         sidecars=layouts.droid_transcript,
     ),
     Source(
         "amp",
         roots=("$AMP_DATA_DIR/threads | $XDG_DATA_HOME/amp/threads | ~/.local/share/amp/threads",),
         patterns=("T-*.json",),
-        read="tokenbook.sources.amp:read",
+        read="tokenbook.sources.agents.amp:read",
     ),
     Source(
         "kimi",
@@ -84,7 +84,7 @@ BUILT_IN = (
             "$KIMI_DATA_DIR/sessions | $KIMI_CODE_HOME/sessions | ~/.kimi-code/sessions",
         ),
         patterns=("**/wire.jsonl",),
-        read="tokenbook.sources.kimi:read",
+        read="tokenbook.sources.agents.kimi:read",
         sidecars=directories.kimi_sidecars,
     ),
     Source(
@@ -96,21 +96,21 @@ BUILT_IN = (
             " | ~/.cline/data/sessions",
         ),
         patterns=(*TASKS, "*/*.messages.json"),
-        read="tokenbook.sources.cline:read",
+        read="tokenbook.sources.agents.cline:read",
         sidecars=directories.cline_sidecars,
     ),
     Source(
         "roocode",
         roots=(editor_storage("rooveterinaryinc.roo-cline", "tasks"),),
         patterns=TASKS,
-        read="tokenbook.sources.roocode:read",
+        read="tokenbook.sources.agents.roocode:read",
         sidecars=layouts.roocode_sidecars,
     ),
     Source(
         "kilocode",
         roots=(editor_storage("kilocode.kilo-code", "tasks"),),
         patterns=TASKS,
-        read="tokenbook.sources.roocode:read_kilocode",
+        read="tokenbook.sources.agents.roocode:read_kilocode",
         sidecars=layouts.roocode_sidecars,
     ),
     Source(
@@ -120,29 +120,29 @@ BUILT_IN = (
             for channel in ("manicode", "manicode-dev", "manicode-staging")
         ),
         patterns=("*/chats/*/chat-messages.json", "chat-messages.json"),
-        read="tokenbook.sources.codebuff:read",
+        read="tokenbook.sources.agents.codebuff:read",
         sidecars=layouts.codebuff_run_state,
     ),
     Source(
         "grok",
         roots=("$GROK_HOME/sessions | ~/.grok/sessions",),
         patterns=("*/*/updates.jsonl", "updates.jsonl"),
-        read="tokenbook.sources.grok:read",
+        read="tokenbook.sources.agents.grok:read",
         sidecars=layouts.grok_summary,
     ),
     Source(
         "opencode",
-        roots=(OPENCODE_DATA, whereabouts.named_database("OPENCODE_DB", OPENCODE_DATA)),
+        roots=(OPENCODE_DATA, databases.named_database("OPENCODE_DB", OPENCODE_DATA)),
         patterns=("opencode.db", "opencode-*.db", "storage/message/*/"),
-        read="tokenbook.sources.opencode:read",
+        read="tokenbook.sources.agents.opencode:read",
         divisible=(".db",),
-        sidecars=whereabouts.opencode_sidecars,
+        sidecars=databases.opencode_sidecars,
     ),
     Source(
         "kilo",
-        roots=(KILO_DATA, whereabouts.named_database("KILO_DB", KILO_DATA)),
+        roots=(KILO_DATA, databases.named_database("KILO_DB", KILO_DATA)),
         patterns=("kilo.db", "kilo-*.db", "opencode-*.db"),
-        read="tokenbook.sources.opencode:read_kilo",
+        read="tokenbook.sources.agents.opencode:read_kilo",
         divisible=(".db",),
         sidecars=write_ahead_log,
     ),
@@ -156,16 +156,16 @@ BUILT_IN = (
             ),
         ),
         patterns=("**/*.db",),
-        read="tokenbook.sources.antigravity:read",
+        read="tokenbook.sources.agents.antigravity:read",
         sidecars=write_ahead_log,
     ),
     Source(
         "copilot",
-        roots=(whereabouts.COPILOT_HOME, whereabouts.copilot_export),
+        roots=(databases.COPILOT_HOME, databases.copilot_export),
         patterns=("session-state/*/events.jsonl", "events.jsonl", "session-store.db", "otel/"),
-        read="tokenbook.sources.copilot:read",
-        sidecars=whereabouts.copilot_sidecars,
-        recalls=whereabouts.copilot_stores,
+        read="tokenbook.sources.agents.copilot:read",
+        sidecars=databases.copilot_sidecars,
+        recalls=databases.copilot_stores,
     ),
     Source(
         "openclaw",
@@ -183,9 +183,9 @@ BUILT_IN = (
             "*/sessions/cold/*.jsonl.zst",
             "*/session-sqlite-import-archive/*.jsonl*.imported-*",
         ),
-        read="tokenbook.sources.openclaw:read",
+        read="tokenbook.sources.agents.openclaw:read",
         divisible=(".sqlite",),
-        sidecars=whereabouts.openclaw_sidecars,
+        sidecars=databases.openclaw_sidecars,
     ),
     Source(
         "goose",
@@ -196,7 +196,7 @@ BUILT_IN = (
             "$GOOSE_PATH_ROOT/data/sessions | ~/Library/Application Support/goose/sessions",
         ),
         patterns=("sessions.db",),
-        read="tokenbook.sources.goose:read",
+        read="tokenbook.sources.agents.goose:read",
         divisible=(".db",),
         sidecars=write_ahead_log,
     ),
@@ -204,7 +204,7 @@ BUILT_IN = (
         "hermes",
         roots=("$HERMES_HOME | ~/.hermes", "$HERMES_HOME | $LOCALAPPDATA/hermes"),
         patterns=("state.db", "profiles/*/state.db"),
-        read="tokenbook.sources.hermes:read",
+        read="tokenbook.sources.agents.hermes:read",
         divisible=(".db",),
         sidecars=write_ahead_log,
     ),
@@ -212,7 +212,7 @@ BUILT_IN = (
         "zcode",
         roots=("$ZCODE_HOME/cli/db | ~/.zcode/cli/db",),
         patterns=("db.sqlite",),
-        read="tokenbook.sources.zcode:read",
+        read="tokenbook.sources.agents.zcode:read",
         divisible=(".sqlite",),
         sidecars=write_ahead_log,
     ),

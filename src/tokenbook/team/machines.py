@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from typing import BinaryIO, NamedTuple
 
 from tokenbook.ledger import Scope
-from tokenbook.ledger.database import transaction
+from tokenbook.ledger.store.database import transaction
 from tokenbook.team import state
-from tokenbook.team.exporting import Exported, export_if_changed
-from tokenbook.team.header import SUFFIX, BundleError, Header, read_header
+from tokenbook.team.bundles.exporting import Exported, export_if_changed
+from tokenbook.team.bundles.header import SUFFIX, BundleError, Header, read_header
 from tokenbook.team.own import Own, with_own
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.spelling import did_you_mean
@@ -75,7 +75,7 @@ def unknown_sources(db: sqlite3.Connection, known: Collection[str]) -> list[tupl
 
 
 def remove(db: sqlite3.Connection, machine: str, *, apply: bool) -> Held:
-    from tokenbook.ledger.writer import Writer
+    from tokenbook.ledger.store.writer import Writer
 
     with transaction(db):
         if machine not in (others := last_seen(db)):
@@ -101,8 +101,8 @@ def remove(db: sqlite3.Connection, machine: str, *, apply: bool) -> Held:
 
 
 def _apply(db: sqlite3.Connection, file: BinaryIO, header: Header, is_own: bool) -> int | None:
-    from tokenbook.team.bundle import read_pieces
-    from tokenbook.team.importing import store_pieces
+    from tokenbook.team.bundles.body import read_pieces
+    from tokenbook.team.bundles.importing import store_pieces
 
     # Checked before the ledger is locked, since a folder that is still syncing holds a cut file.
     start = file.tell()

@@ -10,7 +10,7 @@ from typing import TypeVar
 from xxhash import xxh3_64_hexdigest
 
 from tokenbook.ledger import Scope, View, consult
-from tokenbook.ledger.database import LedgerError, connect
+from tokenbook.ledger.store.database import LedgerError, connect
 from tokenbook.team.portable import Portable
 
 Answer = TypeVar("Answer")

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import cache
 
-from tokenbook.ledger.projects import Project
+from tokenbook.ledger.store.projects import Project
 from tokenbook.sources.names import repository_of
 
 MAX_TEXT = 512

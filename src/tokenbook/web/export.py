@@ -6,16 +6,16 @@ from datetime import timedelta
 from itertools import chain, zip_longest
 
 from tokenbook.reports.catalog import notes_on
-from tokenbook.reports.context import Books, Context
 from tokenbook.reports.dashboard import facts
 from tokenbook.reports.dashboard.calls import calls
 from tokenbook.reports.dashboard.facts import Table
 from tokenbook.reports.dashboard.limits import windows
 from tokenbook.reports.dashboard.redaction import Redaction
 from tokenbook.reports.dashboard.tools import tools
-from tokenbook.reports.days import Span
-from tokenbook.reports.opening import Access, open_books
-from tokenbook.reports.selection import Selection
+from tokenbook.reports.engine.context import Books, Context
+from tokenbook.reports.engine.dates import Span
+from tokenbook.reports.engine.opening import Access, open_books
+from tokenbook.reports.engine.selection import Selection
 from tokenbook.web.packing import as_json, packed
 from tokenbook.web.page import Page
 

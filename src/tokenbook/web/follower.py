@@ -12,17 +12,17 @@ from datetime import date, timedelta
 from threading import Event, Thread
 from typing import TypeVar
 
-from tokenbook.reports.context import Context
 from tokenbook.reports.dashboard import facts
 from tokenbook.reports.dashboard.calls import calls, calls_stamp
 from tokenbook.reports.dashboard.facts import Table
 from tokenbook.reports.dashboard.limits import windows
 from tokenbook.reports.dashboard.tools import tools
-from tokenbook.reports.days import Span
-from tokenbook.reports.nothing import explain
-from tokenbook.reports.opening import Access, open_books
-from tokenbook.reports.selection import Selection
-from tokenbook.reports.totals import Row
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.dates import Span
+from tokenbook.reports.engine.opening import Access, open_books
+from tokenbook.reports.engine.selection import Selection
+from tokenbook.reports.engine.tally import Row
+from tokenbook.reports.engine.why_empty import explain
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.query import UsageStore
 from tokenbook.web.packing import as_json, packed

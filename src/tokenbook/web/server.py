@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from tokenbook.reports.days import EPOCH, LATEST, parse_date
+from tokenbook.reports.engine.dates import EPOCH, LATEST, parse_date
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.web.follower import Follower
 from tokenbook.web.page import Page

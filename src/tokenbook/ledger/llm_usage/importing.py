@@ -9,14 +9,14 @@ from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 from itertools import pairwise
 
-from tokenbook.ledger.database import connect_read_only, transaction
-from tokenbook.ledger.files import IMPORTED
+from tokenbook.ledger.llm_usage.first_run import is_imported, stamp_of
 from tokenbook.ledger.llm_usage.matching import PARSER, UNMATCHED
 from tokenbook.ledger.llm_usage.rows import Ledger, UnknownVersionError, counters
-from tokenbook.ledger.moving_in import is_imported, stamp_of
-from tokenbook.ledger.segments import Packed, pack
-from tokenbook.ledger.settling import add_bands
-from tokenbook.ledger.writer import Writer
+from tokenbook.ledger.store.database import connect_read_only, transaction
+from tokenbook.ledger.store.files import IMPORTED
+from tokenbook.ledger.store.rebuild_sums import add_bands
+from tokenbook.ledger.store.segments import Packed, pack
+from tokenbook.ledger.store.writer import Writer
 from tokenbook.usage.records import Sighting, identity
 
 _COPY_BURST_GAP = timedelta(seconds=1)

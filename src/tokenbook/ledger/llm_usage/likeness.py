@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tokenbook.ledger.identity import Segment
 from tokenbook.ledger.llm_usage.rows import SESSION_TOTALS, counters
-from tokenbook.ledger.segments import Activity, load_activity, load_sightings
+from tokenbook.ledger.store.segments import Activity, load_activity, load_sightings
 from tokenbook.sources.names import UNKNOWN_MODEL
 from tokenbook.usage.records import Message, Sighting, ToolCall
 from tokenbook.usage.times import milliseconds

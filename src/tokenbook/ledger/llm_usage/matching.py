@@ -8,8 +8,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 
-from tokenbook.ledger.database import id_list, transaction
-from tokenbook.ledger.files import IMPORTED, USUAL
 from tokenbook.ledger.identity import Segment, event_of
 from tokenbook.ledger.llm_usage.likeness import (
     LONGEST_REPLY,
@@ -20,8 +18,10 @@ from tokenbook.ledger.llm_usage.likeness import (
     unlogged_activity,
 )
 from tokenbook.ledger.llm_usage.rows import SESSION_TOTALS
-from tokenbook.ledger.segments import Activity, describe, load_activity, load_sightings, pack
-from tokenbook.ledger.writer import Writer
+from tokenbook.ledger.store.database import id_list, transaction
+from tokenbook.ledger.store.files import IMPORTED, USUAL
+from tokenbook.ledger.store.segments import Activity, describe, load_activity, load_sightings, pack
+from tokenbook.ledger.store.writer import Writer
 from tokenbook.usage.query import DAY_MS
 from tokenbook.usage.records import Record, Sighting
 

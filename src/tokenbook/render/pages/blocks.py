@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from tokenbook.render.page import Column, Page, Table
 from tokenbook.render.pages import parts
 from tokenbook.render.text import count, duration, short_count
-from tokenbook.reports.totals import TOTALS, Report, Row
+from tokenbook.reports.engine.tally import TOTALS, Report, Row
 from tokenbook.usage.spelling import plural
 
 _FIELDS = (

@@ -4,7 +4,7 @@ from tokenbook.render.page import Column, Page, Table, Text
 from tokenbook.render.pages import parts
 from tokenbook.render.text import count, dollars
 from tokenbook.reports.calls.summary import FIGURES, GROUPED_BY, PUBLIC_GROUPED_BY, STATES
-from tokenbook.reports.totals import Report, Row
+from tokenbook.reports.engine.tally import Report, Row
 from tokenbook.usage.spelling import plural
 
 

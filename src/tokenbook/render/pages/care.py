@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
 from tokenbook.render.text import count, short_count
-from tokenbook.reports.totals import Report, Row
+from tokenbook.reports.engine.tally import Report, Row
 from tokenbook.usage.folders import from_home
 from tokenbook.usage.spelling import plural
 

@@ -4,7 +4,7 @@ from typing import Any
 from tokenbook.render.page import Column, Page, Table, Text
 from tokenbook.render.pages import parts
 from tokenbook.render.text import count, dollars, short_count
-from tokenbook.reports.totals import Report, Row
+from tokenbook.reports.engine.tally import Report, Row
 
 _TITLES = {
     "cost_usd": "Cost",

@@ -6,7 +6,7 @@ from tokenbook.render.pages import parts
 from tokenbook.render.pages.blocks import active_table
 from tokenbook.render.pages.gauges import alarm, seconds_between, used, window_name
 from tokenbook.render.text import duration, gauge
-from tokenbook.reports.totals import TOTALS, Report, Row
+from tokenbook.reports.engine.tally import TOTALS, Report, Row
 
 _FIELDS = (
     "source", "limit", "plan", "window_minutes", "starts_at", "resets_at", "active", "used_percent",

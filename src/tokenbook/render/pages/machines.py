@@ -3,8 +3,8 @@
 from tokenbook.render.page import Column, Page, Table
 from tokenbook.render.pages import parts
 from tokenbook.render.text import duration
+from tokenbook.reports.engine.tally import TOTALS, Report, Row
 from tokenbook.reports.machines import QUIET_DAYS
-from tokenbook.reports.totals import TOTALS, Report, Row
 from tokenbook.usage.spelling import plural
 
 

@@ -1,7 +1,7 @@
 from tokenbook.render.page import Column, Page, Table
 from tokenbook.render.pages import parts
 from tokenbook.render.text import dollars, percent
-from tokenbook.reports.totals import TOTALS, Report, Row
+from tokenbook.reports.engine.tally import TOTALS, Report, Row
 
 _FIELDS = (
     "model", *TOTALS, "share", "usd_per_million", "cache_hit_rate", "cache_savings_usd", "price_entries",

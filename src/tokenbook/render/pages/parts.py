@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
 from tokenbook.render.text import count, dollars, percent, short_count
-from tokenbook.reports.totals import Report, Row
+from tokenbook.reports.engine.tally import Report, Row
 from tokenbook.usage.spelling import plural
 
 _UNNAMED = {"subagent": "(main)", "machine": "(this one)", "branch": "(none)"}

@@ -1,6 +1,6 @@
 from tokenbook.render.page import Column, Page, Table
 from tokenbook.render.pages import parts
-from tokenbook.reports.totals import TOTALS, Report
+from tokenbook.reports.engine.tally import TOTALS, Report
 
 _FIELDS = ("project", "path", "repository", *TOTALS, "share", "active_days", "last", "models")
 

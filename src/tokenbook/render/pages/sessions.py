@@ -1,7 +1,7 @@
 from tokenbook.render.page import Column, Page, Table, Text
 from tokenbook.render.pages import parts
 from tokenbook.render.text import duration
-from tokenbook.reports.totals import TOTALS, Report, Row
+from tokenbook.reports.engine.tally import TOTALS, Report, Row
 from tokenbook.usage.spelling import plural
 
 _FIELDS = ("source", "session", "project", "branch", "first", "last", "duration_seconds", *TOTALS, "models")

@@ -5,7 +5,7 @@ from tokenbook.render.pages import parts
 from tokenbook.render.pages.gauges import alarm, seconds_between, used, window_name
 from tokenbook.render.terminal import Screen
 from tokenbook.render.text import cut, dollars, duration, plain, short_count
-from tokenbook.reports.totals import Report, Row
+from tokenbook.reports.engine.tally import Report, Row
 from tokenbook.usage.readings import FIVE_HOURS, WEEK
 
 _FIELDS = (

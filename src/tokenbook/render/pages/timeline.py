@@ -2,7 +2,7 @@ from tokenbook.render.page import Cell, Column, Page, Table, Text
 from tokenbook.render.pages import parts
 from tokenbook.render.pages.sessions import facts
 from tokenbook.render.text import dollars, duration
-from tokenbook.reports.totals import TOTALS, Report, Row
+from tokenbook.reports.engine.tally import TOTALS, Report, Row
 from tokenbook.usage.spelling import plural
 
 _FIELDS = (

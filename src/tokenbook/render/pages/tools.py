@@ -1,7 +1,7 @@
 from tokenbook.render.page import Column, Page, Table
 from tokenbook.render.pages import parts
 from tokenbook.render.text import duration, percent
-from tokenbook.reports.totals import Report, Row
+from tokenbook.reports.engine.tally import Report, Row
 
 _FIELDS = (
     "tool", "calls", "errors", "unknown", "error_rate", "sessions", "duration_seconds", "mean_seconds",

@@ -7,7 +7,7 @@ from tokenbook.render import chart
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
 from tokenbook.render.pages import parts
 from tokenbook.render.text import dollars, gauge, short_count
-from tokenbook.reports.totals import TOTALS, Report, Row
+from tokenbook.reports.engine.tally import TOTALS, Report, Row
 from tokenbook.usage.spelling import plural
 
 _METRICS: dict[str, tuple[str, Callable[[Any], str]]] = {

@@ -13,11 +13,11 @@ from tokenbook.capture.stores import database_at
 from tokenbook.capture.sums import BY_NOTHING, KEYS, QUARTER_US, Sum
 from tokenbook.pricing import Charge, Prices
 from tokenbook.pricing.media import public_name
-from tokenbook.reports.calls.costs import as_slice, is_uncertain, lacks_usage, sums_by_price
-from tokenbook.reports.context import SCHEMA
-from tokenbook.reports.days import Zone, configured_zone
-from tokenbook.reports.selection import Selection, matching, no_match
-from tokenbook.reports.totals import TOTALS, Report, Row, Tally
+from tokenbook.reports.engine.call_costs import as_slice, is_uncertain, lacks_usage, sums_by_price
+from tokenbook.reports.engine.context import SCHEMA
+from tokenbook.reports.engine.dates import Zone, configured_zone
+from tokenbook.reports.engine.selection import Selection, matching, no_match
+from tokenbook.reports.engine.tally import TOTALS, Report, Row, Tally
 from tokenbook.settings import load
 from tokenbook.usage.query import Slice
 from tokenbook.usage.spelling import plural

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from tokenbook.capture.reading import Snapshot, in_microseconds
 from tokenbook.capture.sums import KEYS, Sum
-from tokenbook.reports.calls.app import AppUsage
-from tokenbook.reports.calls.costs import as_slice, sums_by_price
 from tokenbook.reports.calls.summary import GROUPED_BY, STATES, Priced, figures
-from tokenbook.reports.context import Context
 from tokenbook.reports.dashboard.facts import Table, with_days
-from tokenbook.reports.days import Span
-from tokenbook.reports.opening import APP
-from tokenbook.reports.totals import Key
+from tokenbook.reports.engine.call_costs import as_slice, sums_by_price
+from tokenbook.reports.engine.captured import AppUsage
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.dates import Span
+from tokenbook.reports.engine.opening import APP
+from tokenbook.reports.engine.tally import Key
 from tokenbook.usage.query import local_day_sql
 
 _FIGURES = ("events", *STATES, "total", "cost_usd", "unpriced_events")

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from heapq import nlargest
 from typing import Any, NamedTuple
 
-from tokenbook.reports.context import Context
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.tally import Key, Row, Tally
 from tokenbook.reports.timeline import steps
-from tokenbook.reports.totals import Key, Row, Tally
 from tokenbook.usage.money import to_dollars
 from tokenbook.usage.query import DAY_MS, Query
 

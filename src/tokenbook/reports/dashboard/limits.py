@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from tokenbook.reports.block_placing import BLOCK_MS
-from tokenbook.reports.blocks import block_tallies
-from tokenbook.reports.context import Context
 from tokenbook.reports.dashboard.facts import Table, table_of
-from tokenbook.reports.days import Span
-from tokenbook.reports.limits import window_uses
-from tokenbook.reports.shares import ELSEWHERE
-from tokenbook.reports.totals import Row, Tally
-from tokenbook.reports.windows import window_row
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.dates import Span
+from tokenbook.reports.engine.tally import Row, Tally
+from tokenbook.reports.limits.block_placing import BLOCK_MS
+from tokenbook.reports.limits.blocks import block_tallies
+from tokenbook.reports.limits.report import window_uses
+from tokenbook.reports.limits.shares import ELSEWHERE
+from tokenbook.reports.limits.windows import window_row
 from tokenbook.usage.query import MINUTE_MS
 
 _NAMES = ("project", "branch", "model", "machine", "session")

@@ -7,8 +7,8 @@ from typing import Any
 from tokenbook.pricing import Prices
 from tokenbook.pricing.media import public_name
 from tokenbook.reports.dashboard.facts import Table
-from tokenbook.reports.labels import UNATTRIBUTED
-from tokenbook.reports.totals import Row
+from tokenbook.reports.engine.project_names import UNATTRIBUTED
+from tokenbook.reports.engine.tally import Row
 from tokenbook.usage.spelling import plural
 
 # Text in any other field is replaced, so a new field cannot leak by being forgotten.

@@ -3,12 +3,12 @@
 from collections import Counter
 from datetime import timedelta
 
-from tokenbook.ledger.tool_sums import tool_uses
-from tokenbook.reports.context import Context
+from tokenbook.ledger.query.tool_sums import tool_uses
 from tokenbook.reports.dashboard.facts import Table, with_days
-from tokenbook.reports.days import EPOCH
-from tokenbook.reports.labels import UNATTRIBUTED
-from tokenbook.reports.totals import Key
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.dates import EPOCH
+from tokenbook.reports.engine.project_names import UNATTRIBUTED
+from tokenbook.reports.engine.tally import Key
 
 _FIELDS = ("day", "source", "project", "tool", "model", "branch", "machine", "calls", "errors", "unknown")
 

@@ -1,0 +1,1 @@
+"""From changed logs to stored segments."""

@@ -1,0 +1,94 @@
+"""Decides which logs must be read. A run that finds none imports no parser and takes no lock."""
+
+import sqlite3
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from tokenbook.ledger.scope import Scope
+from tokenbook.ledger.store.database import id_list, transaction
+from tokenbook.ledger.store.files import CUSTOM, USUAL, StoredFile, compare, stored_files
+from tokenbook.sources.discovery import Search
+
+BYTES_PER_FILE = 2**16  # Opening and storing a file costs as much as reading this.
+_ROUNDS = 3
+
+
+class Job(NamedTuple):
+    """One log to read."""
+
+    source: str
+    path: str
+    root: str
+    found: str
+    size: int
+    fingerprint: str  # Taken before the read.
+    stored_fingerprint: str | None  # What the ledger must still hold when the result is written.
+    cursor: bytes | None
+    recalled: tuple[bytes, ...] = ()  # The cursors of the logs that its source recalls.
+    share: tuple[int, int] = (0, 1)  # Which of how many processes reads it.
+
+    @property
+    def effort(self) -> int:
+        return self.size + BYTES_PER_FILE
+
+
+def sync(
+    db: sqlite3.Connection, scope: Scope, searches: Mapping[str, Search]
+) -> tuple[list[StoredFile], dict[str, str]]:
+    """Brings the ledger up to date, and leaves a read transaction open.
+
+    Returns the notable files in that snapshot, and a sentence for each path that could not be read.
+    """
+    db.execute("BEGIN")
+    files, logs = compare(db, searches)
+    jobs, promoted = _plan(db, files, logs)
+    if not (jobs or promoted or lacks_bands(db, scope.bands)):
+        return files, {}
+    db.commit()
+
+    from tokenbook.ledger.ingest.commit import ingest
+
+    if promoted:
+        with transaction(db):
+            db.execute(f"UPDATE files SET found = ? WHERE id IN {id_list(promoted)}", (USUAL,))
+    unread: dict[str, str] = {}
+    for _round in range(_ROUNDS):
+        if not (overtaken := ingest(db, scope, jobs, unread)):
+            break
+        # Another run stored these logs first, perhaps as they were before ours began.
+        logs = [(searches[job.source], job.path) for job in overtaken]
+        for search, path in logs:
+            search.look_again(path)
+        with db:
+            db.execute("BEGIN")
+            jobs, _ = _plan(db, stored_files(db), logs)
+    db.execute("BEGIN")
+    return compare(db, searches)[0], unread
+
+
+def stored_bands(db: sqlite3.Connection) -> list[int]:
+    return [above for (above,) in db.execute("SELECT above FROM bands ORDER BY above")]
+
+
+def lacks_bands(db: sqlite3.Connection, bands: Iterable[int]) -> bool:
+    return not set(bands) <= set(stored_bands(db))
+
+
+def _plan(
+    db: sqlite3.Connection, files: list[StoredFile], logs: list[tuple[Search, str]]
+) -> tuple[list[Job], list[int]]:
+    """The logs to read, and the ids of custom files that have now turned up in a usual place."""
+    known = {(file.source, file.path): file for file in files if not file.machine} if logs else {}
+    jobs, promoted = [], []
+    for search, path in logs:
+        name, found = search.source.name, CUSTOM if search.custom else USUAL
+        root, fingerprint, size = search.logs[path]
+        if (file := known.get((name, path))) is None:
+            jobs.append(Job(name, path, root, found, size, fingerprint, None, None))
+            continue
+        if file.found == CUSTOM and found == USUAL:
+            promoted.append(file.id)
+        if file.fingerprint != fingerprint:
+            row = db.execute("SELECT cursor FROM cursors WHERE file = ?", (file.id,)).fetchone()
+            jobs.append(Job(name, path, root, found, size, fingerprint, file.fingerprint, row and row[0]))
+    return jobs, promoted

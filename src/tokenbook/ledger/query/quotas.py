@@ -1,0 +1,118 @@
+"""Readings of usage limits: those in logs, and those that the status line was handed.
+
+A handed reading first goes into a file of its own, which takes no lock, and from there into the ledger.
+"""
+
+import os
+import sqlite3
+from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec import DecodeError, json
+
+from tokenbook.ledger.query.view import View
+from tokenbook.ledger.statusline.background import status_folder
+from tokenbook.ledger.store.database import transaction
+from tokenbook.ledger.store.files import GIVEN
+from tokenbook.ledger.store.segments import load_activity, pack
+from tokenbook.usage.query import Query
+from tokenbook.usage.readings import Reading
+from tokenbook.usage.records import Quota
+from tokenbook.usage.times import EARLIEST, LATEST, milliseconds, utc_time
+
+_HANDED_BY, _PATH = "claude", "status line"
+_FILE = (
+    f"SELECT id FROM files WHERE path = CAST('{_PATH}' AS BLOB) AND source = '{_HANDED_BY}' AND machine = ''"
+)
+_LONGEST_WINDOW_MINUTES = 10 * 366 * 24 * 60
+
+
+def readings(view: View, query: Query) -> set[Reading]:
+    """Only the query's times, sources and machines apply."""
+    from tokenbook.ledger.query.detail import quotas
+
+    found = [_reading(source, quota) for quota, source, _ in quotas(view, query) if _is_possible(quota)]
+    if _HANDED_BY in view.searched and "" in query.where.get("machine", [""]):
+        start, end = query.start or 0, query.end or 2**63
+        found += [r for own in _waiting(view.scope.store).values() for r in own if start <= r.at < end]
+    return set(found)
+
+
+def latest_handed(db: sqlite3.Connection | None, store: str | None) -> list[Reading]:
+    """The last few hundred, in no particular order."""
+    waiting = [reading for own in _waiting(store).values() for reading in own]
+    if db is None:
+        return waiting
+    tails = db.execute(f"SELECT id FROM segments WHERE file = ({_FILE}) ORDER BY id DESC LIMIT 2").fetchall()
+    return waiting + [reading for (id,) in tails for reading in _stored(db, _HANDED_BY, id)]
+
+
+def _stored(db: sqlite3.Connection, source: str, segment: int) -> list[Reading]:
+    return [_reading(source, quota) for quota in load_activity(db, segment).quotas if _is_possible(quota)]
+
+
+def latest_logged(view: View, source: str, since: int) -> list[Reading]:
+    """The readings in the few segments that this source was last active in, found by index."""
+    table, condition, values = view.selection(Query(since, where={"source": [source]}))
+    recent = view.db.execute(
+        f"SELECT id FROM segments WHERE quotas AND id IN (SELECT segment FROM {table} WHERE {condition})"
+        " ORDER BY last DESC LIMIT 3",
+        values,
+    )
+    return [reading for (id,) in recent.fetchall() for reading in _stored(view.db, source, id)]
+
+
+def hand_in(store: str, handed: Iterable[Reading]) -> None:
+    os.makedirs(status_folder(store), mode=0o700, exist_ok=True)
+    path = os.path.join(status_folder(store), os.urandom(8).hex())
+    with open(path, "xb") as file:
+        file.write(json.encode(list(handed)))
+    os.replace(path, f"{path}.json")
+
+
+def store_waiting(db: sqlite3.Connection, store: str) -> None:
+    """Raises, and loses nothing, if the ledger cannot be written."""
+    if not (waiting := _waiting(store)):
+        return
+    from tokenbook.ledger.store.writer import Writer
+    from tokenbook.sources.log import WHOLE
+
+    with transaction(db), Writer(db) as writer:
+        # Another run may have stored them, and not yet have removed their files.
+        new = {reading for own in waiting.values() for reading in own}.difference(latest_handed(db, None))
+        (file,) = db.execute(_FILE).fetchone() or [writer.add_file(_HANDED_BY, _PATH, GIVEN)]
+        quotas = map(_quota, sorted(new, key=lambda reading: (reading.at, reading.minutes)))
+        writer.revise(file, 1, pack(WHOLE, quotas, writer.bands).segments, kept=[WHOLE])
+    for path in waiting:
+        with suppress(OSError):
+            os.remove(path)
+
+
+def _waiting(store: str | None) -> dict[str, list[Reading]]:
+    """By path."""
+    waiting = {}
+    with suppress(OSError):
+        for entry in list(os.scandir(status_folder(store))) if store else ():
+            if entry.name.endswith(".json"):
+                with suppress(OSError, DecodeError), open(entry.path, "rb") as file:
+                    waiting[entry.path] = json.decode(file.read(), type=list[Reading])
+    return waiting
+
+
+def _is_possible(quota: Quota) -> bool:
+    """Otherwise its window could reach beyond the calendar."""
+    return (
+        0 <= quota.used_percent < 10**6
+        and 0 <= quota.window_minutes <= _LONGEST_WINDOW_MINUTES
+        and EARLIEST <= (quota.resets_at or quota.at) < LATEST
+    )
+
+
+def _reading(source: str, quota: Quota) -> Reading:
+    at, resets = milliseconds(quota.at), milliseconds(quota.resets_at) if quota.resets_at else None
+    return Reading(source, quota.limit, quota.window_minutes, at, quota.used_percent, resets, quota.plan)
+
+
+def _quota(reading: Reading) -> Quota:
+    at, resets = utc_time(reading.at), utc_time(reading.resets) if reading.resets else None
+    return Quota(at, reading.limit, reading.minutes, reading.percent, resets, reading.plan)

@@ -1,0 +1,229 @@
+"""The events that one run reports, in one snapshot of the ledger."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections import Counter
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tokenbook.ledger.ingest.plan import stored_bands
+from tokenbook.ledger.scope import Scope
+from tokenbook.ledger.store import day_sums
+from tokenbook.ledger.store.database import DamagedRowError, id_list
+from tokenbook.ledger.store.files import CUSTOM, State, StoredFile, states_of, stored_files
+from tokenbook.ledger.store.schema import ROLLUP_COLUMNS
+from tokenbook.sources.discovery import Search
+from tokenbook.usage.money import DOLLAR
+from tokenbook.usage.query import NAMES, QUARTER_MS, Query, Slice, local_day_sql
+from tokenbook.usage.spelling import plural
+
+if TYPE_CHECKING:
+    from tokenbook.ledger.store.projects import Project
+
+_PROBLEMS_NAMED = 5
+_SLICE_COLUMNS = """
+    model, provider, tier, logged, max(prompt), min(first), max(last), sum(events), sum(input),
+    sum(cache_read), sum(cache_write), sum(output), sum(reasoning), sum(cache_write_1h),
+    sum(dollars), sum(picodollars)
+"""
+
+
+class View:
+    """The stored sums count every segment. Where this run hides some, their copies are judged again.
+
+    `files` need only be the notable ones: a file that is left out counts as discovered and up to date.
+    """
+
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        scope: Scope,
+        searched: Mapping[str, Search],
+        files: list[StoredFile],
+        unread: Mapping[str, str],
+        failure: str | None = None,
+        remarks: Collection[str] = (),
+    ) -> None:
+        self.db = db
+        self.scope = scope
+        self.searched = searched
+        self.notable = files
+        self.notable_states = states_of(files, searched, unread)
+        self._unread, self._remarks = unread, remarks
+        self.failure = failure
+        self._failure = [f"Event store disabled after failure: {failure}"] if failure else []
+
+        with_history = {
+            name
+            for name, search in searched.items()
+            if (not search.custom if scope.history is None else scope.history)
+        }
+        self.departed: set[int] = set()  # Ids of the files that are reported as history.
+        left_out = []
+        for file in files:
+            state = self.notable_states.get(file.id, State.PRESENT)
+            if state is State.DISCOVERED:
+                continue
+            is_history = state is not State.PRESENT and file.source in with_history
+            if is_history and (file.found != CUSTOM or searched[file.source].custom):
+                self.departed.add(file.id)
+            else:
+                left_out.append(file.id)
+        condition = f"file IN {id_list(left_out)}"
+        if len(with_history) < len(searched):
+            sources = db.execute(
+                "SELECT id, source FROM files WHERE id IN (SELECT file FROM segments WHERE retired)"
+            )
+            condition += (
+                f" OR retired AND file IN {id_list(id for id, name in sources if name not in with_history)}"
+            )
+        self.hidden = {segment for (segment,) in db.execute(f"SELECT id FROM segments WHERE {condition}")}
+
+    @cached_property
+    def files(self) -> list[StoredFile]:
+        return stored_files(self.db)
+
+    @cached_property
+    def states(self) -> dict[int, State]:
+        """By id, for every file of the searched sources."""
+        searched = (file.id for file in self.files if file.source in self.searched)
+        return dict.fromkeys(searched, State.DISCOVERED) | self.notable_states
+
+    def usage(self, query: Query) -> list[Slice]:
+        groups = [local_day_sql(query.offsets) if name == "day" else _column(name) for name in query.by]
+        table, condition, values = self._coarsest(query)
+        rows = self.db.execute(
+            f"SELECT {', '.join([_SLICE_COLUMNS, *groups])} FROM {table} WHERE {condition}"
+            f" GROUP BY {', '.join([*groups, 'model, provider, tier, logged, band'])}",
+            values,
+        ).fetchall()
+        if not isinstance(sum(sum(row[3:16]) for row in rows), int):
+            raise DamagedRowError("a stored sum is not a whole number")
+        return [Slice._make((row[16:], *row[:14], row[14] * DOLLAR + row[15])) for row in rows]
+
+    def names(self, *dimensions: str) -> list[tuple[str, ...]]:
+        table, condition, _ = self._coarsest(Query(by=dimensions))
+        columns = ", ".join(map(_column, dimensions))
+        return self.db.execute(f"SELECT DISTINCT {columns} FROM {table} WHERE {condition}").fetchall()
+
+    def models_of(self, providers: Collection[str]) -> set[str]:
+        """A tool call or a message names only its model, so that stands in for its provider."""
+        return {model for model, provider in self.names("model", "provider") if provider in providers}
+
+    def selection(self, query: Query) -> tuple[str, str, list[str]]:
+        """The table, the condition and its parameters for the sums that a query is about."""
+        table, conditions, values = self._sums, ["1"], []
+        if not {"project", "repository"}.isdisjoint([*query.by, *query.where]):
+            table += f" JOIN {self._projects_table} USING (machine, directory)"
+        if query.start is not None:
+            conditions.append(f"quarter >= {query.start // QUARTER_MS}")
+        if query.end is not None:
+            conditions.append(f"quarter < {query.end // QUARTER_MS}")
+        for name, kept in query.where.items():
+            import json
+
+            conditions.append(f"{_column(name)} IN (SELECT value FROM json_each(?))")
+            values.append(json.dumps(list(kept)))
+        return table, " AND ".join(conditions), values
+
+    def _coarsest(self, query: Query) -> tuple[str, str, list[str]]:
+        table, condition, values = self.selection(query)
+        return (table == "rollup" and day_sums.in_place_of_rollup(self.db, query)) or table, condition, values
+
+    @cached_property
+    def projects(self) -> dict[tuple[str, str], Project]:
+        """By machine and directory."""
+        from tokenbook.ledger.store.projects import projects
+
+        return projects(self.db)
+
+    @property
+    def unreadable(self) -> list[str]:
+        """A sentence for each folder and log that could not be read, starting with its source."""
+        problems = [problem for search in self.searched.values() for problem in search.problems]
+        return problems + sorted(self._unread.values())
+
+    @cached_property
+    def incomplete(self) -> list[str]:
+        """What the totals lack."""
+        problems = self.unreadable
+        for name in self.searched:
+            own = [problem for problem in problems if problem.startswith(f"{name}: ")]
+            if more := set(own[_PROBLEMS_NAMED:]):
+                problems = [problem for problem in problems if problem not in more]
+                problems.append(f"{name}: cannot read {len(more):,} more; `tokenbook doctor` lists them")
+        for (source, reason), count in sorted(self.rejected.items()):
+            problems.append(f"{source}: {plural(count, 'record')} rejected: {reason}")
+        damaged = {id for (id,) in self.db.execute("SELECT id FROM segments WHERE damaged")} - self.hidden
+        if damaged:
+            problems.append(
+                "Part of the stored history is damaged: its sums are reported, but not its detail; "
+                "see `tokenbook doctor`"
+            )
+        return self._failure + problems
+
+    @cached_property
+    def rejected(self) -> Counter[tuple[str, str]]:
+        """Records of the discovered logs that could not be used, by source and reason."""
+        counts: Counter[tuple[str, str]] = Counter()
+        for file in self.notable:
+            if file.rejected and self.notable_states.get(file.id) is State.DISCOVERED:
+                import json
+
+                counts.update({(file.source, reason): n for reason, n in json.loads(file.rejected).items()})
+        return counts
+
+    def notes(self, query: Query) -> list[str]:
+        """Lines for stderr."""
+        from tokenbook.ledger.query import history
+
+        return [*self._failure, *self._remarks, *history.note(self, query)]
+
+    def segments_elsewhere(self) -> set[int]:
+        """Those of other machines."""
+        remote = id_list(file.id for file in self.notable if file.machine)
+        return {id for (id,) in self.db.execute(f"SELECT id FROM segments WHERE file IN {remote}")}
+
+    @cached_property
+    def _sums(self) -> str:
+        if not self.hidden:
+            return "rollup"
+        rows = self.db.execute(
+            f"SELECT id FROM overlaps JOIN segments ON id = other"
+            f" WHERE segment IN {id_list(self.hidden)} AND NOT damaged"
+        )
+        rejudged = {id for (id,) in rows} - self.hidden
+        stored = f"SELECT * FROM rollup WHERE segment NOT IN {id_list(self.hidden | rejudged)}"
+        if not rejudged:
+            return f"({stored})"
+        self._rejudge(rejudged)
+        return f"({stored} UNION ALL SELECT * FROM rejudged)"
+
+    def _rejudge(self, segments: Collection[int]) -> None:
+        from tokenbook.ledger.store.rebuild_sums import insert_sums
+        from tokenbook.ledger.store.resolver import Resolver
+        from tokenbook.ledger.store.rollup import summarize
+
+        self.db.execute(f"CREATE TEMP TABLE rejudged ({ROLLUP_COLUMNS})")
+        bands = stored_bands(self.db)
+        for segment, events, *_ in Resolver(self.db, self.hidden).outcomes(segments):
+            rows = summarize(events, bands).rows
+            insert_sums(self.db, "rejudged", segment.id, segment.source, segment.machine, rows)
+
+    @cached_property
+    def _projects_table(self) -> str:
+        self.db.execute(
+            "CREATE TEMP TABLE projects (machine TEXT, directory TEXT, project TEXT, repository TEXT,"
+            " PRIMARY KEY (machine, directory)) WITHOUT ROWID"
+        )
+        rows = [(*where, *project) for where, project in self.projects.items()]
+        self.db.executemany("INSERT INTO projects VALUES (?, ?, ?, ?)", rows)
+        return "projects"
+
+
+def _column(name: str) -> str:
+    if name not in NAMES and name != "quarter":
+        raise ValueError(f"usage cannot be grouped or filtered by {name!r}")
+    return name

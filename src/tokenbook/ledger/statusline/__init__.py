@@ -1,0 +1,1 @@
+"""The status line's quick way in, which never waits."""

@@ -1,0 +1,157 @@
+"""A look at the ledger whose cost does not grow with its history, and which never waits for a writer."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+
+from tokenbook.ledger.ingest.plan import BYTES_PER_FILE, Job, lacks_bands
+from tokenbook.ledger.query.view import View
+from tokenbook.ledger.scope import Scope
+from tokenbook.ledger.store.database import connect, connect_read_only, disk_bytes, id_list
+from tokenbook.ledger.store.files import CUSTOM, USUAL, StoredFile, stored_files
+from tokenbook.sources.discovery import Search
+from tokenbook.sources.locations.roots import usual_roots
+from tokenbook.sources.source import Source
+from tokenbook.usage.query import QUARTER_MS, Query
+
+MOST_NEW_BYTES = 32 * 2**20
+_SEARCH_SECONDS = 0.3
+_LOCK_SECONDS = 0.02  # Long enough for another status line's commit.
+_UNFOLDED_BYTES = 2 * 2**20
+
+
+@contextmanager
+def quick_connection(store: str | None) -> Iterator[sqlite3.Connection]:
+    """The last connection to close folds the write-ahead log into the file, which waits for the disk thrice.
+
+    A read-only one cannot. So one is held open to close last, until the log has grown worth folding.
+    """
+    with ExitStack() as cleanup:
+        with suppress(OSError, sqlite3.Error):
+            if store and disk_bytes(store) - os.path.getsize(store) < _UNFOLDED_BYTES:
+                holder = cleanup.enter_context(closing(connect_read_only(store, wait=_LOCK_SECONDS)))
+                holder.execute("PRAGMA user_version").fetchall()
+        yield cleanup.enter_context(closing(connect(store, wait=_LOCK_SECONDS)))
+
+
+def session_logs(source: Source, transcript: str) -> list[Job]:
+    """A transcript and its subagents' logs, as a search for all of the source's logs would find them."""
+    if not (transcript.endswith(".jsonl") and os.path.isfile(transcript)):
+        return []
+    transcript = os.path.abspath(transcript)
+    roots = [spelling for root in usual_roots(source) for spelling in (root, os.path.realpath(root))]
+    home = next((root for root in roots if _is_within(transcript, root)), None)
+    root = home and os.path.realpath(home)
+    logs = Search(source, [transcript, transcript.removesuffix(".jsonl")]).logs
+    return [
+        Job(
+            source.name, path, root if root and _is_within(path, root) else holder, USUAL if home else CUSTOM,
+            size, fingerprint, None, None,
+        )
+        for path, (holder, fingerprint, size) in logs.items()
+    ]  # fmt: skip
+
+
+def all_logs(sources: Iterable[Source]) -> tuple[list[Job], bool]:
+    """What can be found in a moment, and whether that is everything."""
+    deadline, is_whole = time.monotonic() + _SEARCH_SECONDS, True
+    logs: list[Job] = []
+    for source in sources:
+        if time.monotonic() > deadline:
+            return logs, False
+        search = Search(source)
+        is_whole &= not search.problems
+        logs += [
+            Job(source.name, path, root, USUAL, size, fingerprint, None, None)
+            for path, (root, fingerprint, size) in search.logs.items()
+        ]
+    return logs, is_whole
+
+
+def read_if_quick(db: sqlite3.Connection, scope: Scope, logs: Iterable[Job]) -> bool:
+    """Whether the ledger now holds all that is in these logs. If it is locked, this raises."""
+    jobs, backlog = [], 0
+    select = "SELECT id, fingerprint FROM files WHERE path = ? AND source = ? AND machine = ''"
+    for log in logs:
+        file, stored = db.execute(select, (os.fsencode(log.path), log.source)).fetchone() or (None, None)
+        if stored != log.fingerprint:
+            (cursor,) = db.execute("SELECT cursor FROM cursors WHERE file = ?", (file,)).fetchone() or [None]
+            jobs.append(log._replace(stored_fingerprint=stored, cursor=cursor))
+            if (backlog := backlog + _new_bytes(jobs[-1]) + BYTES_PER_FILE) > MOST_NEW_BYTES:
+                return False
+    if lacks_bands(db, scope.bands) and db.execute("SELECT 1 FROM rollup").fetchone():
+        return False  # New prices need every sum made again.
+    if not jobs:
+        return True
+
+    from tokenbook.ledger.ingest.commit import ingest
+
+    unread: dict[str, str] = {}
+    return not (ingest(db, scope, jobs, unread) or unread)
+
+
+def _new_bytes(job: Job) -> int:
+    """Only an appended JSON Lines log is read from where the last read ended."""
+    version, stamp, *_ = job.stored_fingerprint.split() if job.stored_fingerprint else ("", "0")
+    size = int(stamp.partition(":")[0])
+    resumes = job.path.endswith(".jsonl") and job.fingerprint.startswith(f"{version} ") and size <= job.size
+    return job.size - size * resumes
+
+
+class Glance(View):
+    """A view for usage from `since` on, and for the one session that `logs` belong to."""
+
+    def __init__(self, db: sqlite3.Connection, scope: Scope, since: int, logs: Collection[Job]) -> None:
+        db.execute("BEGIN")
+        select = "SELECT id FROM files WHERE path = ? AND source = ? AND machine = ''"
+        own = {id for log in logs for (id,) in db.execute(select, (os.fsencode(log.path), log.source))}
+        held = f"SELECT id FROM segments WHERE file IN {id_list(own)}"
+        # A moved or copied log can own the session's events.
+        self._session_segments = f"{held} UNION SELECT other FROM overlaps WHERE segment IN ({held})"
+        recent = stored_files(
+            db,
+            "id IN (SELECT file FROM segments WHERE id IN"
+            f" (SELECT segment FROM rollup WHERE quarter >= {since // QUARTER_MS}))",
+        )
+        # A view leaves out the files that it is given without a search for their source.
+        super().__init__(db, scope, {}, [f for f in _unreported(recent, scope) if f.id not in own], {})
+
+    def selection(self, query: Query) -> tuple[str, str, list[str]]:
+        table, condition, values = super().selection(query)
+        if "session" in query.where:
+            condition += f" AND segment IN ({self._session_segments})"
+        return table, condition, values
+
+
+def _unreported(files: Collection[StoredFile], scope: Scope) -> list[StoredFile]:
+    """Those that a report would leave out: they were read from another folder than this run's."""
+    sources = {source.name: source for source in scope.sources}
+    elsewhere = {
+        (name, root)
+        for name, root in {(file.source, file.root) for file in files if file.found == USUAL}
+        if name in sources and not _is_searched(os.fsdecode(root), sources[name])
+    }
+    return [
+        file
+        for file in files
+        if file.source not in sources
+        or file.found == CUSTOM
+        or ((file.source, file.root) in elsewhere and os.path.exists(file.path))
+    ]
+
+
+def _is_searched(folder: str, source: Source) -> bool:
+    roots = [os.path.realpath(root) for root in usual_roots(source)]
+    if any(_is_within(folder, root) or folder == os.path.dirname(root) for root in roots):
+        return True
+    for root in roots:
+        with suppress(OSError), os.scandir(root) as entries:
+            if any(e.is_symlink() and _is_within(folder, os.path.realpath(e.path)) for e in entries):
+                return True
+    return False
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(folder, ""))

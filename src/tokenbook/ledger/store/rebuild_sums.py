@@ -1,0 +1,47 @@
+"""Keeps the stored sums true to the identity rule."""
+
+import sqlite3
+from collections.abc import Collection, Sequence
+
+from msgspec import json
+
+from tokenbook.ledger.ingest.plan import stored_bands
+from tokenbook.ledger.store import day_sums
+from tokenbook.ledger.store.database import id_list, transaction
+from tokenbook.ledger.store.resolver import Resolver
+from tokenbook.ledger.store.rollup import RollupRow, summarize
+from tokenbook.ledger.store.schema import ROLLUP_VALUES
+
+
+def insert_sums(
+    db: sqlite3.Connection, table: str, segment: int, source: str, machine: str, rows: list[RollupRow]
+) -> None:
+    db.executemany(
+        f"INSERT INTO {table} VALUES ({ROLLUP_VALUES})", [(segment, source, machine, *row) for row in rows]
+    )
+
+
+def settle(db: sqlite3.Connection, segments: Collection[int], bands: Sequence[int]) -> None:
+    """Works out anew which events these segments own, and what they share with others."""
+    if not segments:
+        return
+    # The sums of a damaged segment are all that is left of it.
+    segments = [
+        id for (id,) in db.execute(f"SELECT id FROM segments WHERE id IN {id_list(segments)} AND NOT damaged")
+    ]
+    resolver = Resolver(db)
+    db.execute(f"DELETE FROM rollup WHERE segment IN {id_list(segments)}")
+    for outcome in resolver.outcomes(segments):
+        id, source, machine = outcome.segment.id, outcome.segment.source, outcome.segment.machine
+        insert_sums(db, "rollup", id, source, machine, summarize(outcome.events, bands).rows)
+        shares = json.encode(resolver.shares(outcome)).decode() if resolver.neighbours(id) else None
+        db.execute("UPDATE segments SET shares = ? WHERE id = ?", (shares, id))
+
+
+def add_bands(db: sqlite3.Connection, bands: Sequence[int]) -> list[int]:
+    """New prices can split the events of one sum, so every sum is made again. Returns all bands."""
+    with transaction(db):
+        if db.executemany("INSERT OR IGNORE INTO bands VALUES (?)", [(band,) for band in bands]).rowcount:
+            settle(db, [id for (id,) in db.execute("SELECT id FROM segments")], stored_bands(db))
+            day_sums.refresh(db)
+        return stored_bands(db)

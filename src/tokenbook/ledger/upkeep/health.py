@@ -1,0 +1,108 @@
+"""Whether the ledger is sound, and what it holds."""
+
+import sqlite3
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from typing import NamedTuple
+
+from tokenbook.ledger.access import FAILURES, reason
+from tokenbook.ledger.query.view import View
+from tokenbook.ledger.store.database import DamagedRowError, LedgerError, connect, id_list, transaction
+from tokenbook.ledger.store.files import IMPORTED
+from tokenbook.ledger.store.repair import examine, mend, unreadable_segments
+from tokenbook.usage.zstd import zstd
+
+_RESTORE = (
+    "Stop other runs, and move the file and any -wal and -shm beside it to another folder. Then put a backup "
+    "in its place, or what `sqlite3 FILE .recover` saves of it. With neither, the next run starts a new "
+    "ledger from the logs that remain."
+)
+_REMEDIES = {
+    sqlite3.SQLITE_BUSY: "Wait for the program that holds the ledger's write lock, or end it.",
+    sqlite3.SQLITE_FULL: "Make room on that disk.",
+    sqlite3.SQLITE_CORRUPT: _RESTORE,
+    sqlite3.SQLITE_NOTADB: _RESTORE,
+}
+_ACCESS = (
+    "Make the file and its folder writable, on a disk with room, or set TOKENBOOK_STORE_PATH to another file."
+)
+
+
+class Fault(NamedTuple):
+    problem: str
+    remedy: str
+
+
+class Checkup(NamedTuple):
+    faults: list[Fault]
+    is_usable: bool
+    mended: int = 0  # Rows.
+
+
+def check(store: str, *, repair: bool = False) -> Checkup:
+    try:
+        with closing(connect(store)) as db, closing(connect(store)) as second, ThreadPoolExecutor(1) as pool:
+            # Neither SQLite nor zstd holds the interpreter's lock, so these run on another core meanwhile.
+            pages = pool.submit(lambda: second.execute("PRAGMA integrity_check(1)").fetchone()[0])
+            unreadable = pool.submit(unreadable_segments, second)
+            db.execute("BEGIN")
+            found = None
+            with suppress(DamagedRowError, TypeError, zstd.ZstdError):
+                found = examine(db, trust_blobs=True)
+            if found is None or unreadable.result():
+                found = examine(db)
+            db.rollback()
+            if (verdict := pages.result()) != "ok":
+                return Checkup([Fault(f"{store} is corrupt: {' '.join(verdict.split())}", _RESTORE)], False)
+            with transaction(db):  # A ledger that cannot be written to is as good as none.
+                db.execute("DELETE FROM bands WHERE FALSE")
+            rows = sum(map(len, found))
+            if rows and repair:
+                mend(db)
+                return Checkup([], True, rows)
+    except FAILURES as error:
+        return Checkup([Fault(f"The ledger cannot be used: {reason(error, store)}", _remedy(error))], False)
+    problem = f"{rows:,} of the ledger's rows {'is' if rows == 1 else 'are'} damaged."
+    remedy = "Run `tokenbook doctor --repair`. It works the sums out anew and reads those logs again."
+    return Checkup([Fault(problem, remedy)] if rows else [], True)
+
+
+def _remedy(error: Exception) -> str:
+    if isinstance(error, LedgerError) and not error.__cause__:
+        return "Reports read the logs directly until then, without history."
+    return _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _ACCESS)
+
+
+def lost_detail(view: View) -> list[Fault]:
+    """Damage that no log could make good."""
+    rows = view.db.execute("SELECT file FROM segments WHERE damaged")
+    if not (files := {file for (file,) in rows if file in view.states}):
+        return []
+    (day,) = view.db.execute(
+        "SELECT date(max(last) / 1000, 'unixepoch', '+1 day') FROM segments WHERE file IN " + id_list(files)
+    ).fetchone()
+    paths = sorted(file.path for file in view.files if file.id in files)
+    more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
+    return [
+        Fault(
+            f"The stored records of {paths[0]}{more} are damaged, and in no log. Their sums still count.",
+            "Put those logs back, or restore a backup of the ledger. "
+            f"`tokenbook prune --departed-before {day}` would drop them, with all history before that date.",
+        )
+    ]
+
+
+def holdings(view: View) -> dict[str, Counter[str]]:
+    """By source, what prune counts: files by state, and records with every copy among them."""
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for file in view.files:
+        if state := view.states.get(file.id):
+            counts[file.source].update(["files", state.name.lower()])
+            counts[file.source]["imported"] += file.found == IMPORTED
+    for source, *sums in view.db.execute(
+        "SELECT source, sum(events), sum(tool_calls), sum(messages) FROM segments"
+        " JOIN files ON files.id = file GROUP BY source"
+    ):
+        counts[source].update(dict(zip(("events", "tool_calls", "messages"), sums, strict=True)))
+    return counts

@@ -1,0 +1,158 @@
+"""Chooses history to delete, and deletes it. Prune reads no log."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection
+from contextlib import closing
+from typing import NamedTuple
+
+from tokenbook.ledger.access import mending, search_all
+from tokenbook.ledger.llm_usage.first_run import match_new_logs, move_in
+from tokenbook.ledger.query import history
+from tokenbook.ledger.query.view import View
+from tokenbook.ledger.scope import Scope
+from tokenbook.ledger.store.database import DamagedRowError, connect, disk_bytes, transaction
+from tokenbook.ledger.store.files import GIVEN, State, StoredFile, stored_files
+from tokenbook.ledger.store.repair import unreadable_segments
+from tokenbook.ledger.store.segments import load_sightings
+from tokenbook.ledger.store.writer import Writer
+from tokenbook.usage.times import milliseconds
+
+SUPPRESSED, DEPARTED, RETIRED = "suppressed", "departed", "retired"
+
+
+class Selectors(NamedTuple):
+    suppressed: bool = False
+    before: int | None = None  # Unix milliseconds.
+    named: Collection[str] = ()  # The sources whose files under a missing root count as gone.
+
+
+class Stored(NamedTuple):
+    """A segment."""
+
+    id: int
+    retired: bool
+    first: int
+    last: int
+    events: int
+    tool_calls: int
+    messages: int
+
+
+class Candidate(NamedTuple):
+    file: StoredFile
+    reason: str  # With RETIRED the file stays, and only `segments` go.
+    segments: list[Stored]
+
+
+class Chosen(NamedTuple):
+    candidates: list[Candidate]
+    spared: set[str]  # The sources with files that are old enough, but under a missing root.
+
+
+class Pruned(NamedTuple):
+    candidates: list[Candidate]
+    notes: list[str]
+    bytes_before: int
+    bytes_after: int
+
+
+def prune(scope: Scope, store: str, selectors: Selectors, *, apply: bool) -> Pruned:
+    with closing(connect(store)) as db:
+        notes = move_in(db, store, scope.bands)
+        before = disk_bytes(store)
+        candidates, spared = mending(db, lambda: _prune(db, scope, selectors, apply))
+        notes += [
+            f"Files under {source}'s missing log folder are kept. To prune them, add --source {source}."
+            for source in sorted(spared)
+        ]
+        if apply:
+            notes += _reclaim(db)
+    return Pruned(candidates, notes, before, disk_bytes(store) if apply else before)
+
+
+def _prune(db: sqlite3.Connection, scope: Scope, selectors: Selectors, apply: bool) -> Chosen:
+    db.execute("BEGIN")
+    match_new_logs(db)
+    if not apply:
+        return _choose(db, scope, selectors)
+    db.commit()
+    with transaction(db):
+        chosen = _choose(db, scope, selectors)
+        _delete(db, chosen.candidates)
+    return chosen
+
+
+def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> Chosen:
+    view = View(db, scope._replace(history=True), search_all(scope), stored_files(db), {})
+    segments: defaultdict[int, list[Stored]] = defaultdict(list)
+    for file, *fields in db.execute(f"SELECT file, {', '.join(Stored._fields)} FROM segments"):
+        segments[file].append(Stored(*fields))
+    chosen: dict[int, Candidate] = {}
+    spared: set[str] = set()
+    if (before := selectors.before) is not None:
+        for file in view.files:
+            state, own = view.states.get(file.id), segments[file.id]
+            is_gone = state is State.GONE or (state is State.ROOT_MISSING and file.source in selectors.named)
+            if is_gone and _is_all_before(db, own, before):
+                chosen[file.id] = Candidate(file, DEPARTED, own)
+            elif is_gone or (state is State.DISCOVERED and file.found != GIVEN):
+                if old := [segment for segment in own if segment.retired and _is_before(db, segment, before)]:
+                    chosen[file.id] = Candidate(file, RETIRED, old)
+            elif state is State.ROOT_MISSING and _is_all_before(db, own, before):
+                spared.add(file.source)
+    if selectors.suppressed:
+        past = history.past_segments(view)
+        leaving = {segment.id for candidate in chosen.values() for segment in candidate.segments}
+        covers = {id for segment in past for need in segment.needs for id in need}
+        staying = [segment for segment in past if segment.id not in leaving]
+        spare = history.suppressed(view, staying, leaving | unreadable_segments(db, covers))
+        for file in view.files:
+            if file.id in spare or (view.states.get(file.id) is State.GONE and not segments[file.id]):
+                chosen[file.id] = Candidate(file, SUPPRESSED, segments[file.id])
+    in_order = sorted(chosen.values(), key=lambda candidate: (candidate.file.source, candidate.file.path))
+    return Chosen(in_order, spared)
+
+
+def _is_all_before(db: sqlite3.Connection, segments: list[Stored], limit: int) -> bool:
+    """A file is dated by its events, if it has any."""
+    dating = [segment for segment in segments if segment.events] or segments
+    return bool(dating) and all(_is_before(db, segment, limit) for segment in dating)
+
+
+def _is_before(db: sqlite3.Connection, segment: Stored, limit: int) -> bool:
+    """`last` may be the time of a message that came after the newest event."""
+    if not (segment.events and segment.first < limit <= segment.last):
+        return segment.last < limit
+    try:
+        times = [event.at for event in load_sightings(db, segment.id)]
+    except DamagedRowError:
+        return False
+    return bool(times) and milliseconds(max(times)) < limit
+
+
+def _delete(db: sqlite3.Connection, candidates: list[Candidate]) -> None:
+    if not candidates:
+        return
+    with Writer(db) as writer:
+        writer.remove([segment.id for candidate in candidates for segment in candidate.segments])
+        writer.remove_files([candidate.file.id for candidate in candidates if candidate.reason != RETIRED])
+    unused = set(
+        db.execute("SELECT machine, directory FROM directories EXCEPT SELECT machine, directory FROM rollup")
+    )
+    # A copy that owns no event has no sums, but a report without history can still show it.
+    copies = "SELECT segments.id, machine FROM segments JOIN files ON files.id = file WHERE shares NOT NULL"
+    for segment, machine in db.execute(copies).fetchall() if unused else ():
+        unused -= {(machine, event.origin.directory) for event in load_sightings(db, segment)}
+    db.executemany("DELETE FROM directories WHERE machine = ? AND directory = ?", unused)
+
+
+def _reclaim(db: sqlite3.Connection) -> list[str]:
+    """The deletion has been committed, so a failure here is only worth a note."""
+    try:
+        db.execute("PRAGMA temp_store = FILE")  # VACUUM builds its copy there.
+        db.execute("VACUUM")
+        is_blocked, *_ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    except sqlite3.Error as error:
+        return [f"The space could not be reclaimed: {error}. Run the same command again later."]
+    return ["Another run is reading the ledger; the space comes back when it ends."] if is_blocked else []

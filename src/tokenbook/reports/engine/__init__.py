@@ -1,0 +1,1 @@
+"""What all reports are built from. It knows no single report."""

@@ -1,0 +1,118 @@
+"""From settings and options to open books."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from tokenbook import settings as settings_file
+from tokenbook.ledger import Scope, consult
+from tokenbook.pricing import Prices
+from tokenbook.reports.engine.context import Books
+from tokenbook.sources.registry import all_sources
+from tokenbook.usage.errors import TokenbookError, UsageError
+from tokenbook.usage.spelling import did_you_mean
+
+if TYPE_CHECKING:
+    from tokenbook.ledger import View
+    from tokenbook.settings import Settings
+
+T = TypeVar("T")
+Folder = str | os.PathLike[str]
+APP = "app"  # The source of the calls that a Recorder captured.
+
+
+class Access(NamedTuple):
+    """Where the usage comes from."""
+
+    history: bool | None = None
+    source_dirs: Mapping[str, Folder | Sequence[Folder]] = {}  # Read instead of the source's usual places.
+    demo: bool = False
+    progress: Callable[[int, int], None] | None = None
+    from_url: str | None = None  # A team's database, read instead of this machine.
+
+
+def open_books(access: Access, ask: Callable[[Books], T], sources: Sequence[str] = ()) -> T:
+    """Bring the ledger up to date for `sources` (by default all), and run `ask` on one snapshot.
+
+    If the store fails inside `ask`, it runs again on a live parse.
+    """
+    settings = settings_file.load()
+    if access.from_url is not None:
+        from tokenbook.reports.engine.team import with_team
+
+        if access.demo or access.source_dirs or access.history is not None:
+            raise UsageError("--from cannot go with --demo, --source-dir, --history or --no-history.")
+        return with_team(access.from_url, settings, Prices(settings.prices), ask)
+    if access.demo:
+        from tokenbook import demo
+
+        settings = demo.settings(settings)
+        access = access._replace(source_dirs=demo.folders(), history=None)
+    prices = Prices(settings.prices)
+    scope = ledger_scope(settings, prices, access, sources)
+    if access.demo:
+        scope = scope._replace(
+            sources=[source for source in scope.sources if source.name in scope.directories]
+        )
+
+    def ask_books(view: View) -> T:
+        books = Books([view], prices, settings, view, view.incomplete, access.demo)
+        if access.demo or (sources and APP not in sources) or not _may_exist(settings.capture_url):
+            return ask(books)
+
+        from tokenbook.reports.engine.captured import with_calls
+
+        return with_calls(settings.capture_url, books, ask)
+
+    return consult(scope, ask_books)
+
+
+def _may_exist(capture_url: str) -> bool:
+    """A file that cannot be looked at may exist, and the totals must then say that they lack it."""
+    try:
+        return "://" in capture_url or bool(os.stat(capture_url))
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
+
+
+def ledger_scope(settings: Settings, prices: Prices, access: Access, sources: Sequence[str] = ()) -> Scope:
+    if access.history:
+        required_store(settings, "--history")
+    known = all_sources(settings.source_modules)
+    _check_sources(sources, {*known, APP})
+    _check_sources(access.source_dirs, known)
+    return Scope(
+        store=settings.store_path,
+        sources=[source for name, source in known.items() if not sources or name in sources],
+        directories={name: _folders(name, given) for name, given in access.source_dirs.items()},
+        history=access.history,
+        bands=prices.bands,
+        progress=access.progress,
+    )
+
+
+def required_store(settings: Settings, needed_by: str) -> str:
+    if settings.store_path is None:
+        raise TokenbookError(
+            f"{needed_by} needs the event store, which is disabled by {settings.store_disabled_by}"
+        )
+    return settings.store_path
+
+
+def _check_sources(names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            hint = did_you_mean(name, known) or f" The sources are {', '.join(sorted(known))}."
+            raise UsageError(f"Unknown source {name!r}.{hint}")
+
+
+def _folders(source: str, given: Folder | Sequence[Folder]) -> list[str]:
+    folders = [
+        os.path.expanduser(path) for path in ([given] if isinstance(given, str | os.PathLike) else given)
+    ]
+    for folder in folders:
+        if not os.path.exists(folder):
+            raise UsageError(f"The folder given for {source} does not exist: {folder}")
+    return [os.path.abspath(folder) for folder in folders]

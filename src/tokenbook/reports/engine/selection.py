@@ -1,0 +1,122 @@
+"""What the user asked to see: a range of dates and names to keep."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from datetime import date
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from tokenbook.reports.engine.dates import Span, parse_date, period_start
+from tokenbook.usage.errors import UsageError
+from tokenbook.usage.spelling import did_you_mean
+
+if TYPE_CHECKING:
+    from tokenbook.reports.engine.project_names import Project
+
+T = TypeVar("T")
+Names = str | Sequence[str]
+
+FILTERS = ("source", "provider", "model", "project", "branch", "machine", "person")
+_MATCHED_IN_PART = ("model", "project", "session")
+_MAY_HOLD_COMMAS = ("project", "branch")
+
+
+class Selection(NamedTuple):
+    since: date | str | None = None
+    until: date | str | None = None
+    all: bool = False  # Lifts the report's default range.
+    last: int | None = None  # Periods, counting the current one.
+    timezone: str | None = None
+    source: Names = ()
+    provider: Names = ()
+    model: Names = ()
+    project: Names = ()
+    branch: Names = ()
+    machine: Names = ()
+    person: Names = ()
+
+    def names(self, dimension: str) -> list[str]:
+        """What was typed for one of FILTERS."""
+        typed = getattr(self, dimension)
+        if dimension in _MAY_HOLD_COMMAS:
+            return [typed] if isinstance(typed, str) else list(typed or ())
+        return [name.lower() for name in listed(typed)]
+
+    def span(self, today: date, unit: str, usual: int | None, week_start: int) -> tuple[Span, int | None]:
+        """The dates, and how many of the latest periods they are, if they were chosen that way."""
+        since, until = parse_date(self.since, "--since", today), parse_date(self.until, "--until", today)
+        if since and until and since > until:
+            raise UsageError(f"--since {since} is after --until {until}.")
+        if self.last is not None and (since or self.all):
+            raise UsageError("--last sets where the range starts, so it cannot go with --since or --all.")
+        last = positive(self.last, "--last") or (None if since or until or self.all else usual)
+        if last:
+            since = period_start(until or today, unit, week_start, back=last - 1)
+        return Span(since, until), None if until else last
+
+
+def listed(typed: Names | None) -> list[str]:
+    """Names given one by one, with commas between them, or both."""
+    joined = typed if isinstance(typed, str) else ",".join(typed or ())
+    return list(dict.fromkeys(filter(None, map(str.strip, joined.split(",")))))
+
+
+def positive(count: int | None, option: str) -> int | None:
+    if count is not None and (not isinstance(count, int) or count < 1):
+        raise UsageError(f"{option} takes a whole number from 1 up, not {count!r}.")
+    return count
+
+
+def trim(rows: list[T], top: int) -> tuple[list[T], int]:
+    """The first `top` rows, or all for 0, and how many were left out."""
+    if not isinstance(top, int) or top < 0:
+        raise UsageError(f"--top takes a number of rows, or 0 for all; not {top!r}.")
+    shown = rows[: top or None]
+    return shown, len(rows) - len(shown)
+
+
+def matching(dimension: str, typed: str, known: Collection[str]) -> list[str]:
+    """The names that `typed` stands for. A whole name wins over those that it is a part of."""
+    lower = typed.lower()
+    whole = [name for name in known if name.lower() == lower]
+    if dimension in _MAY_HOLD_COMMAS and typed in whole:
+        return [typed]
+    if whole or not typed or dimension not in _MATCHED_IN_PART:
+        return whole
+    return [name for name in known if lower in name.lower()]
+
+
+def matching_projects(typed: str, projects: Mapping[str, Project]) -> list[str]:
+    """Labels, by a label or part of one, a remote, or the path of a folder in the project."""
+    if typed in projects:
+        return [typed]
+    if os.path.isabs(typed) or typed.replace("\\", "/").partition("/")[0] in (".", "..", "~"):
+        from tokenbook.ledger.store.projects import repository_on_disk
+
+        try:
+            folder = os.path.realpath(os.path.expanduser(typed))
+        except FileNotFoundError:
+            raise UsageError(f"--project {typed} counts from the current folder, which is gone.") from None
+        root, remote = repository_on_disk(folder) or (folder, "")
+        paths = {typed, os.path.abspath(os.path.expanduser(typed)), root}
+        return [
+            label
+            for label, project in projects.items()
+            if (remote and remote == project.repository) or any(path in paths for path, _ in project.places)
+        ]
+    tail = f"/{typed.lower()}"
+    named = [
+        label
+        for label, project in projects.items()
+        if any(
+            f"/{name.lower()}".endswith(tail) for name in (label, project.path, project.repository) if name
+        )
+    ]
+    return named or matching("project", typed, projects)
+
+
+def no_match(dimension: str, typed: str, known: Collection[str]) -> str:
+    names = sorted(filter(None, known))
+    few = f" There is usage for {', '.join(names)}." if 0 < len(names) <= 8 else ""
+    return f"No {dimension} matches {typed!r}.{did_you_mean(typed, names) or few}"

@@ -1,0 +1,55 @@
+"""Why a report is empty, and what to try."""
+
+from collections.abc import Sequence
+
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.dates import Span
+from tokenbook.usage.folders import from_home
+
+_LINE = 80
+
+
+def explain(context: Context) -> list[str]:
+    if not context.books.names("source"):
+        return _nothing_at_all(context)
+    if context.notes:
+        return context.notes
+    ever = context.narrowed(Span()).total()
+    if not ever.events:
+        return ["No usage matches all of these filters."]
+    if context.total().events:
+        return []
+    first, last = context.zone.day(ever.first), context.zone.day(ever.last)
+    when = f"on {first}" if first == last else f"from {first} to {last}"
+    return [f"No usage in this range. There is some {when}: choose it with --since, or use --all."]
+
+
+def _nothing_at_all(context: Context) -> list[str]:
+    view = context.books.view
+    if view is None:
+        return ["No usage has been recorded yet."]
+    if not view.searched:
+        return ["No calls have been captured yet. See tokenbook calls --help."]
+    if view.scope.history is False and view.db.execute("SELECT 1 FROM files").fetchone():
+        return ["The logs on disk hold no usage. Without --no-history, usage whose logs are gone counts too."]
+    width = max(map(len, view.searched))
+    logs = sum(len(search.logs) for search in view.searched.values())
+    found = "1 log, with no usage in it" if logs == 1 else f"{logs:,} logs, with no usage in them"
+    return [
+        f"Found {found}. Looked in:" if logs else "No agent logs found. Looked in:",
+        *(_places(f"  {name:{width}}  ", search.roots) for name, search in view.searched.items()),
+        f"If your logs are elsewhere, name the place: tokenbook --source-dir {next(iter(view.searched))}=DIR",
+        "To see every place and what was found there: tokenbook doctor",
+        "To see a report on made-up data: tokenbook --demo",
+    ]
+
+
+def _places(start: str, roots: Sequence[str]) -> str:
+    """As many as fit on a line, and at least one."""
+    roots = list(map(from_home, roots))
+    line = start
+    for shown in range(len(roots), 0, -1):
+        line = start + ", ".join(roots[:shown]) + f" and {len(roots) - shown} more" * (shown < len(roots))
+        if len(line) <= _LINE:
+            break
+    return line

@@ -1,0 +1,1 @@
+"""Five-hour blocks, and the providers' own limits."""

@@ -1,0 +1,177 @@
+"""The provider's own limits: each window, how full it is, and what used it up."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from tokenbook.ledger.query import detail
+from tokenbook.ledger.query.quotas import readings
+from tokenbook.pricing import Charge
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.tally import Report, Row, Tally
+from tokenbook.reports.events import slice_of
+from tokenbook.reports.limits.blocks import active_rows
+from tokenbook.reports.limits.shares import ELSEWHERE, Request, share_out
+from tokenbook.reports.limits.windows import Series, Window, series_of, window_row
+from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice
+from tokenbook.usage.readings import FIVE_HOURS
+from tokenbook.usage.times import milliseconds
+
+_LONGEST_USUAL_WINDOW_MS = 7 * DAY_MS
+_NEEDED_FOR = "The limits report"
+_PROVIDERS = {"claude": "anthropic", "codex": "openai"}
+
+
+class User(NamedTuple):
+    """All that a request is filtered or credited by."""
+
+    session: str
+    project: str
+    repository: str
+    directory: str
+    branch: str
+    subagent: str
+    model: str
+    provider: str
+    machine: str
+
+
+Spent = tuple[User, Slice, Charge]
+
+
+class WindowUse(NamedTuple):
+    window: Window
+    tallies: dict[User, Tally]  # Its requests that pass the filters.
+    points: Mapping[Hashable, float]  # Of its percentage, by User or ELSEWHERE.
+
+
+def limits(context: Context) -> Report:
+    """The windows that overlap the range, oldest first, each whole. `totals` are the range's usage."""
+    rows = [_row(context, *use) for use in window_uses(context)]
+    rows.sort(key=lambda row: (row["starts_at"], row["source"], row["limit"], row["window_minutes"]))
+    read_now = {row["source"] for row in rows if row["active"] and row["window_minutes"] == FIVE_HOURS}
+    blocks = [row for row in active_rows(context) if row["source"] not in read_now]
+    totals = context.total().totals()
+    if not rows:
+        context.notes += _why_none(context)
+    return context.envelope(
+        "limits", rows, totals, now=context.zone.moment(context.now), shares_estimated=True, blocks=blocks
+    )
+
+
+def window_uses(context: Context) -> Iterator[WindowUse]:
+    start, end, *_ = context.query()
+    near = Query(
+        start and start - _LONGEST_USUAL_WINDOW_MS,
+        end and end + _LONGEST_USUAL_WINDOW_MS,
+        where={name: kept for name, kept in context.where.items() if name == "source"},
+    )
+    by_source: dict[str, list[Series]] = defaultdict(list)
+    for series in series_of(readings(context.ledger(_NEEDED_FOR), near)):
+        by_source[series[0][0].source].append(series)
+
+    def is_shown(window: Window) -> bool:
+        overlaps = max(window.end, window.last.at + 1) > (start or 0) and (end is None or window.start < end)
+        # An unused limit has no window yet: its reset moves on with every reading.
+        return overlaps and (window.used > 0 or window.end > context.now)
+
+    for source, all_series in by_source.items():
+        shown = set(filter(is_shown, {window for series in all_series for _, window in series}))
+        spent = _spent(context, source, shown) if shown else []
+        for series in all_series:
+            own = _counted_against(source, series[0][0].limit, spent)
+            for window, (positions, points) in share_out(series, _requests(own)).items():
+                if window in shown:
+                    yield WindowUse(window, _tallies(context, (own[at] for at in positions)), points)
+
+
+def _spent(context: Context, source: str, windows: set[Window]) -> list[Spent]:
+    """All of the source's requests, whatever the filters: a rise is shared among them all."""
+    start = min(window.start for window in windows) // QUARTER_MS * QUARTER_MS
+    end = (max(max(window.end, window.last.at) for window in windows) // QUARTER_MS + 1) * QUARTER_MS
+    charge, spent = context.books.prices.charge, []
+    users: dict[Hashable, User] = {}
+    for event in detail.events(context.ledger(_NEEDED_FOR), Query(start, end, where={"source": [source]})):
+        seen, origin = event.sighting, event.sighting.origin
+        if (user := users.get(key := (origin, seen.model, seen.provider, event.machine))) is None:
+            user = users[key] = User(
+                origin.session, event.project, event.repository, origin.directory, origin.branch,
+                origin.subagent, seen.model, seen.provider, event.machine,
+            )  # fmt: skip
+        usage = slice_of(seen)
+        spent.append((user, usage, charge(usage)))
+    return spent
+
+
+def _counted_against(source: str, limit: str, spent: list[Spent]) -> list[Spent]:
+    """An agent can call other providers too, and a limit such as `claude opus` is for some models only."""
+    spent = [one for one in spent if one[0].provider == _PROVIDERS.get(source)] or spent
+    family = limit.partition(" ")[2]
+    return [one for one in spent if family in one[0].model] or spent
+
+
+def _requests(spent: Sequence[Spent]) -> list[Request]:
+    """Weighed by cost. A request with no price is taken to cost as much for each token as the others."""
+    per_token = 1.0
+    if any(charge.unpriced for _, _, charge in spent):
+        priced_tokens = sum(usage.total for _, usage, charge in spent if not charge.unpriced)
+        cost = sum(charge.reported + charge.estimated for _, _, charge in spent)
+        per_token = cost / priced_tokens if cost else 1.0
+    return [
+        Request(usage.first, usage.total * per_token if c.unpriced else c.reported + c.estimated, user)
+        for user, usage, c in spent
+    ]
+
+
+def _tallies(context: Context, spent: Iterable[Spent]) -> dict[User, Tally]:
+    tallies: dict[User, Tally] = defaultdict(Tally)
+    for user, usage, charge in spent:
+        tallies[user].add(usage, charge)
+    for name, kept in context.where.items():
+        if name in User._fields:
+            tallies = {user: tally for user, tally in tallies.items() if getattr(user, name) in kept}
+    context.unpriced.update(user.model for user, tally in tallies.items() if tally.unpriced_events)
+    return dict(tallies)
+
+
+def _row(
+    context: Context, window: Window, tallies: dict[User, Tally], points: Mapping[Hashable, float]
+) -> Row:
+    labels = {user: context.labels[user.project, user.repository] for user in tallies}
+
+    def shares(names: Mapping[User, str], dimension: str) -> list[Row]:
+        groups: dict[str, list[User]] = defaultdict(list)
+        for user, name in names.items():
+            groups[name].append(user)
+        rows = []
+        for name, users in groups.items():
+            main = max(users, key=lambda user: (tallies[user].cost, user))
+            rows.append(
+                {
+                    dimension: name,
+                    **({"project": labels[main]} if dimension in ("session", "subagent") else {}),
+                    "estimated_percent": round(sum(points.get(user, 0.0) for user in users), 2),
+                    **Tally(tallies[user] for user in users).totals(),
+                }
+            )
+        return sorted(rows, key=lambda row: (-row["estimated_percent"], -row["cost_usd"], row[dimension]))
+
+    return {
+        **window_row(window, context),
+        "elsewhere_percent": round(points.get(ELSEWHERE, 0.0), 2),
+        **Tally(tallies.values()).totals(),
+        "sessions": shares({user: user.session for user in tallies}, "session"),
+        "projects": shares(labels, "project"),
+        "models": shares({user: user.model for user in tallies}, "model"),
+        "subagents": shares({user: user.subagent for user in tallies if user.subagent}, "subagent"),
+    }
+
+
+def _why_none(context: Context) -> list[str]:
+    if (last := detail.last_quota(context.ledger(_NEEDED_FOR), context.query())) is not None:
+        day = context.zone.day(milliseconds(last))
+        return [f"No readings in this range. The latest is from {day}: use --since, or --all."]
+    return [
+        "No readings of limits yet. Codex logs them when you are signed in with a ChatGPT plan.",
+        "Claude Code hands them to its status line. To set that up: tokenbook statusline --help",
+    ]

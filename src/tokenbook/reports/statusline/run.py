@@ -1,0 +1,122 @@
+"""One run of the status line: read what is quick to read, keep the readings, and answer."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from tokenbook import settings as settings_file
+from tokenbook.ledger import Scope, consult
+from tokenbook.ledger.query.quotas import hand_in, latest_handed, store_waiting
+from tokenbook.ledger.statusline.background import note_search, search_alone, seconds_since_search
+from tokenbook.ledger.statusline.view import Glance, all_logs, quick_connection, read_if_quick, session_logs
+from tokenbook.ledger.store.database import LedgerError
+from tokenbook.pricing import Prices
+from tokenbook.reports.engine.context import Books, Context
+from tokenbook.reports.engine.opening import Access, ledger_scope
+from tokenbook.reports.engine.selection import Selection
+from tokenbook.reports.engine.tally import Report
+from tokenbook.reports.statusline.input import SOURCE, Handed, parse
+from tokenbook.reports.statusline.report import earliest_needed, session_usage, status
+from tokenbook.usage.readings import Reading, same_window
+
+_SEARCH_EVERY_SECONDS = 120
+_BEHIND_AFTER_SECONDS = 600
+_FAILURES = (sqlite3.Error, LedgerError, OSError)
+_BEHIND = "Some logs have yet to be read, so costs may be too low"
+
+
+def quick_status(given: object, selection: Selection, search: Callable[[str], None]) -> Report:
+    """`search` is called with the store's path when all logs are due to be read in the background."""
+    settings = settings_file.load()
+    books = Books([], Prices(settings.prices), settings)
+    ledger_scope(settings, books.prices, Access(), selection.names("source"))  # Checks their names.
+    scope = ledger_scope(settings, books.prices, Access())
+    handed = parse(given, int(time.time() * 1000))
+    if scope.store is None:
+        return _answer(books, scope, selection, handed, search)
+    try:
+        return _answer(books, scope, selection, handed, search)
+    except _FAILURES as error:
+        if handed:
+            _keep(scope.store, handed.readings, latest_handed(None, scope.store), answered_at=None)
+        failed = books._replace(incomplete=[f"The event store failed: {error}"])
+        return _answer(failed, scope._replace(store=None), selection, handed, search)
+
+
+def catch_up() -> None:
+    """The work of the background process."""
+    settings = settings_file.load()
+    scope = ledger_scope(settings, Prices(settings.prices), Access())
+    if scope.store:
+        # Another program's ledger is left for a run whose user can see what was done with it.
+        search_alone(
+            scope.store, lambda: consult(scope._replace(history=True), lambda _: None, moving_in=False)
+        )
+
+
+def _answer(
+    books: Books, scope: Scope, selection: Selection, handed: Handed | None, search: Callable[[str], None]
+) -> Report:
+    store, context = scope.store, _context(books, selection)
+    if handed:
+        claude = next(source for source in scope.sources if source.name == SOURCE)
+        logs, is_everything = session_logs(claude, handed.transcript), False
+    else:
+        logs, is_everything = all_logs(scope.sources)
+
+    with quick_connection(store) as db:
+        is_read = False
+        with suppress(*_FAILURES):
+            is_read = read_if_quick(db, scope, logs)
+        if store and is_read and is_everything:
+            note_search(store)
+        age = 0 if is_read and is_everything else seconds_since_search(store) if store else float("inf")
+        behind = not is_read or age > _BEHIND_AFTER_SECONDS
+
+        view = Glance(db, scope, earliest_needed(context, handed), logs if handed else ())
+        lacks = [*books.incomplete, *[_BEHIND] * behind]
+        context.books = books._replace(stores=[view], view=view, incomplete=lacks)
+        report = status(context, handed, session_read=is_read, behind=bool(lacks))
+        if not store:
+            return report
+
+        if handed and handed.readings:
+            session = session_usage(context, handed)
+            _keep(store, handed.readings, latest_handed(db, store), session.last if session.events else None)
+        db.commit()
+        with suppress(*_FAILURES):
+            store_waiting(db, store)
+    if not is_read or age > _SEARCH_EVERY_SECONDS:
+        with suppress(OSError):
+            search(store)
+    return report
+
+
+def _context(books: Books, selection: Selection) -> Context:
+    context = Context(books, Selection(timezone=selection.timezone))
+    if sources := selection.names("source"):  # Matching them against the stored names would read every sum.
+        context.where["source"] = context.filters["source"] = sources
+    return context
+
+
+def _keep(store: str, handed: Iterable[Reading], known: list[Reading], answered_at: int | None) -> None:
+    """Hands in the readings that are news. `answered_at` is the time of the session's last request."""
+
+    def is_news(reading: Reading) -> bool:
+        if reading.resets and reading.resets <= reading.at:
+            return False  # An idle session goes on handing its last reading after the reset.
+        same = [
+            other
+            for other in known
+            if other.minutes == reading.minutes and same_window(other.resets or 0, reading.resets or 0)
+        ]
+        if (last := max(same, key=lambda other: other.at, default=None)) is None:
+            return True
+        # An idle session hands what it last heard, which a busier one has since overtaken.
+        is_stale = reading.percent < last.percent and answered_at is not None and answered_at <= last.at
+        return reading.percent != last.percent and not is_stale
+
+    if news := list(filter(is_news, handed)):
+        with suppress(OSError):
+            hand_in(store, news)

@@ -1,0 +1,200 @@
+"""Grok Build logs a stream of session updates. The one that ends a turn sums that turn's requests."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Annotated
+from urllib.parse import unquote
+
+from msgspec import Meta, Raw, Struct, field
+
+from tokenbook.sources.document import hint
+from tokenbook.sources.ids import call_name
+from tokenbook.sources.jsonl import NO_TIME
+from tokenbook.sources.locations.layouts import grok_summary, names_in
+from tokenbook.sources.log import Log
+from tokenbook.sources.names import UNKNOWN_MODEL
+from tokenbook.sources.times import Milliseconds, Seconds, from_milliseconds, from_seconds
+from tokenbook.usage.money import DOLLAR
+from tokenbook.usage.query import NO_COST, REPORTED
+from tokenbook.usage.records import (
+    MAX_DOLLARS,
+    Count,
+    Message,
+    Origin,
+    Record,
+    Sighting,
+    ToolCall,
+    ToolResult,
+    identity,
+)
+
+_TICKS_PER_DOLLAR = 10**10
+_SPEAKERS = {"user_message_chunk": "user", "agent_message_chunk": "assistant"}
+_CALL_FAILED = {"completed": False, "failed": True}
+_is_tool_name = re.compile(r"[\w-]{1,100}").fullmatch
+
+
+class _Usage(Struct, gc=False, rename="camel"):
+    input_tokens: Count | None = 0  # Includes both cache counters.
+    output_tokens: Count | None = 0
+    cached_read_tokens: Count | None = 0
+    cache_creation_tokens: Count | None = 0
+    reasoning_tokens: Count | None = 0
+    model_calls: Count | None = None
+    cost_usd_ticks: Annotated[int, Meta(ge=0, le=MAX_DOLLARS * _TICKS_PER_DOLLAR)] | None = 0
+    model_usage: "dict[str, _Usage] | None" = None
+
+
+class _Text(Struct, gc=False):
+    text: str = ""
+
+
+class _Tool(Struct, gc=False):
+    name: str | None = None
+
+
+class _UpdateMeta(Struct, gc=False, rename="camel"):
+    model_id: str | None = None
+    tool: _Tool | None = field(default=None, name="x.ai/tool")
+
+
+class _Update(Struct, gc=False, rename="camel"):
+    session_update: str = ""
+    tool_call_id: str | None = None
+    title: str | None = None
+    kind: str | None = None
+    status: str | None = None
+    content: _Text | list[Raw] | str | None = None
+    usage: _Usage | None = None
+    meta: _UpdateMeta | None = field(default=None, name="_meta")
+
+
+class _Stamp(Struct, gc=False, rename="camel"):
+    event_id: str | None = None
+    agent_timestamp_ms: Milliseconds | None = None
+
+
+class _Params(Struct, gc=False, rename="camel"):
+    session_id: str | None = None
+    update: _Update | None = None
+    stamp: _Stamp | None = field(default=None, name="_meta")
+
+
+class _Row(Struct, gc=False):
+    timestamp: Seconds | None = None
+    params: _Params | None = None
+
+
+class _Info(Struct):
+    cwd: str | None = None
+
+
+class _Summary(Struct):
+    info: _Info | None = None
+    current_model_id: str | None = None
+    head_branch: str | None = None
+    session_kind: str | None = None
+    parent_session_id: str | None = None
+
+
+class _State(Struct):
+    model: str = ""
+    event: str | None = None  # The id of the last chunk of text.
+    speaker: str | None = None  # Of the message that is being streamed, with its name and length so far.
+    message: str = ""
+    length: int = 0
+
+
+def read(log: Log) -> Iterator[Record]:
+    rows, state = log.follow(_Row, _State)
+    summary = hint(grok_summary(log.path)[0], _Summary) or _Summary()
+    session, origin = None, _origin(None, summary, log.path)
+    usual_model, unstamped = summary.current_model_id or UNKNOWN_MODEL, _Stamp()
+    for row in rows:
+        if (params := row.params) is None or (update := params.update) is None:
+            continue
+        kind, stamp = update.session_update, params.stamp or unstamped
+        if stamp.agent_timestamp_ms:
+            at = from_milliseconds(stamp.agent_timestamp_ms)
+        elif row.timestamp:
+            at = from_seconds(row.timestamp)
+        else:
+            if kind == "turn_completed" and update.usage:
+                log.reject(NO_TIME)
+            continue
+        if params.session_id != session:
+            session, origin = params.session_id, _origin(params.session_id, summary, log.path)
+        if update.meta and update.meta.model_id:
+            state.model = update.meta.model_id
+
+        if speaker := _SPEAKERS.get(kind):
+            if message := _message(speaker, update, stamp, at, origin, state):
+                message.model = state.model or usual_model if speaker == "assistant" else ""
+                yield message
+        elif update.tool_call_id:
+            call = call_name(update.tool_call_id, origin.subagent or origin.session)
+            if kind == "tool_call":
+                state.speaker = None
+                yield ToolCall(call, at, origin, _tool_name(update), state.model or usual_model)
+            if update.status in _CALL_FAILED:
+                yield ToolResult(call, at, _CALL_FAILED[update.status])
+        elif kind == "turn_completed":
+            state.speaker = None
+            if usage := update.usage:
+                for model, counted in (usage.model_usage or {usual_model: usage}).items():
+                    # Today's model from the summary can change, so it is no part of the identity.
+                    turn = stamp.event_id or f"{origin.session} {at.timestamp()}"
+                    yield _sighting(turn, model if usage.model_usage else "", model, counted, at, origin)
+
+
+def _origin(session: str | None, summary: _Summary, path: str) -> Origin:
+    encoded, folder, _ = names_in(path, 3)
+    session, branch = session or folder, summary.head_branch or ""
+    directory = (summary.info and summary.info.cwd) or (unquote(encoded) if "%" in encoded else "")
+    if summary.parent_session_id and (summary.session_kind or "").startswith("subagent"):
+        return Origin(summary.parent_session_id, directory, branch, session)
+    return Origin(session, directory, branch)
+
+
+def _message(
+    speaker: str, update: _Update, stamp: _Stamp, at: datetime, origin: Origin, state: _State
+) -> Message | None:
+    if not isinstance(update.content, _Text) or (stamp.event_id and stamp.event_id == state.event):
+        return None
+    if speaker != state.speaker:
+        state.speaker, state.length = speaker, 0
+        state.message = f"{stamp.event_id or origin.session} {at.timestamp()} {speaker}"
+    state.event, state.length = stamp.event_id, state.length + len(update.content.text)
+    if speaker == "user" and origin.subagent:
+        return None
+    return Message(state.message, at, origin, speaker, state.length)
+
+
+def _tool_name(update: _Update) -> str:
+    if update.meta and update.meta.tool and update.meta.tool.name:
+        return update.meta.tool.name
+    # A title can also be a phrase with the call's arguments in it.
+    return update.title if update.title and _is_tool_name(update.title) else update.kind or "other"
+
+
+def _sighting(turn: str, listed_as: str, model: str, usage: _Usage, at: datetime, origin: Origin) -> Sighting:
+    prompt, output = usage.input_tokens or 0, usage.output_tokens or 0
+    cached, written = usage.cached_read_tokens or 0, usage.cache_creation_tokens or 0
+    cost = (usage.cost_usd_ticks or 0) * (DOLLAR // _TICKS_PER_DOLLAR)
+    return Sighting(
+        # Event ids are counted on from the last one that was not rewound, so a resumed session can reuse one.
+        identity("grok", turn, listed_as, prompt, cached, output),
+        at,
+        origin,
+        model,
+        max(0, prompt - cached - written),
+        cached,
+        written,
+        output,
+        min(usage.reasoning_tokens or 0, output),
+        provider="xai",
+        cost=cost,
+        logged=REPORTED if cost else NO_COST,
+        single=usage.model_calls == 1,
+    )

@@ -1,0 +1,85 @@
+"""Roots and sidecars that no pattern can state, for agents with a database. This runs on every run."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from tokenbook.sources.locations.layouts import above
+from tokenbook.sources.locations.roots import expand
+from tokenbook.sources.source import write_ahead_log
+
+COPILOT_HOME = "$COPILOT_HOME | ~/.copilot"
+COPILOT_DATABASE = "session-store.db"
+_COPILOT_EXPORT = "COPILOT_OTEL_FILE_EXPORTER_PATH"
+_NEWEST_MESSAGES = 4
+
+
+def named_database(variable: str, folders: str) -> Callable[[], Iterable[str]]:
+    """The file that a variable names, absolutely or within the data folder."""
+
+    def paths() -> Iterable[str]:
+        name = os.environ.get(variable)
+        return [os.path.join(folder, name) for folder in expand(folders)] if name else []
+
+    return paths
+
+
+def opencode_sidecars(path: str) -> Iterable[str]:
+    """A session's folder changes when it gains or loses a file, and only its newest are ever revised."""
+    try:
+        return [f"{path}{os.sep}{name}" for name in sorted(os.listdir(path))[-_NEWEST_MESSAGES:]]
+    except OSError:
+        return write_ahead_log(path)
+
+
+def openclaw_sidecars(path: str) -> Iterable[str]:
+    return write_ahead_log(path) if path.endswith(".sqlite") else ()
+
+
+def copilot_export() -> Iterable[str]:
+    """The telemetry file that a variable names, unless it is read together with the `otel` folder."""
+    if (path := os.environ.get(_COPILOT_EXPORT)) and not any(
+        os.path.isdir(os.path.join(home, "otel")) for home in expand(COPILOT_HOME)
+    ):
+        yield os.path.abspath(os.path.expanduser(path))
+
+
+def copilot_home(path: str) -> str:
+    """Of the database, of the `otel` folder, or of a telemetry file that may be anywhere."""
+    folder, name = os.path.split(path)
+    return folder if name in (COPILOT_DATABASE, "otel") else next(iter(expand(COPILOT_HOME)), folder)
+
+
+def copilot_sessions(home: str) -> list[str]:
+    folder = os.path.join(home, "session-state", "")
+    with suppress(OSError):
+        return [f"{folder}{name}{os.sep}events.jsonl" for name in sorted(os.listdir(folder))]
+    return []
+
+
+def copilot_telemetry(path: str) -> list[str]:
+    if not os.path.isdir(path):
+        return [path]
+    files = {
+        os.path.join(at, name) for at, _, names in os.walk(path) for name in names if name.endswith(".jsonl")
+    }
+    if os.path.isfile(export := os.path.expanduser(os.environ.get(_COPILOT_EXPORT, ""))):
+        files.add(os.path.realpath(export))
+    return sorted(files)
+
+
+def copilot_stores(path: str) -> list[str]:
+    """Those that may hold the requests of a session's log."""
+    if not path.endswith(f"{os.sep}events.jsonl"):
+        return []
+    home, export = above(path, 3), os.environ.get(_COPILOT_EXPORT)
+    return [home + COPILOT_DATABASE, home + "otel", *([os.path.expanduser(export)] if export else [])]
+
+
+def copilot_sidecars(path: str) -> Iterable[str]:
+    if path.endswith(f"{os.sep}events.jsonl"):
+        return ()
+    home = copilot_home(path)
+    database = os.path.join(home, COPILOT_DATABASE)
+    others = () if path == database else (database, *copilot_telemetry(path))
+    return [*write_ahead_log(database), *others, *copilot_sessions(home)]

@@ -1,0 +1,1 @@
+"""The file that carries one machine's usage to another."""

@@ -1,0 +1,156 @@
+"""A team's usage in ClickHouse, over HTTP."""
+
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from msgspec import json
+
+from tokenbook.capture.errors import DatabaseError
+from tokenbook.team.databases import clickhouse_schema
+from tokenbook.team.databases.database import (
+    LOGIN_SECONDS,
+    WAIT_SECONDS,
+    Batch,
+    NotSetUpError,
+    Pusher,
+    Row,
+    TeamDatabase,
+)
+from tokenbook.usage.errors import UsageError
+
+try:
+    import clickhouse_connect
+    from clickhouse_connect.driver.exceptions import ClickHouseError
+    from urllib3.exceptions import HTTPError
+except ImportError as missing:
+    raise DatabaseError(
+        'ClickHouse needs clickhouse-connect. In a clone of tokenbook, run: pip install ".[clickhouse]"'
+    ) from missing
+
+# Each step must be stored on its shard before the next begins, and a repeated step must run again.
+_INSERT_SETTINGS = {"distributed_foreground_insert": 1, "async_insert": 0, "insert_deduplicate": 0}
+_TLS_FILES = ("ca_cert", "client_cert", "client_cert_key")
+_DAYS_REBUILT_AT_ONCE = 32
+_MALFORMED = (
+    "A ClickHouse URL is clickhouse://USER:PASSWORD@HOST:PORT/DATABASE, with only "
+    f"{', '.join(_TLS_FILES)} as options. Percent-encode any @ / ? # or % in the password."
+)
+
+# The client logs each failure before raising it, which Python would print if no handler took it.
+logging.getLogger("clickhouse_connect").addHandler(logging.NullHandler())
+
+
+class ClickHouse(TeamDatabase):
+    quarters_per_total = 1
+    has_days = True
+    is_among = "{} IN %s"
+    month_start = "toInt32({0} + 1 - toDayOfMonth(toDate32('1970-01-01') + {0}))"
+    whole = "toInt32({})"
+    wide_cost = clickhouse_schema.WIDE_COST
+
+    def __init__(self, url: str) -> None:
+        try:
+            parts = urlsplit(url)
+            host, port = parts.hostname, parts.port
+        except ValueError:
+            raise UsageError(_MALFORMED) from None
+        options = dict(parse_qsl(parts.query))
+        if (
+            not host
+            or "@" in parts.path + parts.query + parts.fragment
+            or set(options).difference(_TLS_FILES)
+        ):
+            raise UsageError(_MALFORMED)
+        self.name = f"ClickHouse at {parts.netloc.rpartition('@')[2]}{parts.path}"
+        self._password = unquote(parts.password or "") or os.environ.get("CLICKHOUSE_PASSWORD", "")
+        with self._safe_errors():
+            self._client = clickhouse_connect.get_client(
+                host=host,
+                port=port,
+                secure=parts.scheme == "clickhouses",
+                username=unquote(parts.username or "default"),
+                password=self._password,
+                database=unquote(parts.path.strip("/")) or None,
+                connect_timeout=LOGIN_SECONDS,
+                send_receive_timeout=WAIT_SECONDS,
+                autogenerate_session_id=False,
+                client_name="tokenbook",
+                generic_args=options,
+            )
+
+    def set_up(self, bands: Sequence[int], cluster: str | None = None) -> None:
+        if cluster and not re.fullmatch(r"[\w.-]+", cluster):
+            raise UsageError(f"{cluster!r} is not the name of a cluster.")
+        if self.is_set_up() and self.has_table("tokenbook_cells_shard") != bool(cluster):
+            raise UsageError(f"{self.name} was set up {'without' if cluster else 'with'} --cluster.")
+        with self._safe_errors():
+            for statement in clickhouse_schema.statements(bands, cluster):
+                self._client.command(statement)
+            s, days = clickhouse_schema.suffix(cluster), _DAYS_REBUILT_AT_ONCE
+            begun = self._now()  # So that a push made meanwhile replaces these sums.
+            self._client.command(clickhouse_schema.find_contested(s))
+            for (first,) in self.rows(f"SELECT DISTINCT intDiv(day, {days}) * {days} FROM tokenbook_keys{s}"):
+                for table, select in clickhouse_schema.rebuild(s, bands, first, first + days - 1).items():
+                    self._client.command(f"INSERT INTO {table} SELECT {begun}, * FROM ({select})")
+
+    def greet(self, pusher: Pusher) -> int:
+        if not self.is_set_up():
+            raise NotSetUpError(self.name)
+        self._note(pusher, 0)
+        select = "SELECT max(sequence) FROM tokenbook_machines WHERE (person, machine, ledger) = (%s, %s, %s)"
+        return int(self.rows(select, pusher)[0][0])
+
+    def send(self, pusher: Pusher, sequence: int, batch: Batch) -> None:
+        labels = [(*label, pusher.person, pusher.machine, sequence) for label in batch.labels]
+        inbox, *later_steps = clickhouse_schema.STEPS
+        self._insert(inbox, clickhouse_schema.INBOX, (row[:-1] + labels[row[-1]] for row in batch.rows))
+        for step in later_steps:
+            begun = self._now()
+            self._insert(step, ("key", "begun"), ((row[0], begun) for row in batch.rows))
+        self._note(pusher, sequence)
+
+    def start_reading(self) -> None:
+        """ClickHouse has no snapshot that outlasts a query."""
+
+    def has_table(self, name: str) -> bool:
+        return bool(
+            self.rows("SELECT 1 FROM system.tables WHERE database = currentDatabase() AND name = %s", (name,))
+        )
+
+    def rows(self, sql: str, values: Sequence[object] = ()) -> Sequence[Row]:
+        with self._safe_errors():
+            return [tuple(row) for row in self._client.query(sql, tuple(values) or None).result_rows]
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _now(self) -> int:
+        return int(self.rows(f"SELECT {clickhouse_schema.NOW}")[0][0])
+
+    def _note(self, pusher: Pusher, sequence: int) -> None:
+        insert = "INSERT INTO tokenbook_machines SELECT %s, %s, %s, %s, toUnixTimestamp64Milli(now64())"
+        with self._safe_errors():
+            self._client.command(insert, (*pusher, sequence), settings=_INSERT_SETTINGS)
+
+    def _insert(self, table: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
+        lines = json.Encoder().encode_lines(rows)
+        with self._safe_errors():
+            self._client.raw_insert(table, columns, lines, _INSERT_SETTINGS, "JSONCompactEachRow")
+
+    @contextmanager
+    def _safe_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (ClickHouseError, HTTPError, OSError, UnicodeError) as error:
+            reason = " ".join(str(error).split())
+            if said := re.search(r"DB::Exception: (.*?)( \((version|for url) .*)?$", reason):
+                reason = said[1]
+            elif cause := re.search(r"\[(?:Errno|WinError) -?\d+\] ([^'\"]+)", reason):
+                reason = cause[1]
+            if self._password:
+                reason = reason.replace(self._password, "***")
+            raise DatabaseError(f"{self.name}: {reason[:400]}") from None

@@ -1,0 +1,95 @@
+"""A team's database, whichever kind it is."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tokenbook.capture.errors import DatabaseError
+from tokenbook.capture.stores import is_postgres
+from tokenbook.team.databases.sql import VERSION
+from tokenbook.usage.errors import UsageError
+
+Row = tuple[Any, ...]
+WAIT_SECONDS = 600  # For one statement: a push may queue behind the first pushes of a whole team.
+LOGIN_SECONDS = 10
+
+
+class Pusher(NamedTuple):
+    person: str
+    machine: str
+    ledger: str
+
+
+class Batch(NamedTuple):
+    labels: list[tuple[str, ...]]  # Each is sql.LABELS.
+    rows: list[tuple[int, ...]]  # Each is sql.NUMBERS, then an index into `labels`.
+
+
+class NotSetUpError(DatabaseError):
+    def __init__(self, database: str) -> None:
+        super().__init__(
+            f"{database} has no tokenbook tables. Its owner makes them with: tokenbook push URL --setup"
+        )
+
+
+class TeamDatabase(ABC):
+    """Raises DatabaseError, whose message never holds a password."""
+
+    name: str  # Fit to print.
+    quarters_per_total: int
+    has_days: bool  # Whether its sums are ordered by a column `day`, in UTC.
+    is_among: str  # SQL with a `{}` for a column and a `%s` for a list of texts.
+    month_start: str  # SQL for the first day of the month of the day `{0}`, both in days since 1970.
+    whole: str  # SQL that makes an integer of the quotient `{}`.
+    wide_cost: str
+
+    @abstractmethod
+    def set_up(self, bands: Sequence[int], cluster: str | None = None) -> None:
+        """Makes what is missing, and makes all sums again for these price bands. Safe to repeat."""
+
+    @abstractmethod
+    def greet(self, pusher: Pusher) -> int:
+        """Notes that the pusher was seen. Returns the number of its last complete batch, or 0."""
+
+    @abstractmethod
+    def send(self, pusher: Pusher, sequence: int, batch: Batch) -> None:
+        """Safe to repeat, and to interrupt."""
+
+    @abstractmethod
+    def start_reading(self) -> None:
+        """From now on, in one snapshot if the database has them."""
+
+    @abstractmethod
+    def has_table(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def rows(self, sql: str, values: Sequence[object] = ()) -> Sequence[Row]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def is_set_up(self) -> bool:
+        """Raises for tables that this release must leave alone."""
+        if not self.has_table("tokenbook_team"):
+            return False
+        if (found := self.rows("SELECT max(version) FROM tokenbook_team")[0][0]) != VERSION:
+            raise DatabaseError(
+                f"{self.name} was set up by another tokenbook (schema {found}; this one has {VERSION}). "
+                "It has not been changed. Upgrade tokenbook."
+            )
+        return True
+
+
+def connect(url: str) -> TeamDatabase:
+    url = url.strip()
+    if is_postgres(url):
+        from tokenbook.team.databases.postgres import Postgres
+
+        return Postgres(url)
+    if url.startswith(("clickhouse://", "clickhouses://")):
+        from tokenbook.team.databases.clickhouse import ClickHouse
+
+        return ClickHouse(url)
+    raise UsageError("The URL must start with postgresql://, clickhouse:// or, for TLS, clickhouses://.")

@@ -1,0 +1,189 @@
+"""The tables in PostgreSQL, and the one function that a pusher may call."""
+
+from collections.abc import Sequence
+
+from tokenbook.team.databases import sql
+from tokenbook.usage.query import QUARTER_MS
+
+QUARTERS_PER_TOTAL = 2  # Half hours serve nearly every time zone.
+_SMALL = ("digest", "copy", "parser", "logged", "single", "quarter", "band")
+_TEXTS = (*sql.PUSHER, *sql.LABELS)
+# A plan made while the tables are empty must still be right when they are large.
+_SETTINGS = """
+    SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+    SET enable_sort = off SET work_mem = '64MB'
+"""
+
+
+def _columns(names: Sequence[str], cost: str = "numeric") -> str:
+    """The widest first, which leaves no padding."""
+    kinds = dict.fromkeys(_SMALL, "integer") | dict.fromkeys(_TEXTS, 'text COLLATE "C"') | {"cost": cost}
+    ordered = sorted(names, key=lambda name: (name in _TEXTS, name in _SMALL))
+    return ", ".join(f"{name} {kinds.get(name, 'bigint')} NOT NULL" for name in ordered)
+
+
+def tables(s: str) -> list[str]:
+    """`s` is the quoted name of the schema."""
+    sighting = _columns((*sql.NUMBERS, "sequence", "quarter", *_TEXTS), cost="bigint")
+    bodies = {
+        "team": "version integer PRIMARY KEY",
+        "people": "person text PRIMARY KEY CHECK (length(person) BETWEEN 1 AND 64), login name NOT NULL",
+        "machines": """
+            person text, machine text CHECK (length(machine) BETWEEN 1 AND 64), ledger text,
+            sequence bigint NOT NULL, seen bigint NOT NULL, PRIMARY KEY (person, machine, ledger)
+        """,
+        "sightings": f"""
+            {sighting}, contested boolean NOT NULL DEFAULT false, -- Whether its key has other sightings.
+            PRIMARY KEY (key, digest), CONSTRAINT sound CHECK ({sql.IS_SOUND})
+        """,
+        "sums": _columns((*sql.SUM_KEYS, *sql.MEASURES)),
+        "totals": _columns((*sql.TOTAL_KEYS, *sql.MEASURES)),
+    }
+    indexes = {
+        "sightings_by_time": "sightings (quarter, person)",
+        "sightings_contested": "sightings (quarter, person) WHERE contested",
+        "sums_by_time": "sums (quarter, person)",
+        "totals_by_time": "totals (quarter)",
+    }
+    return [
+        *(f"CREATE TABLE {s}.tokenbook_{name} ({body})" for name, body in bodies.items()),
+        *(f"CREATE INDEX tokenbook_{name} ON {s}.tokenbook_{on}" for name, on in indexes.items()),
+        f"INSERT INTO {s}.tokenbook_team VALUES ({sql.VERSION})",
+        f"""CREATE VIEW {s}.tokenbook_events AS SELECT * FROM (
+            SELECT {sql.EVENT} FROM {s}.tokenbook_sightings WHERE NOT contested
+            UNION ALL {sql.resolved(f"SELECT * FROM {s}.tokenbook_sightings WHERE contested")}
+        ) AS judged WHERE {sql.IS_COUNTED}""",
+    ]
+
+
+def summing(s: str, bands: Sequence[int]) -> list[str]:
+    """The functions, and all sums made again. Pushes wait meanwhile."""
+    return [
+        f"UPDATE {s}.tokenbook_team SET version = version",
+        _settle(s, bands),
+        _push(s),
+        f"REVOKE ALL ON FUNCTION {s}.tokenbook_settle, {s}.tokenbook_push FROM PUBLIC",
+        f"DELETE FROM {s}.tokenbook_sums",
+        _insert_sums(s, f"SELECT * FROM {s}.tokenbook_events", bands),
+        f"DELETE FROM {s}.tokenbook_totals",
+        _insert_totals(s, "true"),
+    ]
+
+
+def _insert_sums(s: str, events: str, bands: Sequence[int]) -> str:
+    return f"""
+        INSERT INTO {s}.tokenbook_sums ({", ".join((*sql.SUM_KEYS, *sql.MEASURES))})
+        {sql.folded(f"({sql.as_sums(events, bands)}) AS ones", sql.SUM_KEYS)}
+    """
+
+
+def _insert_totals(s: str, condition: str) -> str:
+    others = ", ".join((*sql.TOTAL_KEYS[1:], *sql.MEASURES))
+    sums = f"""
+        SELECT quarter - quarter % {QUARTERS_PER_TOTAL} AS quarter, {others}
+        FROM {s}.tokenbook_sums WHERE {condition}
+    """
+    totals = sql.folded(f"({sums}) AS sums", sql.TOTAL_KEYS)
+    return f"INSERT INTO {s}.tokenbook_totals (quarter, {others}) {totals}"
+
+
+def _settle(s: str, bands: Sequence[int]) -> str:
+    """Makes the sums again for some cells. A cell is one person's quarter hour."""
+
+    def held(columns: str, condition: str) -> str:
+        return f"""
+            SELECT one.* FROM unnest(quarters, people) AS cell (q, p), LATERAL (
+                SELECT {columns} FROM {s}.tokenbook_sightings
+                WHERE quarter = q AND person = p AND {condition} OFFSET 0
+            ) AS one
+        """
+
+    rivals = f"SELECT * FROM {s}.tokenbook_sightings WHERE key = ANY (ARRAY({held('key', 'contested')}))"
+    events = f"""
+        {held(sql.EVENT, "NOT contested")} UNION ALL
+        SELECT * FROM ({sql.resolved(rivals)}) AS won
+        WHERE ((quarter, person) IN (SELECT * FROM unnest(quarters, people))) IS TRUE -- Always hashed.
+    """
+    return f"""
+        CREATE OR REPLACE FUNCTION {s}.tokenbook_settle(quarters integer[], people text[]) RETURNS void
+        LANGUAGE plpgsql {_SETTINGS} SET enable_hashjoin = off SET enable_mergejoin = off AS $body$
+        DECLARE spans integer[] := ARRAY(
+            SELECT DISTINCT q - q % {QUARTERS_PER_TOTAL} + step
+            FROM unnest(quarters) AS q, generate_series(0, {QUARTERS_PER_TOTAL - 1}) AS step
+        );
+        BEGIN
+            DELETE FROM {s}.tokenbook_sums USING unnest(quarters, people) AS cell (q, p)
+                WHERE quarter = q AND person = p;
+            {_insert_sums(s, events, bands)};
+            DELETE FROM {s}.tokenbook_totals WHERE quarter = ANY (spans);
+            {_insert_totals(s, "quarter = ANY (spans)")};
+        END $body$
+    """
+
+
+def _push(s: str) -> str:
+    """Runs with its owner's rights, so that a pusher needs none on any table."""
+    columns = (*sql.NUMBERS, "label")
+    labels = ", ".join(f"value->>{at} AS {name}" for at, name in enumerate(sql.LABELS))
+    given = ", ".join((*sql.NUMBERS, *sql.LABELS))
+    insert = f"""
+        WITH labels AS MATERIALIZED (
+            SELECT place - 1 AS label, {labels}
+            FROM jsonb_array_elements(given_labels) WITH ORDINALITY AS texts (value, place)
+        )
+        INSERT INTO {s}.tokenbook_sightings AS old ({given}, quarter, sequence, person, machine)
+        SELECT {given}, at / {QUARTER_MS}, given_sequence, given_person, given_machine
+        FROM (SELECT {", ".join(f"unnest(given_{name}) AS {name}" for name in columns)}) AS numbers
+        FULL JOIN labels USING (label) -- Never a nested loop.
+    """
+    return f"""
+        CREATE OR REPLACE FUNCTION {s}.tokenbook_push(
+            given_version integer, given_person text, given_machine text, given_ledger text,
+            given_sequence bigint DEFAULT 0, given_labels jsonb DEFAULT NULL,
+            {", ".join(f"given_{name} bigint[] DEFAULT NULL" for name in columns)}
+        ) RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER {_SETTINGS} AS $body$
+        DECLARE reached bigint; known bigint[]; disputed bigint[]; quarters integer[]; people text[];
+        BEGIN
+            IF given_version IS DISTINCT FROM {sql.VERSION} THEN
+                RAISE 'it was set up by another tokenbook (schema {sql.VERSION}; this one has %)',
+                    given_version;
+            END IF;
+            IF given_key IS NOT NULL THEN
+                UPDATE {s}.tokenbook_team SET version = version; -- One batch at a time.
+            END IF;
+            INSERT INTO {s}.tokenbook_people VALUES (given_person, session_user) ON CONFLICT DO NOTHING;
+            IF session_user <> (SELECT login FROM {s}.tokenbook_people WHERE person = given_person) THEN
+                RAISE 'the name "%" belongs to another database user. Choose another with --as.',
+                    given_person;
+            END IF;
+            INSERT INTO {s}.tokenbook_machines AS old VALUES (
+                given_person, given_machine, given_ledger, given_sequence, extract(epoch FROM now()) * 1000
+            ) ON CONFLICT (person, machine, ledger) DO UPDATE
+                SET sequence = greatest(old.sequence, excluded.sequence), seen = excluded.seen
+                RETURNING sequence INTO reached;
+            IF given_key IS NULL THEN
+                RETURN reached;
+            END IF;
+
+            known := ARRAY(SELECT DISTINCT key FROM {s}.tokenbook_sightings WHERE key = ANY (given_key));
+            {insert} WHERE key NOT IN (SELECT unnest(known));
+            IF known <> '{{}}' THEN -- Apart, because ON CONFLICT slows every row.
+                {insert} WHERE (key IN (SELECT unnest(known))) IS TRUE
+                ON CONFLICT (key, digest) DO UPDATE SET sequence = excluded.sequence, ended = excluded.ended
+                    WHERE old.person = excluded.person;
+            END IF;
+
+            disputed := ARRAY(
+                SELECT key FROM {s}.tokenbook_sightings WHERE key = ANY (known)
+                GROUP BY key HAVING count(*) > 1
+            );
+            UPDATE {s}.tokenbook_sightings SET contested = true WHERE key = ANY (disputed) AND NOT contested;
+            SELECT array_agg(quarter), array_agg(person) INTO quarters, people FROM (
+                SELECT DISTINCT at / {QUARTER_MS} AS quarter, given_person AS person
+                FROM unnest(given_at) AS at
+                UNION SELECT quarter, person FROM {s}.tokenbook_sightings WHERE key = ANY (disputed)
+            ) AS cells;
+            PERFORM {s}.tokenbook_settle(quarters, people);
+            RETURN reached;
+        END $body$
+    """
