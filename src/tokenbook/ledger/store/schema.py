@@ -28,7 +28,8 @@ TOOL_SUMS = """(
     PRIMARY KEY (tool, source, machine, directory, segment, session, branch, subagent, model, first)
 ) WITHOUT ROWID"""
 
-_FIRST_TABLES = f"""
+# Released, so this text never changes: a change to the tables is a new migration.
+_FIRST_TABLES = """
 CREATE TABLE bands (above INTEGER PRIMARY KEY);
 
 CREATE TABLE files (
@@ -66,7 +67,16 @@ CREATE TABLE keys (key INTEGER PRIMARY KEY, segment INTEGER NOT NULL);
 CREATE TABLE repeated_keys (key INTEGER, segment INTEGER, PRIMARY KEY (key, segment)) WITHOUT ROWID;
 CREATE TABLE overlaps (segment INTEGER, other INTEGER, PRIMARY KEY (segment, other)) WITHOUT ROWID;
 
-CREATE TABLE rollup ({ROLLUP_COLUMNS});
+CREATE TABLE rollup (
+    segment INTEGER NOT NULL, source TEXT NOT NULL, machine TEXT NOT NULL, quarter INTEGER NOT NULL,
+    session TEXT NOT NULL, directory TEXT NOT NULL, branch TEXT NOT NULL, subagent TEXT NOT NULL,
+    model TEXT NOT NULL, provider TEXT NOT NULL, tier TEXT NOT NULL, logged INTEGER NOT NULL,
+    band INTEGER NOT NULL, prompt INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
+    events INTEGER NOT NULL, input INTEGER NOT NULL, cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL, output INTEGER NOT NULL, reasoning INTEGER NOT NULL,
+    cache_write_1h INTEGER NOT NULL,
+    dollars INTEGER NOT NULL, picodollars INTEGER NOT NULL -- One column would overflow at $9 million.
+);
 CREATE INDEX rollup_by_segment ON rollup (segment);
 CREATE INDEX rollup_by_quarter ON rollup (quarter);
 
@@ -86,7 +96,12 @@ CREATE TRIGGER sum_changed AFTER UPDATE ON rollup
 CREATE TRIGGER sum_removed AFTER DELETE ON rollup
     BEGIN INSERT OR IGNORE INTO stale_days VALUES (old.quarter / 96 * 96); END;
 
-CREATE TABLE tool_sums {TOOL_SUMS};
+CREATE TABLE tool_sums (
+    tool TEXT, source TEXT, machine TEXT, directory TEXT, segment INTEGER, session TEXT, branch TEXT,
+    subagent TEXT, model TEXT, first INTEGER, calls INTEGER NOT NULL, errors INTEGER NOT NULL,
+    unknown INTEGER NOT NULL, timed INTEGER NOT NULL, milliseconds INTEGER NOT NULL, longest INTEGER NOT NULL,
+    PRIMARY KEY (tool, source, machine, directory, segment, session, branch, subagent, model, first)
+) WITHOUT ROWID;
 CREATE INDEX tool_sums_by_segment ON tool_sums (segment);
 -- The segments whose tool calls have been summed, as they were then. A family is named by one of them.
 CREATE TABLE tool_families (segment INTEGER PRIMARY KEY, family INTEGER NOT NULL, retired INTEGER NOT NULL);
@@ -128,7 +143,7 @@ CREATE TABLE import (        -- At most one row, about the ledger of llm-usage.
     matched_through INTEGER  -- The last segment that its events have been matched with.
 );
 
-PRAGMA application_id = {APPLICATION_ID}
+PRAGMA application_id = 1953194603
 """
 
 
