@@ -20,7 +20,7 @@ from tests.support.clickhouse import ClickHouse
 from tests.support.postgres import Postgres
 from tokenbook.pricing import Prices
 from tokenbook.team.databases import clickhouse_schema
-from tokenbook.team.databases.database import connect
+from tokenbook.team.databases.connecting import connect
 from tokenbook.usage.query import DAY_MS, QUARTER_MS
 
 _SESSION, _SESSIONS_A_DAY, _WORKING_DAYS = 200, 2, 250

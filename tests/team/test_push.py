@@ -16,7 +16,8 @@ from tests.support import postgres as postgres_support
 from tests.support.logs import reply
 from tests.team.fleet import Database, over_databases
 from tokenbook.team.databases import sql
-from tokenbook.team.databases.database import Batch, Pusher, connect
+from tokenbook.team.databases.connecting import connect
+from tokenbook.team.databases.database import Batch, Pusher
 
 START = datetime(2026, 3, 10, tzinfo=UTC)
 # Dies by SIGKILL as it begins its Nth statement that carries events.

@@ -9,7 +9,8 @@ from tokenbook.pricing import Prices
 from tokenbook.reports.engine.captured import with_calls
 from tokenbook.reports.engine.context import Books
 from tokenbook.settings import Settings
-from tokenbook.team.databases.database import NotSetUpError, connect
+from tokenbook.team.databases.connecting import connect
+from tokenbook.team.databases.database import NotSetUpError
 from tokenbook.team.databases.store import TeamStore
 
 T = TypeVar("T")

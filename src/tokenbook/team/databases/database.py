@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tokenbook.capture.errors import DatabaseError
-from tokenbook.capture.stores import is_postgres
 from tokenbook.team.databases.sql import VERSION
-from tokenbook.usage.errors import UsageError
 
 Row = tuple[Any, ...]
 WAIT_SECONDS = 600  # For one statement: a push may queue behind the first pushes of a whole team.
@@ -80,16 +78,3 @@ class TeamDatabase(ABC):
                 "It has not been changed. Upgrade tokenbook."
             )
         return True
-
-
-def connect(url: str) -> TeamDatabase:
-    url = url.strip()
-    if is_postgres(url):
-        from tokenbook.team.databases.postgres import Postgres
-
-        return Postgres(url)
-    if url.startswith(("clickhouse://", "clickhouses://")):
-        from tokenbook.team.databases.clickhouse import ClickHouse
-
-        return ClickHouse(url)
-    raise UsageError("The URL must start with postgresql://, clickhouse:// or, for TLS, clickhouses://.")

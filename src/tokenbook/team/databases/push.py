@@ -13,7 +13,8 @@ from tokenbook.capture.errors import DatabaseError
 from tokenbook.ledger import Scope
 from tokenbook.ledger.store.database import id_list, transaction
 from tokenbook.team import state
-from tokenbook.team.databases.database import Batch, NotSetUpError, Pusher, TeamDatabase, connect
+from tokenbook.team.databases.connecting import connect
+from tokenbook.team.databases.database import Batch, NotSetUpError, Pusher, TeamDatabase
 from tokenbook.team.own import Own, digest, log_name, with_own
 from tokenbook.usage.errors import UsageError
 
