@@ -68,3 +68,20 @@ def test_with_the_store_disabled_reports_parse_live_and_history_names_the_settin
     assert not home.store.exists()
     assert f"store.enabled = false in {file}. Remove that line" in cli.run("--history", status=1).err
     assert "TOKENBOOK_STORE=0. Unset" in cli.run("--history", status=1, env={"TOKENBOOK_STORE": "0"}).err
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://db/usage?Password=hunter2",
+        "postgresql://db/usage?sslpassword=x y'hunter2",
+        "postgresql://ana:x@ /hunter2@db/usage",
+        "host=db PASSWORD = hunter2",
+    ],
+)
+def test_a_password_is_masked_wherever_it_is_printed(cli, url):
+    shown = cli.run("config", "--json", env={"TOKENBOOK_CAPTURE_URL": url}).out
+    misplaced = cli.run("daily", url, status=2).err
+    assert "***" in shown
+    assert "***" in misplaced
+    assert "hunter2" not in shown + misplaced

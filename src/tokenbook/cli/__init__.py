@@ -57,10 +57,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             _discard_output()
             return 0
         except TokenbookError as error:
-            console.note(f"tokenbook: {console.without_passwords(str(error))}")
+            console.failure(error)
             return 2 if isinstance(error, UsageError) else 1
         except OSError as error:
-            console.note(f"tokenbook: {error}")
+            console.failure(error)
             _discard_output()
             return 1
     except KeyboardInterrupt:

@@ -1,7 +1,6 @@
 """`tokenbook config`."""
 
 import os
-import re
 import sys
 
 from tokenbook import settings
@@ -14,6 +13,7 @@ from tokenbook.render.terminal import to_terminal
 from tokenbook.reports.engine.context import SCHEMA
 from tokenbook.reports.engine.dates import configured_zone
 from tokenbook.reports.engine.tally import Row
+from tokenbook.usage.passwords import without_passwords
 
 
 def config(parser: Parser) -> Run:
@@ -27,7 +27,7 @@ def _run(arguments: Arguments) -> None:
     Prices(loaded.prices)  # So that a mistake in them is named here too.
     values = {
         **{
-            key: _without_secrets(value) if isinstance(value, str) else value
+            key: without_passwords(value) if isinstance(value, str) else value
             for key, value in loaded.values.items()
         },
         "reports.timezone": configured_zone(loaded).name,
@@ -46,12 +46,6 @@ def _run(arguments: Arguments) -> None:
     ]
     page = Page("Settings", loaded.file + ("" if exists else " (not there yet)"), [Table(columns, rows)])
     sys.stdout.write(to_terminal(page, console.screen()))
-
-
-def _without_secrets(value: str) -> str:
-    """A password can stand after a URL's user name or among its parameters, and can hold any character."""
-    value = re.sub(r"(://[^:/@]*:).*@", r"\1***@", value)
-    return re.sub(r"(?i)(password=).*", r"\1***", value)
 
 
 def _origin_style(row: Row) -> str:

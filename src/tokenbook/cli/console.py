@@ -29,11 +29,11 @@ def note(text: str) -> None:
     sys.stderr.write("".join(f"{plain(line)}\n" for line in text.split("\n")))
 
 
-def without_passwords(text: str) -> str:
+def failure(cause: object) -> None:
     """An error can quote a URL that was typed in the wrong place."""
-    import re
+    from tokenbook.usage.passwords import without_passwords
 
-    return re.sub(r"(://[^:/@\s]*:)(?!PASSWORD@).*(?=@)|(password=)[^\s'\"]*", r"\1\2***", text)
+    note(f"tokenbook: {without_passwords(str(cause))}")
 
 
 def screen(color: bool | None = None) -> Screen:

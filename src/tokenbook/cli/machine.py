@@ -138,7 +138,7 @@ def _show_export(exported: Exported) -> None:
 def _show_imports(results: Sequence[machines.Imported]) -> int:
     for result in results:
         if result.failure:
-            console.note(f"tokenbook: {console.without_passwords(result.failure)}")
+            console.failure(result.failure)
         elif result.events is not None:
             print(f"Imported {result.machine}: {plural(max(result.events, 0), 'new request')}.")
     if any(result.events is not None for result in results):

@@ -15,15 +15,6 @@ NO_COST: Final = 0
 AGENT_ESTIMATE: Final = 1  # The agent worked the cost out from its own price list.
 REPORTED: Final = 2  # The provider's own figure.
 
-# `project` is the repository's root folder, else the directory. `repository` is its remote as
-# `github.com/owner/name`, or "". `machine` is "" for this one.
-NAMES = (
-    "source", "provider", "model", "session", "directory", "project", "repository", "branch", "subagent",
-    "machine",
-)  # fmt: skip
-# In the order of a Sighting, a Slice and the stored sums.
-TOKEN_COUNTS = ("input", "cache_read", "cache_write", "output", "reasoning", "cache_write_1h")
-
 
 class Query(NamedTuple):
     start: int | None = None  # Inclusive, on a quarter hour.

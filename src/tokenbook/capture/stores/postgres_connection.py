@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from tokenbook.capture.errors import DatabaseError
+from tokenbook.usage.passwords import without_passwords
 
 try:
     import psycopg
@@ -62,9 +63,8 @@ def safe_error(url: str, error: Exception) -> DatabaseError:
     if any(re.search(r"[@/?\s]|%(?![0-9a-fA-F]{2})", password) for password in in_authority):
         # libpq splits such a password, and quotes its pieces as the host, the port or the database.
         reason = "could not connect; percent-encode any @ / ? % or space in the URL's user and password"
-    for password in filter(None, in_authority + _PASSWORD_OPTION.findall(url)):
-        reason = reason.replace(password, "***").replace(unquote(password), "***")
-    return DatabaseError(f"{describe(url)}: {reason}")
+    known = in_authority + _PASSWORD_OPTION.findall(url)
+    return DatabaseError(f"{describe(url)}: {without_passwords(reason, *known, *map(unquote, known))}")
 
 
 def connect(url: str, timeout: float = 5, statement_timeout: float | None = None) -> Connection:

@@ -15,8 +15,9 @@ from tokenbook.ledger.store.database import DamagedRowError, id_list
 from tokenbook.ledger.store.files import CUSTOM, State, StoredFile, states_of, stored_files
 from tokenbook.ledger.store.schema import ROLLUP_COLUMNS
 from tokenbook.sources.discovery import Search
+from tokenbook.usage.fields import NAMES
 from tokenbook.usage.money import DOLLAR
-from tokenbook.usage.query import NAMES, QUARTER_MS, Query, Slice, local_day_sql
+from tokenbook.usage.query import QUARTER_MS, Query, Slice, local_day_sql
 from tokenbook.usage.spelling import plural
 
 if TYPE_CHECKING:

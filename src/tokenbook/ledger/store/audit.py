@@ -12,8 +12,9 @@ from tokenbook.ledger.store import day_sums
 from tokenbook.ledger.store.database import id_list
 from tokenbook.ledger.store.resolver import Outcome, Resolver
 from tokenbook.ledger.store.rollup import summarize
+from tokenbook.usage.fields import COUNTS
 from tokenbook.usage.money import DOLLAR
-from tokenbook.usage.query import QUARTER_MS, TOKEN_COUNTS
+from tokenbook.usage.query import QUARTER_MS
 from tokenbook.usage.zstd import zstd
 
 _NAMES = ("session", "directory", "branch", "subagent", "model", "provider", "tier")
@@ -78,7 +79,7 @@ def _adding_up(db: sqlite3.Connection, condition: str) -> Iterator[int]:
     select = (
         f"SELECT {', '.join(_NAMES)}, source = ? AND machine = ? AND first >= ? AND last <= ?"
         f" AND first / {QUARTER_MS} = quarter AND last / {QUARTER_MS} = quarter AND logged IN (0, 1, 2),"
-        f" events, {', '.join(TOKEN_COUNTS)}, logged, picodollars, dollars FROM rollup WHERE segment = ?"
+        f" events, {', '.join(COUNTS)}, logged, picodollars, dollars FROM rollup WHERE segment = ?"
     )
     for id, blob, first, last, events, *owner in rows:
         plain = zstd.decompress(blob)
@@ -86,7 +87,7 @@ def _adding_up(db: sqlite3.Connection, condition: str) -> Iterator[int]:
         try:
             in_place, counted, *totals, logged, picodollars, dollars = map(sum, sums[len(_NAMES) :])
             records = _decode_costed(plain) if logged else _decode_counted(plain)
-            made = [sum(map(attrgetter(name), records)) for name in TOKEN_COUNTS]
+            made = [sum(map(attrgetter(name), records)) for name in COUNTS]
             cost = sum(map(attrgetter("cost"), records)) if logged else 0
             names = map(msgpack.encode, set().union(*sums[: len(_NAMES)]))
             stored = in_place, counted, totals, dollars * DOLLAR + picodollars

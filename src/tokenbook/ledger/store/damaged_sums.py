@@ -11,8 +11,8 @@ from tokenbook.ledger.store.files import CUSTOM
 from tokenbook.ledger.store.keys import remove_keys
 from tokenbook.ledger.store.resolver import Resolver
 from tokenbook.ledger.store.segments import describe, indexed_keys
+from tokenbook.usage.fields import COUNTS
 from tokenbook.usage.money import DOLLAR
-from tokenbook.usage.query import TOKEN_COUNTS
 from tokenbook.usage.records import Sighting
 from tokenbook.usage.times import milliseconds
 
@@ -55,16 +55,16 @@ def _subtract(db: sqlite3.Connection, segment: int, event: Sighting) -> None:
 
     One from before all of the segment's sums was never the segment's own.
     """
-    values = {name: getattr(event, name) for name in (*TOKEN_COUNTS, "model")}
+    values = {name: getattr(event, name) for name in (*COUNTS, "model")}
     values["dollars"], values["picodollars"] = divmod(event.cost, DOLLAR)
     row = db.execute(
         "SELECT rowid FROM rollup WHERE segment = :segment AND model = :model AND first <= :at"
-        f" AND {' AND '.join(f'{name} >= :{name}' for name in TOKEN_COUNTS[:3])}"
+        f" AND {' AND '.join(f'{name} >= :{name}' for name in COUNTS[:3])}"
         " ORDER BY last < :at, first DESC",
         {**values, "segment": segment, "at": milliseconds(event.at)},
     ).fetchone()
     if row:
-        lessened = ", ".join(f"{name} = max(0, {name} - :{name})" for name in TOKEN_COUNTS)
+        lessened = ", ".join(f"{name} = max(0, {name} - :{name})" for name in COUNTS)
         db.execute(
             f"UPDATE rollup SET events = events - 1, {lessened}, dollars = dollars - :dollars,"
             " picodollars = picodollars - :picodollars WHERE rowid = :row",

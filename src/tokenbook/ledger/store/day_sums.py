@@ -5,11 +5,12 @@ Triggers note each day whose rollup changes. While any is noted, reports use the
 
 import sqlite3
 
-from tokenbook.usage.query import DAY_QUARTERS, QUARTER_MS, TOKEN_COUNTS, Query
+from tokenbook.usage.fields import COUNTS
+from tokenbook.usage.query import DAY_QUARTERS, QUARTER_MS, Query
 
 _KEPT_APART = ("source", "machine", "model", "provider")
 _CLASS = "source, machine, model, provider, tier, logged, band"
-_ADDED = ("events", *TOKEN_COUNTS, "dollars", "picodollars")
+_ADDED = ("events", *COUNTS, "dollars", "picodollars")
 _COLUMNS = f"quarter, {_CLASS}, prompt, first, last, {', '.join(_ADDED)}"
 _ALL_DAYS = f"SELECT quarter / {DAY_QUARTERS} * {DAY_QUARTERS} AS quarter FROM rollup"
 _FAR = 2**40

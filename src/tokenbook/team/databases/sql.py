@@ -6,8 +6,8 @@ sums that those sightings touch are made again from them, so a repeat changes no
 
 from collections.abc import Iterable, Sequence
 
+from tokenbook.usage.fields import COUNTS
 from tokenbook.usage.money import DOLLAR
-from tokenbook.usage.query import TOKEN_COUNTS
 from tokenbook.usage.records import MAX_COUNT, MAX_DOLLARS
 from tokenbook.usage.times import LATEST_MS
 
@@ -19,25 +19,25 @@ RATE = ("model", "provider", "tier")
 LABELS = (*PLACE, *RATE)
 # `digest` tells apart the sightings of one key. `ended` is when the log ended, as of the push.
 NUMBERS = (
-    "key", "digest", "at", "copy", "ended", "revision", "parser", "logged", "single", "cost", *TOKEN_COUNTS,
+    "key", "digest", "at", "copy", "ended", "revision", "parser", "logged", "single", "cost", *COUNTS,
 )  # fmt: skip
 IS_SOUND = " AND ".join(
     [
         f"at BETWEEN 0 AND {LATEST_MS} AND logged BETWEEN 0 AND 2",
         f"cost BETWEEN 0 AND {MAX_DOLLARS * DOLLAR}",
-        *(f"{name} BETWEEN 0 AND {MAX_COUNT}" for name in TOKEN_COUNTS),
+        *(f"{name} BETWEEN 0 AND {MAX_COUNT}" for name in COUNTS),
     ]
 )
 
 _CLAIMED = ("quarter", "at", *PUSHER, *PLACE)
-_COUNTED = (*RATE, "logged", "single", "cost", *TOKEN_COUNTS)
+_COUNTED = (*RATE, "logged", "single", "cost", *COUNTS)
 EVENT = ", ".join((*_CLAIMED, *_COUNTED))
 
 # `sums` are by all that a report can ask for. `totals` are by what most reports ask for, so their number
 # does not grow with the team.
 SUM_KEYS = ("quarter", *PUSHER, *LABELS, "logged", "band")
 TOTAL_KEYS = ("quarter", "source", *RATE, "logged", "band")
-MEASURES = ("prompt", "first", "last", "events", *TOKEN_COUNTS, "cost")
+MEASURES = ("prompt", "first", "last", "events", *COUNTS, "cost")
 _FOLDS = {"prompt": "max", "first": "min", "last": "max"}
 
 _PROMPT = "input + cache_read + cache_write"
@@ -79,7 +79,7 @@ def as_sums(events: str, bands: Sequence[int]) -> str:
     return f"""
         SELECT {", ".join(SUM_KEYS[:-1])}, CASE WHEN single = 0 THEN -1 {steps} ELSE 0 END AS band,
             CASE WHEN single = 0 THEN 0 ELSE {_PROMPT} END AS prompt, at AS first, at AS last, 1 AS events,
-            {", ".join(TOKEN_COUNTS)}, cost
+            {", ".join(COUNTS)}, cost
         FROM ({events}) AS counted WHERE {IS_COUNTED}
     """
 

@@ -8,7 +8,8 @@ from tokenbook.pricing import Prices
 from tokenbook.team.databases import sql
 from tokenbook.team.databases.database import Row, TeamDatabase
 from tokenbook.usage.errors import TokenbookError
-from tokenbook.usage.query import DAY_MS, NAMES, QUARTER_MS, Query, Slice, local_day_sql
+from tokenbook.usage.fields import NAMES
+from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice, local_day_sql
 from tokenbook.usage.times import LATEST_MS
 
 _PRICED_BY = (*sql.RATE, "logged")
