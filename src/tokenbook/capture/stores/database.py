@@ -1,4 +1,4 @@
-"""The tables, and what both databases must do with them."""
+"""What both databases must do with the tables."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -20,33 +20,6 @@ ENDING_COLUMNS = {
 }  # fmt: skip
 SUM_COLUMNS = {name: "text" if name in TEXTS else "bigint" for name in ("quarters", *Sum._fields)}
 _SUM_KEY = ", ".join(("quarters", *KEYS))
-
-
-def schema(uuid: str, json: str, storage: str = "") -> dict[str, str]:
-    """By the name of what each statement makes. Additive: nothing that exists is changed."""
-    sums = ", ".join(f"{name} {kind} NOT NULL" for name, kind in SUM_COLUMNS.items())
-    tables = {
-        "tokenbook_calls": f"""
-            id {uuid} PRIMARY KEY, context_id {uuid} NOT NULL, parent_id {uuid}, kind text NOT NULL,
-            provider text, model text, operation text, started_us bigint NOT NULL, finished_us bigint,
-            state text NOT NULL DEFAULT 'pending', status integer, metrics {json}, job text, carried {json}
-        """,
-        "tokenbook_call_sums": f"{sums}, PRIMARY KEY ({_SUM_KEY})",
-        "tokenbook_coverage": "id integer PRIMARY KEY, began_us bigint NOT NULL",
-    }
-    indexes = {
-        "tokenbook_calls_by_time": "(started_us)",
-        # Not `state = 'pending'`: PostgreSQL would then be free to scan this index to finalize one row.
-        "tokenbook_calls_unfinished": "(started_us) WHERE finished_us IS NULL",
-        "tokenbook_calls_by_job": "(job) WHERE job IS NOT NULL",
-    }
-    made = {name: f"CREATE TABLE IF NOT EXISTS {name} ({body}) {storage}" for name, body in tables.items()}
-    for name, on in indexes.items():
-        made[name] = f"CREATE INDEX IF NOT EXISTS {name} ON tokenbook_calls {on}"
-    return made
-
-
-MARK_COVERAGE = "INSERT INTO tokenbook_coverage VALUES (1, ?) ON CONFLICT DO NOTHING"
 
 
 def add_to_sums(least: str, greatest: str) -> str:
@@ -76,7 +49,10 @@ class Database(ABC):
 
     @abstractmethod
     def snapshot(self) -> AbstractContextManager[Execute | None]:
-        """A read-only, repeatable-read transaction. Gives None if no recorder has made the tables."""
+        """A read-only, repeatable-read transaction. Gives None if no recorder has made the tables.
+
+        Only a writable database is upgraded, so what is read may be of any version up to this release's.
+        """
 
     @abstractmethod
     def close(self) -> None: ...

@@ -1,25 +1,25 @@
 """Calls in PostgreSQL, which any number of machines can share."""
 
 import os
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TypeVar
 
 from msgspec.json import encode
 
+from tokenbook.capture.errors import DatabaseError
 from tokenbook.capture.stores.database import (
     CALL_COLUMNS,
     ENDING_COLUMNS,
-    MARK_COVERAGE,
     SUM_COLUMNS,
     Database,
     Execute,
     Row,
     add_to_sums,
-    schema,
 )
 from tokenbook.capture.stores.postgres_connection import connect, describe, safe_errors
+from tokenbook.capture.stores.schema import NOT_NEWER, VERSION, migrate, stored_version
 
 # isort: split
 import psycopg  # Last, because postgres_connection says what to do when it is missing.
@@ -33,7 +33,8 @@ def _rows(parameter: int, columns: Mapping[str, str]) -> str:
 
 
 _RESERVE = f"""
-    INSERT INTO tokenbook_calls ({", ".join(CALL_COLUMNS)}) {_rows(1, CALL_COLUMNS)} ON CONFLICT DO NOTHING
+    INSERT INTO tokenbook_calls ({", ".join(CALL_COLUMNS)}) {_rows(1, CALL_COLUMNS)}
+    WHERE {NOT_NEWER} ON CONFLICT DO NOTHING
 """
 # One statement is one round trip, and leaves no lock waiting on this process. Dividing by zero is how
 # it undoes itself when some ending's row is not pending.
@@ -43,7 +44,7 @@ _RESERVE_AND_FINALIZE = f"""
     ), finalized AS (
         UPDATE tokenbook_calls AS calls SET {", ".join(f"{name} = endings.{name}" for name in ENDING_COLUMNS)}
         FROM endings WHERE calls.id = ANY (ARRAY(SELECT id FROM endings))
-            AND calls.id = endings.id AND calls.state = 'pending' RETURNING 1
+            AND calls.id = endings.id AND calls.state = 'pending' AND {NOT_NEWER} RETURNING 1
     ), verdict AS MATERIALIZED (
         SELECT 1 / (count(*) = jsonb_array_length($2::jsonb))::integer AS all_pending FROM finalized
     ), added AS (
@@ -59,10 +60,10 @@ _WRITER_SETTINGS = """
     SET enable_mergejoin = off; SET jit = off; SET default_transaction_isolation = 'read committed'
 """
 _READER_SETTINGS = "SET jit = off; SET work_mem = '64MB'"
-_SCHEMA = schema(uuid="uuid", json="jsonb")
-_PRESENT = """
-    SELECT relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
-    WHERE relname = ANY (%s) AND nspname = ANY (current_schemas(false))
+# What an upgrade adds goes beside the tables, even if another schema comes first in this role's path.
+_BESIDE_THE_TABLES = """
+    SELECT set_config('search_path', relnamespace::regnamespace::text, true) FROM pg_class
+    WHERE oid = to_regclass('tokenbook_coverage')
 """
 _SCHEMA_LOCK = int.from_bytes(b"tokenboo")
 _REPORT_TIMEOUT = 60
@@ -85,7 +86,10 @@ class Postgres(Database):
             try:
                 cursor.execute(statement, values, prepare=True)
             except psycopg.errors.DivisionByZero:
+                self._version(cursor.connection)
                 return False
+            if not endings and cursor.rowcount < len(calls):
+                self._version(cursor.connection)
             return True
 
         return self._start(attempt)
@@ -97,10 +101,10 @@ class Postgres(Database):
 
         def execute(sql: str, values: Sequence[object]) -> list[Row]:
             with safe_errors(self._url):
-                return connection.execute(sql.replace("?", "%s"), values).fetchall()
+                return _execute(connection, sql, values)
 
         try:
-            yield execute if execute(_PRESENT, (["tokenbook_coverage"],)) else None
+            yield execute if stored_version(execute, "postgres", self.name) else None
         finally:
             with suppress(psycopg.Error):  # The next use replaces a connection that has broken.
                 connection.rollback()
@@ -133,15 +137,29 @@ class Postgres(Database):
         self._cursor, self._pid = psycopg.RawCursor(connection), os.getpid()
         connection.execute(_WRITER_SETTINGS if self._writable else _READER_SETTINGS)
         # Looking first lets a role that may not create tables use the ones that exist.
-        if self._writable and _missing(connection, list(_SCHEMA)):
-            with connection.transaction():
-                connection.execute("SELECT pg_advisory_xact_lock(%s)", (_SCHEMA_LOCK,))
-                for name in _missing(connection, list(_SCHEMA)):
-                    connection.execute(_SCHEMA[name])
-                connection.execute(MARK_COVERAGE.replace("?", "%s"), (time.time_ns() // 1000,))
+        if self._writable and (version := self._version(connection)) < VERSION:
+            self._upgrade(connection, version)
         return self._cursor
 
+    def _version(self, connection: psycopg.Connection) -> int:
+        """Raises if it is newer than this release's."""
+        return stored_version(partial(_execute, connection), "postgres", self.name)
 
-def _missing(connection: psycopg.Connection, names: list[str]) -> list[str]:
-    present = connection.execute(_PRESENT, (names,)).fetchall()
-    return [name for name in names if (name,) not in present]
+    def _upgrade(self, connection: psycopg.Connection, version: int) -> None:
+        try:
+            with connection.transaction():
+                connection.execute("SELECT pg_advisory_xact_lock(%s)", (_SCHEMA_LOCK,))
+                connection.execute(_BESIDE_THE_TABLES)
+                migrate(partial(_execute, connection), "postgres", self.name)
+        except psycopg.errors.InsufficientPrivilege:
+            if not version:
+                raise
+            raise DatabaseError(
+                f"{self.name} has schema {version}, and this role may not upgrade it to {VERSION}. "
+                "It has not been changed. Open it once with tokenbook.Recorder(URL) as the tables' owner."
+            ) from None
+
+
+def _execute(connection: psycopg.Connection, sql: str, values: Sequence[object]) -> list[Row]:
+    cursor = connection.execute(sql.replace("?", "%s"), values) if values else connection.execute(sql)
+    return cursor.fetchall() if cursor.description else []

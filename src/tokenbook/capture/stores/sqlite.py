@@ -3,7 +3,6 @@
 import os
 import sqlite3
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -15,28 +14,29 @@ from tokenbook.capture.errors import DatabaseError
 from tokenbook.capture.stores.database import (
     CALL_COLUMNS,
     ENDING_COLUMNS,
-    MARK_COVERAGE,
     Database,
     Execute,
     Row,
     add_to_sums,
-    schema,
 )
+from tokenbook.capture.stores.schema import NOT_NEWER, VERSION, migrate, stored_version
+from tokenbook.usage.folders import read_only_uri
 
 if sys.platform != "win32":
     import fcntl
 
 
-_RESERVE = f"INSERT OR IGNORE INTO tokenbook_calls ({', '.join(CALL_COLUMNS)}) VALUES {{}}"
+_RESERVE = f"""
+    INSERT OR IGNORE INTO tokenbook_calls ({", ".join(CALL_COLUMNS)})
+    SELECT * FROM (VALUES {{}}) WHERE {NOT_NEWER}
+"""
 _FINALIZE = f"""
     UPDATE tokenbook_calls
     SET {", ".join(f"{name} = column{place}" for place, name in enumerate(ENDING_COLUMNS, 2))}
-    FROM (VALUES {{}}) WHERE id = column1 AND state = 'pending'
+    FROM (VALUES {{}}) WHERE id = column1 AND state = 'pending' AND {NOT_NEWER}
 """
 _ADD = f"INSERT INTO tokenbook_call_sums VALUES {{}} {add_to_sums('min', 'max')}"
 _MAX_ROWS = 64  # In one statement. Each number of rows makes a statement of its own, which is cached.
-_SCHEMA = schema(uuid="text", json="text", storage="WITHOUT ROWID")
-_PRESENT = "SELECT name FROM sqlite_master"
 
 
 class Sqlite(Database):
@@ -46,6 +46,7 @@ class Sqlite(Database):
         self._writable = writable
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
+        self._unlocked_at: int | None = None  # The file's time of change, if it is read without locks.
         self._turns: int | None = None
         self._in_use = RLock()
         with _registry:
@@ -58,10 +59,13 @@ class Sqlite(Database):
                 connection = self._connect()
                 if endings or len(calls) > _MAX_ROWS:
                     connection.execute("BEGIN IMMEDIATE")
-                _change(connection, _RESERVE, calls)
+                reserved = _change(connection, _RESERVE, calls)
                 if _change(connection, _FINALIZE, endings) < len(endings):
                     connection.rollback()
+                    self._version()
                     return False
+                if reserved < len(calls):
+                    self._version()
                 _change(connection, _ADD, sums)
                 connection.commit()
                 return True
@@ -81,10 +85,13 @@ class Sqlite(Database):
             except (sqlite3.Error, OSError) as error:
                 raise self._failure(error) from None
             try:
-                exists = self._connection and ("tokenbook_coverage",) in self._execute(_PRESENT, ())
-                yield self._execute if exists else None
+                yield self._execute if self._connection and self._version() else None
+                if self._unlocked_at is not None and self._unlocked_at != os.stat(self._path).st_mtime_ns:
+                    raise DatabaseError(f"{self.name}: changed while it was being read. Try again.")
             finally:
-                if self._connection:
+                if self._unlocked_at is not None:
+                    self._disconnect()
+                elif self._connection:
                     self._connection.rollback()
 
     def _execute(self, sql: str, values: Sequence[object]) -> list[Row]:
@@ -94,6 +101,14 @@ class Sqlite(Database):
             return self._connection.execute(sql, values).fetchall()
         except sqlite3.Error as error:
             raise self._failure(error) from None
+
+    def _version(self) -> int:
+        """Raises if it is newer than this release's."""
+        try:
+            return stored_version(self._execute, "sqlite", self.name)
+        except DatabaseError:
+            self._disconnect()
+            raise
 
     def close(self) -> None:
         self._disconnect()
@@ -122,19 +137,37 @@ class Sqlite(Database):
             # Only a new file is opened here: closing any descriptor drops the locks that SQLite holds.
             with suppress(FileExistsError):
                 os.close(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
-        self._inode = os.stat(self._path).st_ino
+        status = os.stat(self._path)
+        self._inode = status.st_ino
+        is_unlocked = not self._writable and _is_idle_and_read_only(self._path)
+        self._unlocked_at = status.st_mtime_ns if is_unlocked else None
         connection = self._connection = sqlite3.connect(
-            self._path,
+            f"{read_only_uri(self._path)}&immutable=1" if is_unlocked else self._path,
+            uri=is_unlocked,
             timeout=self._timeout,
             isolation_level=None,
             check_same_thread=False,
             cached_statements=4 * _MAX_ROWS,
         )
         if self._writable:
-            _prepare(connection)
+            self._prepare(connection)
         else:
             connection.execute("PRAGMA query_only = ON")
         return connection
+
+    def _prepare(self, connection: sqlite3.Connection) -> None:
+        version = self._version()  # First, because the journal mode is a change to the file.
+        # On macOS only fullfsync reaches the disk.
+        for setting in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"):
+            connection.execute(f"PRAGMA {setting}")
+        if version < VERSION:
+            connection.execute("BEGIN IMMEDIATE")
+            try:
+                migrate(self._execute, "sqlite", self.name)
+            except DatabaseError:
+                self._disconnect()
+                raise
+            connection.execute("COMMIT")
 
     def _disconnect(self) -> None:
         with self._in_use:
@@ -146,6 +179,15 @@ class Sqlite(Database):
         if self._turns is not None:
             os.close(self._turns)
             self._turns = None
+
+
+def _is_idle_and_read_only(path: str) -> bool:
+    """Locks need -wal and -shm files. Such a reader cannot make them, or would leave them read-only."""
+    path = os.path.realpath(path)
+    effective = os.access in os.supports_effective_ids
+    return not os.path.exists(f"{path}-wal") and not all(
+        os.access(each, os.W_OK, effective_ids=effective) for each in (path, os.path.dirname(path))
+    )
 
 
 @cache
@@ -160,18 +202,6 @@ def _change(connection: sqlite3.Connection, template: str, rows: Sequence[Row]) 
         some = rows[start : start + _MAX_ROWS]
         connection.execute(_statement(template, len(some), len(some[0])), list(chain.from_iterable(some)))
     return connection.total_changes - before
-
-
-def _prepare(connection: sqlite3.Connection) -> None:
-    # On macOS only fullfsync reaches the disk.
-    for setting in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"):
-        connection.execute(f"PRAGMA {setting}")
-    if not {name for (name,) in connection.execute(_PRESENT)}.issuperset(_SCHEMA):
-        connection.execute("BEGIN IMMEDIATE")
-        for statement in _SCHEMA.values():
-            connection.execute(statement)
-        connection.execute(MARK_COVERAGE, (time.time_ns() // 1000,))
-        connection.execute("COMMIT")
 
 
 # SQLite keeps a table of the file locks that its process holds. A child would inherit the table but not
