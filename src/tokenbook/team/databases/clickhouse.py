@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from msgspec import json
 
 from tokenbook.capture.errors import DatabaseError
-from tokenbook.team.databases import clickhouse_schema
+from tokenbook.team.databases import clickhouse_schema, sql
 from tokenbook.team.databases.database import (
     LOGIN_SECONDS,
     WAIT_SECONDS,
@@ -20,7 +20,9 @@ from tokenbook.team.databases.database import (
     Row,
     TeamDatabase,
 )
+from tokenbook.team.databases.migrations import MIGRATIONS
 from tokenbook.usage.errors import UsageError
+from tokenbook.usage.passwords import without_passwords
 
 try:
     import clickhouse_connect
@@ -82,20 +84,25 @@ class ClickHouse(TeamDatabase):
                 generic_args=options,
             )
 
-    def set_up(self, bands: Sequence[int], cluster: str | None = None) -> None:
+    def _set_up(self, bands: Sequence[int], cluster: str | None) -> None:
         if cluster and not re.fullmatch(r"[\w.-]+", cluster):
             raise UsageError(f"{cluster!r} is not the name of a cluster.")
-        if self.is_set_up() and self.has_table("tokenbook_cells_shard") != bool(cluster):
+        if (found := self.version()) and self.has_table("tokenbook_cells_shard") != bool(cluster):
             raise UsageError(f"{self.name} was set up {'without' if cluster else 'with'} --cluster.")
+        s, days, behind = clickhouse_schema.suffix(cluster), _DAYS_REBUILT_AT_ONCE, found < sql.VERSION
+        steps = (step.format(s=s) for migration in MIGRATIONS[found:] for step in migration.clickhouse)
         with self._safe_errors():
-            for statement in clickhouse_schema.statements(bands, cluster):
+            for statement in (*steps, *clickhouse_schema.generated(bands, cluster, behind)):
                 self._client.command(statement)
-            s, days = clickhouse_schema.suffix(cluster), _DAYS_REBUILT_AT_ONCE
             begun = self._now()  # So that a push made meanwhile replaces these sums.
             self._client.command(clickhouse_schema.find_contested(s))
             for (first,) in self.rows(f"SELECT DISTINCT intDiv(day, {days}) * {days} FROM tokenbook_keys{s}"):
                 for table, select in clickhouse_schema.rebuild(s, bands, first, first + days - 1).items():
                     self._client.command(f"INSERT INTO {table} SELECT {begun}, * FROM ({select})")
+            if behind:  # Last, so that an upgrade that is interrupted is begun again.
+                self._client.command(
+                    f"CREATE OR REPLACE VIEW tokenbook_team AS SELECT {sql.VERSION} AS version"
+                )
 
     def greet(self, pusher: Pusher) -> int:
         if not self.is_set_up():
@@ -151,6 +158,4 @@ class ClickHouse(TeamDatabase):
                 reason = said[1]
             elif cause := re.search(r"\[(?:Errno|WinError) -?\d+\] ([^'\"]+)", reason):
                 reason = cause[1]
-            if self._password:
-                reason = reason.replace(self._password, "***")
-            raise DatabaseError(f"{self.name}: {reason[:400]}") from None
+            raise DatabaseError(f"{self.name}: {without_passwords(reason, self._password)[:400]}") from None

@@ -1,4 +1,4 @@
-"""The tables in ClickHouse.
+"""What ClickHouse makes from the sightings, and the tables that a pusher inserts into.
 
 All sightings of a key lie on one shard, so each shard settles its own events and their sums add up.
 A pusher only inserts, into the STEPS in turn; materialized views do the work with their definer's rights.
@@ -28,24 +28,30 @@ _AS_DEFINER = "DEFINER = CURRENT_USER SQL SECURITY DEFINER"
 _SHARDED_BY = {"inbox": "key", "settle": "key", "add_up": "key", "machines": "cityHash64(person)"}
 
 
-def statements(bands: Sequence[int], cluster: str | None) -> Iterator[str]:
-    """For one server. In a cluster, its own tables end in `_shard`, behind Distributed ones."""
+def generated(bands: Sequence[int], cluster: str | None, migrated: bool) -> Iterator[str]:
+    """For one server. In a cluster, its own tables end in `_shard`, behind Distributed ones.
+
+    Pushes and reports go on meanwhile, so nothing is dropped, and each step leaves the sums right.
+    """
     s = suffix(cluster)
-    for name, body in _tables().items():
-        yield f"CREATE TABLE IF NOT EXISTS tokenbook_{name}{s} {body}"
-    jobs, views = _jobs(s, bands), _views(s)
-    for target, select in jobs.items():
-        view = f"tokenbook_to_{target}{s} TO tokenbook_{target}{s}"
-        yield f"CREATE MATERIALIZED VIEW IF NOT EXISTS {view} {_AS_DEFINER} AS {select}"
-    yield f"ALTER TABLE tokenbook_to_cells{s} MODIFY QUERY {jobs['cells']}"  # The bands may be new.
-    for name, select in views.items():
-        yield f"CREATE VIEW IF NOT EXISTS tokenbook_{name}{s} {_AS_DEFINER} AS {select}"
+    for name, (columns, engine) in _tables().items():
+        yield f"CREATE TABLE IF NOT EXISTS tokenbook_{name}{s} ({', '.join(columns)}) ENGINE {engine}"
+        if migrated:
+            additions = (f"ADD COLUMN IF NOT EXISTS {column}" for column in columns)
+            yield f"ALTER TABLE tokenbook_{name}{s} {', '.join(additions)}"
+    for target, select in _jobs(s, bands).items():
+        view, table = f"tokenbook_to_{target}{s}", f"tokenbook_{target}{s}"
+        yield f"CREATE MATERIALIZED VIEW IF NOT EXISTS {view} TO {table} {_AS_DEFINER} AS {select}"
+        if migrated or target == "cells":  # The bands may be new.
+            yield f"ALTER TABLE {view} MODIFY QUERY {select}"
+    create = "CREATE OR REPLACE {}" if migrated else "CREATE {} IF NOT EXISTS"
+    for name, select in (views := _views(s)).items():
+        yield f"{create.format('VIEW')} tokenbook_{name}{s} {_AS_DEFINER} AS {select}"
     for name in (*_SHARDED_BY, *views) if cluster else ():
         shard = f"tokenbook_{name}{s}"
         by = f", {_SHARDED_BY[name]}" if name in _SHARDED_BY else ""
         engine = f"Distributed('{cluster}', currentDatabase(), {shard}{by})"
-        yield f"CREATE TABLE IF NOT EXISTS tokenbook_{name} AS {shard} ENGINE {engine}"
-    yield f"CREATE VIEW IF NOT EXISTS tokenbook_team AS SELECT {sql.VERSION} AS version"
+        yield f"{create.format('TABLE')} tokenbook_{name} AS {shard} ENGINE {engine}"
 
 
 def suffix(cluster: str | None) -> str:
@@ -61,7 +67,7 @@ def find_contested(s: str) -> str:
 
 
 def rebuild(s: str, bands: Sequence[int], first: int, last: int) -> dict[str, str]:
-    """By table, one server's sums for the days from first to last, without `begun`."""
+    """By table and columns, one server's sums for the days from first to last, without `begun`."""
     within = f"day BETWEEN {first:d} AND {last:d}"
     cells = (
         f"SELECT day, person FROM tokenbook_sightings{s} WHERE {within}"
@@ -70,40 +76,28 @@ def rebuild(s: str, bands: Sequence[int], first: int, last: int) -> dict[str, st
     days = f"SELECT DISTINCT day FROM tokenbook_cells{s} WHERE {within}"
     contested = f"SELECT key FROM tokenbook_contested{s} WHERE {within}"
     return {
-        f"tokenbook_cells{s}": _cells(s, bands, cells, contested, f"tokenbook_contested{s}"),
-        f"tokenbook_days{s}": _days(s, days),
+        f"tokenbook_cells{s} (begun, day, person, {_each(_IN_CELL)})": _cells(
+            s, bands, cells, contested, f"tokenbook_contested{s}"
+        ),
+        f"tokenbook_days{s} (begun, day, {_each(_IN_DAY)})": _days(s, days),
     }
 
 
-def _tables() -> dict[str, str]:
+def _tables() -> dict[str, tuple[list[str], str]]:
+    """The columns and engine of each table that holds nothing of its own."""
     return {
-        "machines": """
-            (person String, machine String, ledger String,
-            sequence SimpleAggregateFunction(max, Int64), seen SimpleAggregateFunction(max, Int64))
-            ENGINE AggregatingMergeTree ORDER BY (person, machine, ledger)
-        """,
-        "inbox": f"({_columns(INBOX)}, CONSTRAINT sound CHECK {sql.IS_SOUND}) ENGINE Null",
-        "settle": "(key Int64, begun Int64) ENGINE Null",
-        "add_up": "(key Int64, begun Int64) ENGINE Null",
-        "sightings": f"""
-            ({_columns((*INBOX, "day", "quarter"))}) ENGINE ReplacingMergeTree(sequence)
-            ORDER BY (day, person, key, digest) SETTINGS index_granularity = 2048
-        """,
-        "keys": f"""
-            ({_columns(("key", "digest", "day", "person"))}) ENGINE ReplacingMergeTree
-            ORDER BY (key, digest, day, person) SETTINGS index_granularity = 1024
-        """,
-        "contested": f"""
-            ({_columns(("key", "day", "person"))}) ENGINE ReplacingMergeTree ORDER BY (key, day, person)
-        """,
-        "cells": f"""
-            ({_columns(("begun", "day", "person"))}, {_arrays(_IN_CELL)}) ENGINE ReplacingMergeTree(begun)
-            ORDER BY (day, person) SETTINGS index_granularity = 256
-        """,
-        "days": f"""
-            ({_columns(("begun", "day"))}, {_arrays(_IN_DAY)}) ENGINE ReplacingMergeTree(begun)
-            ORDER BY day SETTINGS index_granularity = 8
-        """,
+        "inbox": (_columns(INBOX), "Null"),
+        "settle": (_columns(("key", "begun")), "Null"),
+        "add_up": (_columns(("key", "begun")), "Null"),
+        "contested": (_columns(("key", "day", "person")), "ReplacingMergeTree ORDER BY (key, day, person)"),
+        "cells": (
+            _columns(("begun", "day", "person")) + _arrays(_IN_CELL),
+            "ReplacingMergeTree(begun) ORDER BY (day, person) SETTINGS index_granularity = 256",
+        ),
+        "days": (
+            _columns(("begun", "day")) + _arrays(_IN_DAY),
+            "ReplacingMergeTree(begun) ORDER BY day SETTINGS index_granularity = 8",
+        ),
     }
 
 
@@ -119,9 +113,11 @@ def _jobs(s: str, bands: Sequence[int]) -> dict[str, str]:
     contested = _contested(
         s, f"key IN (SELECT key FROM tokenbook_sightings{s} WHERE (day, person) IN ({cells}))"
     )
+    # Not a constraint, which a Null table cannot change for a new counter.
+    sound = f"{inbox} WHERE NOT throwIf(NOT ({sql.IS_SOUND}), 'A count or a time is not sound')"
     return {
-        "keys": f"SELECT key, digest, {day}, person FROM {inbox}",
-        "sightings": f"SELECT *, {day}, {quarter} FROM {inbox}",
+        "keys": f"SELECT key, digest, {day}, person FROM {sound}",
+        "sightings": f"SELECT {', '.join(INBOX)}, {day}, {quarter} FROM {sound}",
         "cells": _triggered(settle, _cells(s, bands, cells, contested, f"tokenbook_keys{s}")),
         "days": _triggered(add_up, _days(s, touched("day", add_up))),
     }
@@ -137,13 +133,26 @@ def _views(s: str) -> dict[str, str]:
     }
 
 
-def _columns(names: Sequence[str]) -> str:
-    return ", ".join(f"{name} {_TYPES.get(name, 'Int64')}" for name in names)
+def _columns(names: Sequence[str]) -> list[str]:
+    return [f"{name} {_TYPES.get(name, 'Int64')}" for name in names]
 
 
-def _arrays(names: Sequence[str]) -> str:
-    types = _TYPES | {"cost": "Int128"}
-    return ", ".join(f"each_{name} Array({types.get(name, 'Int64')})" for name in names)
+def _arrays(names: Sequence[str]) -> list[str]:
+    """A row's arrays must be of one length, also in rows that are older than a column."""
+    first, *others = names
+    types = {name: _TYPES.get(name, "Int64") for name in names} | {"cost": "Int128"}
+    return [
+        f"each_{first} Array({types[first]})",
+        *(
+            f"each_{name} Array({types[name]})"
+            f" DEFAULT arrayWithConstant(length(each_{first}), defaultValueOfTypeName('{types[name]}'))"
+            for name in others
+        ),
+    ]
+
+
+def _each(names: Sequence[str]) -> str:
+    return ", ".join(f"each_{name}" for name in names)
 
 
 def _packed(names: Sequence[str]) -> str:
@@ -184,7 +193,7 @@ def _cells(s: str, bands: Sequence[int], cells: str, contested: str, homes: str)
     events = _events(s, f"(day, person) IN ({cells})", contested, homes)
     sums = sql.folded(f"({sql.as_sums(events, bands)})", sql.SUM_KEYS, WIDE_COST)
     return f"""
-        SELECT day, person, {", ".join(f"each_{name}" for name in _IN_CELL)}
+        SELECT day, person, {_each(_IN_CELL)}
         FROM ({cells}) AS touched LEFT JOIN (
             SELECT toInt32(intDiv(quarter, {DAY_QUARTERS})) AS day, person, {_packed(_IN_CELL)}
             FROM ({sums}) GROUP BY day, person
@@ -195,7 +204,7 @@ def _cells(s: str, bands: Sequence[int], cells: str, contested: str, homes: str)
 def _days(s: str, days: str) -> str:
     sums = f"(SELECT day, {_unpacked(f'tokenbook_cells{s}', _IN_DAY)} WHERE day IN ({days}))"
     return f"""
-        SELECT day, {", ".join(f"each_{name}" for name in _IN_DAY)}
+        SELECT day, {_each(_IN_DAY)}
         FROM ({days}) AS touched LEFT JOIN (
             SELECT day, {_packed(_IN_DAY)} FROM ({sql.folded(sums, ("day", *sql.TOTAL_KEYS))}) GROUP BY day
         ) AS packed USING (day)

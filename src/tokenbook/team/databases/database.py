@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from tokenbook.capture.errors import DatabaseError
 from tokenbook.team.databases.sql import VERSION
+from tokenbook.usage.errors import TokenbookError
 
 Row = tuple[Any, ...]
 WAIT_SECONDS = 600  # For one statement: a push may queue behind the first pushes of a whole team.
@@ -26,14 +27,18 @@ class Batch(NamedTuple):
 
 
 class NotSetUpError(DatabaseError):
-    def __init__(self, database: str) -> None:
-        super().__init__(
-            f"{database} has no tokenbook tables. Its owner makes them with: tokenbook push URL --setup"
+    """The database has no tables, or those of an older `version`."""
+
+    def __init__(self, database: str, version: int = 0) -> None:
+        older = f"was set up by an older tokenbook (schema {version}; this one has {VERSION})"
+        state = (
+            f"{older}. Its owner upgrades it" if version else "has no tokenbook tables. Its owner makes them"
         )
+        super().__init__(f"{database} {state} with: tokenbook push URL --setup")
 
 
 class TeamDatabase(ABC):
-    """Raises DatabaseError, whose message never holds a password."""
+    """No error that it raises holds a password."""
 
     name: str  # Fit to print.
     quarters_per_total: int
@@ -44,8 +49,7 @@ class TeamDatabase(ABC):
     wide_cost: str
 
     @abstractmethod
-    def set_up(self, bands: Sequence[int], cluster: str | None = None) -> None:
-        """Makes what is missing, and makes all sums again for these price bands. Safe to repeat."""
+    def _set_up(self, bands: Sequence[int], cluster: str | None) -> None: ...
 
     @abstractmethod
     def greet(self, pusher: Pusher) -> int:
@@ -68,13 +72,31 @@ class TeamDatabase(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def set_up(self, bands: Sequence[int], cluster: str | None = None) -> None:
+        """Makes or upgrades the tables, and makes all sums again for these price bands. Safe to repeat."""
+        found = self.version()
+        try:
+            self._set_up(bands, cluster)
+        except TokenbookError as refusal:
+            if 0 < found < VERSION:
+                raise TokenbookError(f"{NotSetUpError(self.name, found)}\n{refusal}") from None
+            raise
+
     def is_set_up(self) -> bool:
-        """Raises for tables that this release must leave alone."""
-        if not self.has_table("tokenbook_team"):
-            return False
-        if (found := self.rows("SELECT max(version) FROM tokenbook_team")[0][0]) != VERSION:
+        """Raises for tables of another version."""
+        if 0 < (found := self.version()) < VERSION:
+            raise NotSetUpError(self.name, found)
+        return bool(found)
+
+    def version(self) -> int:
+        """0 without tables. Raises for tables that this release must leave alone."""
+        found = self._stored_version() if self.has_table("tokenbook_team") else 0
+        if found > VERSION:
             raise DatabaseError(
                 f"{self.name} was set up by another tokenbook (schema {found}; this one has {VERSION}). "
                 "It has not been changed. Upgrade tokenbook."
             )
-        return True
+        return found
+
+    def _stored_version(self) -> int:
+        return int(self.rows("SELECT coalesce(max(version), 0) FROM tokenbook_team")[0][0])

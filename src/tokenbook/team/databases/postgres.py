@@ -16,12 +16,29 @@ from tokenbook.team.databases.database import (
     Row,
     TeamDatabase,
 )
+from tokenbook.team.databases.migrations import MIGRATIONS
 from tokenbook.usage.errors import UsageError
 
 _SETUP_LOCK = int.from_bytes(b"tkbkteam")
 _SETTINGS = "SET jit = off; SET work_mem = '64MB'; SET default_transaction_isolation = 'read committed'"
 _GREET = "SELECT tokenbook_push(%s::integer, %s, %s, %s"
 _SEND = f"{_GREET}, %s, %s::jsonb{', %s::bigint[]' * (len(sql.NUMBERS) + 1)})"
+_HOME = """
+    SELECT quote_ident(schemaname), quote_ident(tableowner),
+        has_table_privilege(quote_ident(schemaname) || '.tokenbook_team', 'SELECT')
+    FROM pg_tables WHERE tablename = 'tokenbook_team' AND schemaname = ANY (current_schemas(false))
+    ORDER BY array_position(current_schemas(false), schemaname)
+"""
+_DEMANDED = """
+    SELECT coalesce(max(substring(prosrc, 'given_version IS DISTINCT FROM ([0-9]+)')::integer), 0)
+    FROM pg_proc WHERE proname = 'tokenbook_push' AND pronamespace = to_regnamespace(%s)
+"""
+_SHOWN = "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attnum > 0 ORDER BY attnum"
+_PUSHERS = """
+    SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+        || CASE WHEN is_grantable THEN ' WITH GRANT OPTION' ELSE '' END
+    FROM pg_proc, aclexplode(proacl) WHERE pg_proc.oid = to_regproc(%s)
+"""
 
 
 class Postgres(TeamDatabase):
@@ -39,20 +56,41 @@ class Postgres(TeamDatabase):
         with safe_errors(url):
             self._connection.execute(_SETTINGS)
 
-    def set_up(self, bands: Sequence[int], cluster: str | None = None) -> None:
+    def _set_up(self, bands: Sequence[int], cluster: str | None) -> None:
         if cluster:
             raise UsageError("--cluster is for ClickHouse.")
-        connection = self._connection
-        with safe_errors(self._url), connection.transaction():
-            connection.execute("SELECT pg_advisory_xact_lock(%s)", (_SETUP_LOCK,))
-            if not (schema := self.rows("SELECT quote_ident(current_schema())")[0][0]):
+        run = self._connection.execute
+        with safe_errors(self._url), self._connection.transaction():
+            run("SELECT pg_advisory_xact_lock(%s)", (_SETUP_LOCK,))
+            if found := self.version():
+                s, owner, _ = self.rows(_HOME)[0]
+                run(f"UPDATE {s}.tokenbook_team SET version = version")  # Pushes wait from here on.
+                if found < sql.VERSION:
+                    # Pushers act as the function's owner, who must not change to a superuser.
+                    run(f"SET LOCAL ROLE {owner}")
+            elif not (s := self.rows("SELECT quote_ident(current_schema())")[0][0]):
                 raise DatabaseError(f"{self.name}: no schema on this user's search_path exists")
-            tables = () if self.is_set_up() else postgres_schema.tables(schema)
-            for statement in (*tables, *postgres_schema.summing(schema, bands)):
-                connection.execute(statement)
+            if found < sql.VERSION:
+                self._migrate(s, found)
+            for statement in postgres_schema.summing(s, bands):
+                run(statement)
+
+    def _migrate(self, s: str, found: int) -> None:
+        shown = [name for (name,) in self.rows(_SHOWN, (f"{s}.tokenbook_events",))]
+        pushers = [role for (role,) in self.rows(_PUSHERS, (f"{s}.tokenbook_push",))]
+        steps = (step.format(s=s) for migration in MIGRATIONS[found:] for step in migration.postgres)
+        for statement in (*steps, *postgres_schema.generated(s, shown, pushers)):
+            self._connection.execute(statement)
+
+    def _stored_version(self) -> int:
+        s, _, may_read = self.rows(_HOME)[0]
+        if may_read:
+            return super()._stored_version()
+        # A pusher may read no table, but anyone may see which version the function demands.
+        return int(self.rows(_DEMANDED, (s,))[0][0])
 
     def greet(self, pusher: Pusher) -> int:
-        if not self.has_table("tokenbook_team"):
+        if not self.is_set_up():
             raise NotSetUpError(self.name)
         return int(self.rows(f"{_GREET})", (sql.VERSION, *pusher))[0][0])
 

@@ -1,12 +1,15 @@
-"""The tables in PostgreSQL, and the one function that a pusher may call."""
+"""What PostgreSQL makes from the sightings, and the one function that a pusher may call.
 
-from collections.abc import Sequence
+`s` is the quoted name of the schema.
+"""
+
+from collections.abc import Iterator, Sequence
 
 from tokenbook.team.databases import sql
 from tokenbook.usage.query import QUARTER_MS
 
 QUARTERS_PER_TOTAL = 2  # Half hours serve nearly every time zone.
-_SMALL = ("digest", "copy", "parser", "logged", "single", "quarter", "band")
+_SMALL = ("logged", "quarter", "band")
 _TEXTS = (*sql.PUSHER, *sql.LABELS)
 # A plan made while the tables are empty must still be right when they are large.
 _SETTINGS = """
@@ -15,59 +18,55 @@ _SETTINGS = """
 """
 
 
-def _columns(names: Sequence[str], cost: str = "numeric") -> str:
-    """The widest first, which leaves no padding."""
-    kinds = dict.fromkeys(_SMALL, "integer") | dict.fromkeys(_TEXTS, 'text COLLATE "C"') | {"cost": cost}
-    ordered = sorted(names, key=lambda name: (name in _TEXTS, name in _SMALL))
-    return ", ".join(f"{name} {kinds.get(name, 'bigint')} NOT NULL" for name in ordered)
+def generated(s: str, shown: Sequence[str], pushers: Sequence[str]) -> Iterator[str]:
+    """After a migration. Tables and the view only gain columns, so grants and a team's own views stay.
 
-
-def tables(s: str) -> list[str]:
-    """`s` is the quoted name of the schema."""
-    sighting = _columns((*sql.NUMBERS, "sequence", "quarter", *_TEXTS), cost="bigint")
-    bodies = {
-        "team": "version integer PRIMARY KEY",
-        "people": "person text PRIMARY KEY CHECK (length(person) BETWEEN 1 AND 64), login name NOT NULL",
-        "machines": """
-            person text, machine text CHECK (length(machine) BETWEEN 1 AND 64), ledger text,
-            sequence bigint NOT NULL, seen bigint NOT NULL, PRIMARY KEY (person, machine, ledger)
-        """,
-        "sightings": f"""
-            {sighting}, contested boolean NOT NULL DEFAULT false, -- Whether its key has other sightings.
-            PRIMARY KEY (key, digest), CONSTRAINT sound CHECK ({sql.IS_SOUND})
-        """,
-        "sums": _columns((*sql.SUM_KEYS, *sql.MEASURES)),
-        "totals": _columns((*sql.TOTAL_KEYS, *sql.MEASURES)),
-    }
-    indexes = {
-        "sightings_by_time": "sightings (quarter, person)",
-        "sightings_contested": "sightings (quarter, person) WHERE contested",
-        "sums_by_time": "sums (quarter, person)",
-        "totals_by_time": "totals (quarter)",
-    }
-    return [
-        *(f"CREATE TABLE {s}.tokenbook_{name} ({body})" for name, body in bodies.items()),
-        *(f"CREATE INDEX tokenbook_{name} ON {s}.tokenbook_{on}" for name, on in indexes.items()),
-        f"INSERT INTO {s}.tokenbook_team VALUES ({sql.VERSION})",
-        f"""CREATE VIEW {s}.tokenbook_events AS SELECT * FROM (
+    `shown` is the columns that the view has so far, and `pushers` who may call the function.
+    """
+    yield f"UPDATE {s}.tokenbook_team SET version = {sql.VERSION}"
+    yield f"""
+        ALTER TABLE {s}.tokenbook_sightings
+        DROP CONSTRAINT IF EXISTS sound, ADD CONSTRAINT sound CHECK ({sql.IS_SOUND})
+    """
+    for name, keys, index in ("sums", sql.SUM_KEYS, "quarter, person"), ("totals", sql.TOTAL_KEYS, "quarter"):
+        table = f"{s}.tokenbook_{name}"
+        columns = (f"ADD IF NOT EXISTS {column}" for column in _columns((*keys, *sql.MEASURES)))
+        yield f"CREATE TABLE IF NOT EXISTS {table} ()"
+        yield f"DELETE FROM {table}"
+        yield f"ALTER TABLE {table} {', '.join(columns)}"
+        yield f"CREATE INDEX IF NOT EXISTS tokenbook_{name}_by_time ON {table} ({index})"
+    yield f"""
+        CREATE OR REPLACE VIEW {s}.tokenbook_events AS
+        SELECT {", ".join(dict.fromkeys((*shown, *sql.EVENT_COLUMNS)))} FROM (
             SELECT {sql.EVENT} FROM {s}.tokenbook_sightings WHERE NOT contested
             UNION ALL {sql.resolved(f"SELECT * FROM {s}.tokenbook_sightings WHERE contested")}
-        ) AS judged WHERE {sql.IS_COUNTED}""",
-    ]
+        ) AS judged WHERE {sql.IS_COUNTED}
+    """
+    # It has an argument for each counter, and one with other arguments would be a second function.
+    yield f"DROP FUNCTION IF EXISTS {s}.tokenbook_push"
+    yield _push(s)
+    yield f"REVOKE ALL ON FUNCTION {s}.tokenbook_push FROM PUBLIC"
+    for role in pushers:
+        yield f"GRANT EXECUTE ON FUNCTION {s}.tokenbook_push TO {role}"
 
 
 def summing(s: str, bands: Sequence[int]) -> list[str]:
-    """The functions, and all sums made again. Pushes wait meanwhile."""
+    """The function that keeps the sums, and all of them made again."""
     return [
-        f"UPDATE {s}.tokenbook_team SET version = version",
         _settle(s, bands),
-        _push(s),
-        f"REVOKE ALL ON FUNCTION {s}.tokenbook_settle, {s}.tokenbook_push FROM PUBLIC",
+        f"REVOKE ALL ON FUNCTION {s}.tokenbook_settle FROM PUBLIC",
         f"DELETE FROM {s}.tokenbook_sums",
         _insert_sums(s, f"SELECT * FROM {s}.tokenbook_events", bands),
         f"DELETE FROM {s}.tokenbook_totals",
         _insert_totals(s, "true"),
     ]
+
+
+def _columns(names: Sequence[str]) -> list[str]:
+    """The widest first, which leaves no padding."""
+    kinds = dict.fromkeys(_SMALL, "integer") | dict.fromkeys(_TEXTS, 'text COLLATE "C"') | {"cost": "numeric"}
+    ordered = sorted(names, key=lambda name: (name in _TEXTS, name in _SMALL))
+    return [f"{name} {kinds.get(name, 'bigint')} NOT NULL" for name in ordered]
 
 
 def _insert_sums(s: str, events: str, bands: Sequence[int]) -> str:
@@ -122,7 +121,10 @@ def _settle(s: str, bands: Sequence[int]) -> str:
 
 
 def _push(s: str) -> str:
-    """Runs with its owner's rights, so that a pusher needs none on any table."""
+    """Runs with its owner's rights, so that a pusher needs none on any table.
+
+    Pushers of every release find the version by the words of its first test.
+    """
     columns = (*sql.NUMBERS, "label")
     labels = ", ".join(f"value->>{at} AS {name}" for at, name in enumerate(sql.LABELS))
     given = ", ".join((*sql.NUMBERS, *sql.LABELS))
@@ -137,7 +139,7 @@ def _push(s: str) -> str:
         FULL JOIN labels USING (label) -- Never a nested loop.
     """
     return f"""
-        CREATE OR REPLACE FUNCTION {s}.tokenbook_push(
+        CREATE FUNCTION {s}.tokenbook_push(
             given_version integer, given_person text, given_machine text, given_ledger text,
             given_sequence bigint DEFAULT 0, given_labels jsonb DEFAULT NULL,
             {", ".join(f"given_{name} bigint[] DEFAULT NULL" for name in columns)}
@@ -145,8 +147,8 @@ def _push(s: str) -> str:
         DECLARE reached bigint; known bigint[]; disputed bigint[]; quarters integer[]; people text[];
         BEGIN
             IF given_version IS DISTINCT FROM {sql.VERSION} THEN
-                RAISE 'it was set up by another tokenbook (schema {sql.VERSION}; this one has %)',
-                    given_version;
+                RAISE 'it was set up by another tokenbook (schema {sql.VERSION}; this one has %). '
+                    'It has not been changed. Upgrade tokenbook.', given_version;
             END IF;
             IF given_key IS NOT NULL THEN
                 UPDATE {s}.tokenbook_team SET version = version; -- One batch at a time.

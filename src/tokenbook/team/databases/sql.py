@@ -6,16 +6,18 @@ sums that those sightings touch are made again from them, so a repeat changes no
 
 from collections.abc import Iterable, Sequence
 
-from tokenbook.usage.fields import COUNTS
+from tokenbook.team.databases.migrations import MIGRATIONS
+from tokenbook.usage.fields import COUNTS, FOLDER, LOG, ORIGIN, PRICED_BY, held_by
 from tokenbook.usage.money import DOLLAR
 from tokenbook.usage.records import MAX_COUNT, MAX_DOLLARS
 from tokenbook.usage.times import LATEST_MS
 
-VERSION = 1
+VERSION = len(MIGRATIONS)
 
 PUSHER = ("person", "machine")
-PLACE = ("source", "session", "project", "repository", "branch", "subagent")
-RATE = ("model", "provider", "tier")
+# Folders within a project do not travel.
+PLACE = tuple(name for name in held_by(LOG, ORIGIN, FOLDER) if name not in (*PUSHER, "directory"))
+RATE = PRICED_BY
 LABELS = (*PLACE, *RATE)
 # `digest` tells apart the sightings of one key. `ended` is when the log ended, as of the push.
 NUMBERS = (
@@ -31,7 +33,8 @@ IS_SOUND = " AND ".join(
 
 _CLAIMED = ("quarter", "at", *PUSHER, *PLACE)
 _COUNTED = (*RATE, "logged", "single", "cost", *COUNTS)
-EVENT = ", ".join((*_CLAIMED, *_COUNTED))
+EVENT_COLUMNS = (*_CLAIMED, *_COUNTED)
+EVENT = ", ".join(EVENT_COLUMNS)
 
 # `sums` are by all that a report can ask for. `totals` are by what most reports ask for, so their number
 # does not grow with the team.
@@ -51,8 +54,9 @@ def resolved(sightings: str) -> str:
     """
     rank = (
         "revision", "parser", f"{_PROMPT} + output", "reasoning", "cache_write_1h", "logged", "NOT retired",
-        "cost", "tier", "model", "provider", "single", "input", "cache_read", "cache_write",
+        "cost", "tier", "model", "provider", "single", *COUNTS,
     )  # fmt: skip
+    best_first = ", ".join(f"{part} DESC" for part in dict.fromkeys(rank))
     return f"""
         SELECT {", ".join((*_CLAIMED, *(f"best_{name} AS {name}" for name in _COUNTED)))} FROM (
             SELECT {", ".join((*_CLAIMED, *(f"first_value({n}) OVER best AS best_{n}" for n in _COUNTED)))},
@@ -68,7 +72,7 @@ def resolved(sightings: str) -> str:
                     SELECT *, sequence < max(sequence) OVER own AS retired, max(parser) OVER own AS newest
                     FROM ({sightings}) AS seen WINDOW own AS (PARTITION BY key, person, machine)
                 ) AS aged WHERE parser = newest
-            ) AS named WINDOW best AS (PARTITION BY key ORDER BY {", ".join(f"{part} DESC" for part in rank)})
+            ) AS named WINDOW best AS (PARTITION BY key ORDER BY {best_first})
         ) AS judged WHERE claim = 1
     """
 

@@ -8,7 +8,7 @@ from tokenbook.pricing import Prices
 from tokenbook.team.databases import sql
 from tokenbook.team.databases.database import Row, TeamDatabase
 from tokenbook.usage.errors import TokenbookError
-from tokenbook.usage.fields import NAMES
+from tokenbook.usage.fields import NAMES, TEAM, held_by
 from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice, local_day_sql
 from tokenbook.usage.times import LATEST_MS
 
@@ -117,6 +117,6 @@ def _are_in_totals(names: Sequence[str]) -> bool:
 
 
 def _column(name: str) -> str:
-    if name not in (*NAMES, "person", "quarter"):
+    if name not in (*NAMES, *held_by(TEAM), "quarter"):
         raise ValueError(f"usage cannot be grouped or filtered by {name!r}")
     return "project" if name == "directory" else name  # Folders within a project do not travel.

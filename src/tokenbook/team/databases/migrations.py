@@ -1,0 +1,71 @@
+"""The tables that hold a team's data, as a list of migrations. The version is the number of them applied.
+
+A released migration never changes. Whatever can be made again from the sightings (functions, views, sums)
+is not here: it follows from the columns in `sql`, and gains what it lacks after any migration.
+
+A new column has a default, because a push that began before the upgrade does not name it.
+"""
+
+from typing import NamedTuple
+
+
+class Migration(NamedTuple):
+    postgres: tuple[str, ...]  # `{s}` is the schema.
+    # `{s}` is the ending of a shard's tables. There is no transaction, so each must be safe to repeat.
+    clickhouse: tuple[str, ...]
+
+
+_FIRST = Migration(
+    postgres=(
+        "CREATE TABLE {s}.tokenbook_team (version integer PRIMARY KEY)",
+        "INSERT INTO {s}.tokenbook_team VALUES (1)",
+        """CREATE TABLE {s}.tokenbook_people (
+            person text PRIMARY KEY CHECK (length(person) BETWEEN 1 AND 64), login name NOT NULL
+        )""",
+        """CREATE TABLE {s}.tokenbook_machines (
+            person text, machine text CHECK (length(machine) BETWEEN 1 AND 64), ledger text,
+            sequence bigint NOT NULL, seen bigint NOT NULL, PRIMARY KEY (person, machine, ledger)
+        )""",
+        """CREATE TABLE {s}.tokenbook_sightings (
+            key bigint NOT NULL, at bigint NOT NULL, ended bigint NOT NULL, revision bigint NOT NULL,
+            cost bigint NOT NULL, input bigint NOT NULL, cache_read bigint NOT NULL,
+            cache_write bigint NOT NULL, output bigint NOT NULL, reasoning bigint NOT NULL,
+            cache_write_1h bigint NOT NULL, sequence bigint NOT NULL,
+            digest integer NOT NULL, copy integer NOT NULL, parser integer NOT NULL, logged integer NOT NULL,
+            single integer NOT NULL, quarter integer NOT NULL,
+            person text COLLATE "C" NOT NULL, machine text COLLATE "C" NOT NULL,
+            source text COLLATE "C" NOT NULL, session text COLLATE "C" NOT NULL,
+            project text COLLATE "C" NOT NULL, repository text COLLATE "C" NOT NULL,
+            branch text COLLATE "C" NOT NULL, subagent text COLLATE "C" NOT NULL,
+            model text COLLATE "C" NOT NULL, provider text COLLATE "C" NOT NULL,
+            tier text COLLATE "C" NOT NULL,
+            contested boolean NOT NULL DEFAULT false, -- Whether its key has other sightings.
+            PRIMARY KEY (key, digest)
+        )""",
+        "CREATE INDEX tokenbook_sightings_by_time ON {s}.tokenbook_sightings (quarter, person)",
+        """CREATE INDEX tokenbook_sightings_contested ON {s}.tokenbook_sightings (quarter, person)
+            WHERE contested""",
+    ),
+    clickhouse=(
+        """CREATE TABLE IF NOT EXISTS tokenbook_machines{s} (
+            person String, machine String, ledger String,
+            sequence SimpleAggregateFunction(max, Int64), seen SimpleAggregateFunction(max, Int64)
+        ) ENGINE AggregatingMergeTree ORDER BY (person, machine, ledger)""",
+        """CREATE TABLE IF NOT EXISTS tokenbook_sightings{s} (
+            key Int64, digest Int32, at Int64, copy Int8, ended Int64, revision Int64, parser Int32,
+            logged Int8, single Int8, cost Int64, input Int64, cache_read Int64, cache_write Int64,
+            output Int64, reasoning Int64, cache_write_1h Int64,
+            source LowCardinality(String), session LowCardinality(String), project LowCardinality(String),
+            repository LowCardinality(String), branch LowCardinality(String), subagent LowCardinality(String),
+            model LowCardinality(String), provider LowCardinality(String), tier LowCardinality(String),
+            person LowCardinality(String), machine LowCardinality(String),
+            sequence Int64, day Int32, quarter Int32
+        ) ENGINE ReplacingMergeTree(sequence) ORDER BY (day, person, key, digest)
+        SETTINGS index_granularity = 2048""",
+        """CREATE TABLE IF NOT EXISTS tokenbook_keys{s} (
+            key Int64, digest Int32, day Int32, person LowCardinality(String)
+        ) ENGINE ReplacingMergeTree ORDER BY (key, digest, day, person) SETTINGS index_granularity = 1024""",
+    ),
+)
+
+MIGRATIONS = (_FIRST,)
