@@ -8,7 +8,8 @@ import time
 import pytest
 
 from tests.support.logs import reply
-from tokenbook.cli import COMMANDS, console
+from tokenbook.cli import console
+from tokenbook.cli.commands import COMMANDS
 
 
 @pytest.mark.parametrize(

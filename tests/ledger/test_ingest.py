@@ -64,7 +64,7 @@ def test_a_warm_run_imports_no_parser_and_no_price_library(home, cli):
 
     imports = cli.process("monthly", "--json", env={"PYTHONPROFILEIMPORTTIME": 1}).err
     imported = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
-    assert "tokenbook.ledger.query.view" in imported
+    assert "tokenbook.ledger.query.snapshot" in imported
     assert imported.isdisjoint(
         {"msgspec", "genai_prices", "tokenbook.sources.agents.claude", "dataclasses", "pathlib"}
     )

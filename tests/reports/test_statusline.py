@@ -13,7 +13,7 @@ import tokenbook
 from tests.support.clock import on_the_day
 from tests.support.logs import ago, codex_response, codex_session, codex_token_count, codex_turn, reply
 from tests.support.store import sql
-from tokenbook.ledger.statusline import background, view
+from tokenbook.ledger.statusline import background, quick_look
 
 
 @pytest.fixture
@@ -168,7 +168,7 @@ def test_a_locked_ledger_loses_no_reading(home, cli, line):
 
 
 def test_a_long_backlog_is_left_to_the_background(home, line, searches, monkeypatch):
-    monkeypatch.setattr(view, "MOST_NEW_BYTES", 100)
+    monkeypatch.setattr(quick_look, "MOST_NEW_BYTES", 100)
     transcript = home.claude_log("session-1.jsonl", request("11:00"))
     assert line(handed(transcript, cost={"total_cost_usd": 1.4})) == "session $1.40 · today ?"
     assert line() == "today ?"

@@ -102,7 +102,8 @@ def _sync(arguments: Arguments) -> int:
 
 def _list(arguments: Arguments) -> int:
     from tokenbook.render.pages.machines import machines as lay_out
-    from tokenbook.reports.engine.context import Books, Context
+    from tokenbook.reports.engine.books import Books
+    from tokenbook.reports.engine.context import Context
     from tokenbook.reports.engine.selection import Selection
     from tokenbook.reports.machines import machines as build
 

@@ -8,16 +8,14 @@ from typing import TypeVar
 
 from tokenbook.ledger.ingest.plan import sync
 from tokenbook.ledger.llm_usage.first_run import match_new_logs, move_in
-from tokenbook.ledger.query.view import View
+from tokenbook.ledger.query.snapshot import View
 from tokenbook.ledger.scope import Scope
-from tokenbook.ledger.store.database import DamagedRowError, LedgerError, connect
+from tokenbook.ledger.store.database import FAILURES, DamagedRowError, LedgerError, connect, reason
 from tokenbook.ledger.store.files import compare
 from tokenbook.sources.discovery import Search
 from tokenbook.usage.errors import TokenbookError
 
 Answer = TypeVar("Answer")
-
-FAILURES = (sqlite3.Error, LedgerError)
 
 
 def consult(scope: Scope, ask: Callable[[View], Answer], *, moving_in: bool = True) -> Answer:
@@ -40,11 +38,6 @@ def collect(scope: Scope) -> list[str]:
         return _answer(scope, search_all(scope), lambda view: view.unreadable, None, moving_in=True)
     except FAILURES as error:
         raise TokenbookError(f"The event store failed: {reason(error, scope.store or '')}") from error
-
-
-def reason(error: Exception, store: str) -> str:
-    """The error's text, naming the file if it does not yet."""
-    return str(error) if store in str(error) else f"{error} ({store})"
 
 
 def search_all(scope: Scope) -> dict[str, Search]:

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from tokenbook.reports.engine.context import Books, Context
+from tokenbook.reports.engine.books import Books
+from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.opening import Access, open_books
 from tokenbook.reports.engine.selection import Selection
 from tokenbook.reports.engine.tally import Report

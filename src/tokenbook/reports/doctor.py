@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from tokenbook import settings as settings_file
 from tokenbook.ledger import View, consult
 from tokenbook.ledger.llm_usage import first_run
+from tokenbook.ledger.llm_usage.state import is_imported, refusal_of
 from tokenbook.ledger.store.database import disk_bytes, schema_version
 from tokenbook.ledger.upkeep import health
 from tokenbook.ledger.upkeep.health import Checkup, Fault
@@ -65,7 +66,7 @@ def _report(view: View, settings: Settings, prices: Prices, checkup: Checkup) ->
             "age_days": (datetime.now(UTC).date() - prices.data_date).days,
             "unpriced_models": _unpriced(view, prices),
         },
-        "llm_usage": None if first_run.is_imported(view.db) else first_run.waiting_ledger(),
+        "llm_usage": None if is_imported(view.db) else first_run.waiting_ledger(),
     }
     return {**report, "advice": _advice(report, view, settings, checkup)}
 
@@ -148,5 +149,5 @@ def _advice(report: Report, view: View, settings: Settings, checkup: Checkup) ->
         is_next = view.scope.store == first_run.default_store()
         when = "The next report imports it." if is_next else "A report on the default store path imports it."
         waiting = f"The llm-usage ledger at {origin} has not been imported. {when}"
-        advice.append(first_run.refusal_of(view.db, origin) or waiting)
+        advice.append(refusal_of(view.db, origin) or waiting)
     return advice

@@ -6,11 +6,12 @@ from datetime import UTC
 from operator import itemgetter
 
 from tokenbook.ledger.query import detail
-from tokenbook.ledger.store.repair import require_sound
+from tokenbook.ledger.query.detail import require_sound
 from tokenbook.pricing import Charge
 from tokenbook.reports.catalog import notes_on
-from tokenbook.reports.engine.context import Books, Context
-from tokenbook.reports.engine.opening import APP, Access, open_books
+from tokenbook.reports.engine.books import APP, Books
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.opening import Access, open_books
 from tokenbook.reports.engine.selection import Selection
 from tokenbook.reports.engine.tally import Report, Row, Tally
 from tokenbook.reports.models import cost_mode

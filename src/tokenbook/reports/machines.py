@@ -1,10 +1,10 @@
 """Each machine, with when it was last heard from."""
 
+from tokenbook.ledger.store.notes import machine_name
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.tally import Report, Tally
 from tokenbook.team.databases.store import TeamStore
 from tokenbook.team.machines import last_seen
-from tokenbook.team.state import machine_name
 from tokenbook.usage.query import DAY_MS
 
 QUIET_DAYS = 7

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from tokenbook import settings as settings_file
-from tokenbook.ledger.access import FAILURES, reason
+from tokenbook.ledger.store.database import FAILURES, reason
 from tokenbook.ledger.upkeep.prune import RETIRED, Candidate, Selectors, prune
 from tokenbook.pricing import Prices
 from tokenbook.reports.engine.context import SCHEMA

@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from typing import BinaryIO, NamedTuple
 
 from tokenbook.ledger import Scope
+from tokenbook.ledger.store import notes
 from tokenbook.ledger.store.database import transaction
-from tokenbook.team import state
 from tokenbook.team.bundles.exporting import Exported, export_if_changed
 from tokenbook.team.bundles.header import SUFFIX, BundleError, Header, read_header
 from tokenbook.team.own import Own, with_own
@@ -38,7 +38,7 @@ def import_bundle(db: sqlite3.Connection, path: str, *, unless_known: bool = Fal
             raise BundleError("it is not a file")
         with open(path, "rb") as file:
             header = read_header(file)
-            is_own = (header.machine, header.ledger) == (state.machine_name(db), state.recall(db, "ledger"))
+            is_own = (header.machine, header.ledger) == (notes.machine_name(db), notes.recall(db, "ledger"))
             known = "SELECT 1 FROM bundles WHERE machine = ? AND ledger = ? AND exported = ?"
             if unless_known and (is_own or db.execute(known, header[:3]).fetchone()):
                 return Imported(path, header.machine, is_own=is_own)
@@ -79,7 +79,7 @@ def remove(db: sqlite3.Connection, machine: str, *, apply: bool) -> Held:
 
     with transaction(db):
         if machine not in (others := last_seen(db)):
-            if machine == state.machine_name(db):
+            if machine == notes.machine_name(db):
                 raise TokenbookError(
                     f"{machine} is this machine. To delete its history, see tokenbook prune."
                 )
@@ -117,7 +117,7 @@ def _apply(db: sqlite3.Connection, file: BinaryIO, header: Header, is_own: bool)
         db.execute(
             "INSERT INTO bundles VALUES (?1, ?2, ?3, ?4, 0) ON CONFLICT DO UPDATE"
             " SET exported = iif(removed, ?3, max(exported, ?3)), imported = ?4, removed = 0",
-            (*header[:3], state.now()),
+            (*header[:3], notes.now()),
         )
         return _events(db) - before
 

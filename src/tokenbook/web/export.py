@@ -12,7 +12,8 @@ from tokenbook.reports.dashboard.facts import Table
 from tokenbook.reports.dashboard.limits import windows
 from tokenbook.reports.dashboard.redaction import Redaction
 from tokenbook.reports.dashboard.tools import tools
-from tokenbook.reports.engine.context import Books, Context
+from tokenbook.reports.engine.books import Books
+from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
 from tokenbook.reports.engine.opening import Access, open_books
 from tokenbook.reports.engine.selection import Selection

@@ -7,10 +7,10 @@ from contextlib import ExitStack, suppress
 from functools import cache
 from threading import Thread
 
-from tokenbook.ledger.ingest.plan import Job, lacks_bands, stored_bands
 from tokenbook.ledger.ingest.pool import Result, results
 from tokenbook.ledger.scope import Scope
-from tokenbook.ledger.store.database import transaction
+from tokenbook.ledger.store.database import lacks_bands, stored_bands, transaction
+from tokenbook.ledger.store.files import Job
 from tokenbook.ledger.store.rebuild_sums import add_bands
 from tokenbook.ledger.store.writer import Writer
 from tokenbook.sources.source import Source

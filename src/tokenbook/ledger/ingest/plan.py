@@ -1,35 +1,14 @@
 """Decides which logs must be read. A run that finds none imports no parser and takes no lock."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
 
 from tokenbook.ledger.scope import Scope
-from tokenbook.ledger.store.database import id_list, transaction
-from tokenbook.ledger.store.files import CUSTOM, USUAL, StoredFile, compare, stored_files
+from tokenbook.ledger.store.database import id_list, lacks_bands, transaction
+from tokenbook.ledger.store.files import CUSTOM, USUAL, Job, StoredFile, compare, stored_files
 from tokenbook.sources.discovery import Search
 
-BYTES_PER_FILE = 2**16  # Opening and storing a file costs as much as reading this.
 _ROUNDS = 3
-
-
-class Job(NamedTuple):
-    """One log to read."""
-
-    source: str
-    path: str
-    root: str
-    found: str
-    size: int
-    fingerprint: str  # Taken before the read.
-    stored_fingerprint: str | None  # What the ledger must still hold when the result is written.
-    cursor: bytes | None
-    recalled: tuple[bytes, ...] = ()  # The cursors of the logs that its source recalls.
-    share: tuple[int, int] = (0, 1)  # Which of how many processes reads it.
-
-    @property
-    def effort(self) -> int:
-        return self.size + BYTES_PER_FILE
 
 
 def sync(
@@ -64,14 +43,6 @@ def sync(
             jobs, _ = _plan(db, stored_files(db), logs)
     db.execute("BEGIN")
     return compare(db, searches)[0], unread
-
-
-def stored_bands(db: sqlite3.Connection) -> list[int]:
-    return [above for (above,) in db.execute("SELECT above FROM bands ORDER BY above")]
-
-
-def lacks_bands(db: sqlite3.Connection, bands: Iterable[int]) -> bool:
-    return not set(bands) <= set(stored_bands(db))
 
 
 def _plan(

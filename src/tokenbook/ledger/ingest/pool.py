@@ -8,10 +8,10 @@ from contextlib import ExitStack, suppress
 
 from msgspec import msgpack
 
-from tokenbook.ledger.ingest.plan import Job
-from tokenbook.ledger.ingest.read_log import Findings, joined, read
+from tokenbook.ledger.ingest.read_log import joined, read
 from tokenbook.ledger.store.database import LedgerError
-from tokenbook.ledger.store.segments import Packed
+from tokenbook.ledger.store.files import Job
+from tokenbook.ledger.store.segments import Findings, Packed
 from tokenbook.sources.source import Source
 
 BYTES_PER_WORKER = 48 * 2**20  # A worker takes about as long to start as this takes to read.
@@ -121,7 +121,7 @@ def _start_workers(
     with suppress(OSError, pickle.PicklingError, AttributeError):  # Then this process reads it all.
         setup = pickle.dumps((tasks, readers, bands))
         for _ in range(count):
-            cleanup.callback(Worker(setup, waiting, lambda *answer: answers.put(answer)).stop)
+            cleanup.callback(Worker(serve, setup, waiting, lambda *answer: answers.put(answer)).stop)
 
     def next_answer() -> tuple[int, bytes | None]:
         with suppress(IndexError):

@@ -5,24 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from operator import attrgetter
 
-from msgspec import DecodeError, Struct, msgpack
+from msgspec import DecodeError, msgpack
 
-from tokenbook.ledger.ingest.plan import Job
-from tokenbook.ledger.store.segments import Packed, pack
+from tokenbook.ledger.store.files import Job
+from tokenbook.ledger.store.segments import Findings, Packed, pack
 from tokenbook.sources.jsonl import OUT_OF_RANGE
 from tokenbook.sources.log import WHOLE, Cursor, Log
 from tokenbook.sources.source import Source
 from tokenbook.usage.records import Record
-
-
-class Findings(Struct, array_like=True):
-    """What a read found, beside its segments. A stored part that is in neither set has changed or gone."""
-
-    kept: set[str] = set()  # Parts whose stored records stand.
-    replaced: set[str] = set()  # Parts that were read again although the log still holds all they held.
-    rejected: dict[str, int] = {}
-    cursor: bytes = b""
-    failure: str | None = None
 
 
 def read(job: Job, source: Source, bands: Sequence[int], findings: Findings) -> Iterator[Packed]:

@@ -15,20 +15,24 @@ from itertools import chain, repeat
 from threading import Thread
 from typing import BinaryIO, cast
 
-import tokenbook
-
 _PIPE_BYTES = 2**20
-_START = "import sys; sys.path[:] = sys.argv[1:]; from tokenbook.ledger.ingest.pool import serve; serve()"
+_START = "import sys; sys.path[:] = sys.argv[1:]; from {0.__module__} import {0.__name__} as main; main()"
 
 
 class Worker:
     """Takes task numbers from a shared queue, and delivers each with its answer: None if it failed."""
 
-    def __init__(self, setup: bytes, tasks: deque[int], deliver: Callable[[int, bytes | None], None]) -> None:
+    def __init__(
+        self,
+        main: Callable[[], None],
+        setup: bytes,
+        tasks: deque[int],
+        deliver: Callable[[int, bytes | None], None],
+    ) -> None:
         # `site` is skipped for speed; the path that it made for this process is handed over.
-        package_parent = os.path.dirname(tokenbook.__path__[0])
+        package_parent = __file__.rsplit(os.sep, __name__.count(".") + 1)[0]
         self._process = subprocess.Popen(
-            [sys.executable, "-S", "-P", "-c", _START, *sys.path, package_parent],
+            [sys.executable, "-S", "-P", "-c", _START.format(main), *sys.path, package_parent],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

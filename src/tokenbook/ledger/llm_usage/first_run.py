@@ -5,6 +5,7 @@ import sqlite3
 import sys
 from collections.abc import Sequence
 
+from tokenbook.ledger.llm_usage.state import is_imported, refusal_of
 from tokenbook.ledger.store.database import LedgerError
 from tokenbook.usage.folders import data_folder
 
@@ -56,27 +57,6 @@ def _imported_or_refused(db: sqlite3.Connection, origin: str) -> list[str] | Non
     if is_imported(db):
         return []
     return [refusal] if (refusal := refusal_of(db, origin)) else None
-
-
-def is_imported(db: sqlite3.Connection) -> bool:
-    return bool(db.execute("SELECT 1 FROM import WHERE refusal IS NULL").fetchone())
-
-
-def refusal_of(db: sqlite3.Connection, origin: str) -> str | None:
-    """Why that ledger was skipped, unless it has changed since."""
-    row = db.execute("SELECT refusal FROM import WHERE stamp = ?", (stamp_of(origin),)).fetchone()
-    return row[0] if row else None
-
-
-def stamp_of(database: str) -> str:
-    stamps = []
-    for path in (database, f"{database}-wal"):
-        try:
-            status = os.stat(path)
-        except OSError:
-            continue
-        stamps.append(f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}")
-    return " ".join(stamps)
 
 
 def match_new_logs(db: sqlite3.Connection) -> bool:

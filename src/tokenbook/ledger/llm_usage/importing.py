@@ -9,9 +9,9 @@ from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 from itertools import pairwise
 
-from tokenbook.ledger.llm_usage.first_run import is_imported, stamp_of
 from tokenbook.ledger.llm_usage.matching import PARSER, UNMATCHED
 from tokenbook.ledger.llm_usage.rows import Ledger, UnknownVersionError, counters
+from tokenbook.ledger.llm_usage.state import is_imported, stamp_of
 from tokenbook.ledger.store.database import connect_read_only, transaction
 from tokenbook.ledger.store.files import IMPORTED
 from tokenbook.ledger.store.rebuild_sums import add_bands

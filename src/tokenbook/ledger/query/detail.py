@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import NamedTuple, TypeVar
 
 from tokenbook.ledger.identity import Segment, record_claim
-from tokenbook.ledger.query.view import View
-from tokenbook.ledger.store.database import id_list
+from tokenbook.ledger.query.snapshot import View
+from tokenbook.ledger.store.database import DamagedRowError, id_list
 from tokenbook.ledger.store.resolver import Resolver
 from tokenbook.ledger.store.segments import describe, load_activity
 from tokenbook.usage.query import Query
@@ -124,6 +124,17 @@ def last_quota(view: View, query: Query) -> datetime | None:
         times = [quota.at for quota in load_activity(view.db, segment.id).quotas]
         latest = max(filter(None, [latest, *times]), default=None)
     return latest
+
+
+def require_sound(view: View, query: Query) -> None:
+    """For output that cannot be taken back: raises now if reading the query's records would later."""
+    from tokenbook.ledger.store.repair import unreadable_segments
+
+    select = "SELECT id FROM segments WHERE last >= coalesce(?, last) AND first <= coalesce(?, first)"
+    ids = {id for (id,) in view.db.execute(select, (query.start, query.end))}
+    ids.update(id for (id,) in view.db.execute(f"SELECT other FROM overlaps WHERE segment IN {id_list(ids)}"))
+    if unreadable_segments(view.db, ids - view.hidden):
+        raise DamagedRowError("a segment of the ledger is damaged")
 
 
 def families_of(view: View, segments: Iterable[int]) -> Iterator[list[Segment]]:

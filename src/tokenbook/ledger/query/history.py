@@ -10,7 +10,7 @@ from tokenbook.ledger.store.database import id_list
 from tokenbook.ledger.store.files import GIVEN, State, StoredFile
 
 if TYPE_CHECKING:
-    from tokenbook.ledger.query.view import View
+    from tokenbook.ledger.query.snapshot import View
     from tokenbook.usage.query import Query
 
 

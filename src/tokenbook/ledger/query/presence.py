@@ -1,6 +1,6 @@
 """When there is usage, without the cost of adding it up."""
 
-from tokenbook.ledger.query.view import View
+from tokenbook.ledger.query.snapshot import View
 from tokenbook.usage.query import Query
 
 

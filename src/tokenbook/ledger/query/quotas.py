@@ -10,9 +10,8 @@ from contextlib import suppress
 
 from msgspec import DecodeError, json
 
-from tokenbook.ledger.query.view import View
-from tokenbook.ledger.statusline.background import status_folder
-from tokenbook.ledger.store.database import transaction
+from tokenbook.ledger.query.snapshot import View
+from tokenbook.ledger.store.database import status_folder, transaction
 from tokenbook.ledger.store.files import GIVEN
 from tokenbook.ledger.store.segments import load_activity, pack
 from tokenbook.usage.query import Query

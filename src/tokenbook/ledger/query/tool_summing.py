@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 
 from tokenbook.ledger.identity import Segment
 from tokenbook.ledger.query.detail import calls_of, families_of, relatives
-from tokenbook.ledger.query.view import View
+from tokenbook.ledger.query.snapshot import View
 from tokenbook.ledger.store.database import LedgerError, connect, id_list, transaction
 from tokenbook.ledger.store.tool_families import forget_tool_sums
 from tokenbook.usage.query import QUARTER_MS, Query

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from tokenbook.ledger.query.view import View
+from tokenbook.ledger.query.snapshot import View
 from tokenbook.ledger.store.database import id_list
 from tokenbook.ledger.store.schema import TOOL_SUMS
 from tokenbook.ledger.store.tool_families import summed_with

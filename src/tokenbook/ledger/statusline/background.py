@@ -11,13 +11,11 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
+from tokenbook.ledger.store.database import status_folder
+
 _STARTED, _ENDED, _LOCK = "search-started", "search-ended", "search-lock"
 _APART_SECONDS = 20  # A log that can never be read must not start one at every redraw.
 _GIVEN_UP_SECONDS = 600  # A search is ended then. What it stored stays, and the next goes on from there.
-
-
-def status_folder(store: str) -> str:
-    return f"{store}-status"
 
 
 def seconds_since_search(store: str) -> float:

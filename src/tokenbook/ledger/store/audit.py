@@ -7,9 +7,8 @@ from operator import attrgetter
 
 from msgspec import DecodeError, Raw, Struct, json, msgpack
 
-from tokenbook.ledger.ingest.plan import stored_bands
 from tokenbook.ledger.store import day_sums
-from tokenbook.ledger.store.database import id_list
+from tokenbook.ledger.store.database import id_list, stored_bands
 from tokenbook.ledger.store.resolver import Outcome, Resolver
 from tokenbook.ledger.store.rollup import summarize
 from tokenbook.usage.fields import COUNTS

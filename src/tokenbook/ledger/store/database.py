@@ -25,6 +25,14 @@ class DamagedRowError(LedgerError):
     """A stored value is not what was written."""
 
 
+FAILURES = (sqlite3.Error, LedgerError)
+
+
+def reason(error: Exception, store: str) -> str:
+    """The error's text, naming the file if it does not yet."""
+    return str(error) if store in str(error) else f"{error} ({store})"
+
+
 def connect(
     path: str | None, *, wait: float | None = None, migrations: Sequence[Migration] = MIGRATIONS
 ) -> sqlite3.Connection:
@@ -93,6 +101,18 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
 def id_list(ids: Iterable[int]) -> str:
     """For `IN`, which takes far more literals than parameters."""
     return f"({','.join(map(str, ids))})"
+
+
+def stored_bands(db: sqlite3.Connection) -> list[int]:
+    return [above for (above,) in db.execute("SELECT above FROM bands ORDER BY above")]
+
+
+def lacks_bands(db: sqlite3.Connection, bands: Iterable[int]) -> bool:
+    return not set(bands) <= set(stored_bands(db))
+
+
+def status_folder(store: str) -> str:
+    return f"{store}-status"
 
 
 def disk_bytes(path: str) -> int:

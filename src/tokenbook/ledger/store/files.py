@@ -16,6 +16,8 @@ CUSTOM = "custom"  # Only ever found in a folder named on the command line.
 IMPORTED = "imported"  # Taken over from another program's ledger. Always history.
 GIVEN = "given"  # Not a log on this disk: another machine's, or readings handed to us. Always reported.
 
+BYTES_PER_FILE = 2**16  # Opening and storing a file costs as much as reading this.
+
 
 class StoredFile(NamedTuple):
     id: int
@@ -26,6 +28,25 @@ class StoredFile(NamedTuple):
     found: str
     fingerprint: str
     rejected: str | None
+
+
+class Job(NamedTuple):
+    """One log to read."""
+
+    source: str
+    path: str
+    root: str
+    found: str
+    size: int
+    fingerprint: str  # Taken before the read.
+    stored_fingerprint: str | None  # What the ledger must still hold when the result is written.
+    cursor: bytes | None
+    recalled: tuple[bytes, ...] = ()  # The cursors of the logs that its source recalls.
+    share: tuple[int, int] = (0, 1)  # Which of how many processes reads it.
+
+    @property
+    def effort(self) -> int:
+        return self.size + BYTES_PER_FILE
 
 
 class State(Enum):

@@ -5,9 +5,8 @@ from collections.abc import Collection, Sequence
 
 from msgspec import json
 
-from tokenbook.ledger.ingest.plan import stored_bands
 from tokenbook.ledger.store import day_sums
-from tokenbook.ledger.store.database import id_list, transaction
+from tokenbook.ledger.store.database import id_list, stored_bands, transaction
 from tokenbook.ledger.store.resolver import Resolver
 from tokenbook.ledger.store.rollup import RollupRow, summarize
 from tokenbook.ledger.store.schema import ROLLUP_VALUES

@@ -7,14 +7,12 @@ from typing import NamedTuple
 
 from msgspec import DecodeError, json
 
-from tokenbook.ledger.query.view import View
 from tokenbook.ledger.store import day_sums
 from tokenbook.ledger.store.audit import wrong_sums
 from tokenbook.ledger.store.database import DamagedRowError, id_list, transaction
 from tokenbook.ledger.store.files import CUSTOM, USUAL
 from tokenbook.ledger.store.segments import load_activity, load_sightings, pack
 from tokenbook.ledger.store.writer import Writer
-from tokenbook.usage.query import Query
 from tokenbook.usage.records import Record
 from tokenbook.usage.zstd import zstd
 
@@ -56,15 +54,6 @@ def mend(db: sqlite3.Connection) -> None:
         logs = f"id IN {id_list(files)} AND found IN ('{USUAL}', '{CUSTOM}')"
         db.execute(f"UPDATE files SET fingerprint = '', rejected = NULL WHERE {logs}")
         db.execute(f"DELETE FROM cursors WHERE file IN {id_list(files)}")
-
-
-def require_sound(view: View, query: Query) -> None:
-    """For output that cannot be taken back: raises now if reading the query's records would later."""
-    select = "SELECT id FROM segments WHERE last >= coalesce(?, last) AND first <= coalesce(?, first)"
-    ids = {id for (id,) in view.db.execute(select, (query.start, query.end))}
-    ids.update(id for (id,) in view.db.execute(f"SELECT other FROM overlaps WHERE segment IN {id_list(ids)}"))
-    if unreadable_segments(view.db, ids - view.hidden):
-        raise DamagedRowError("a segment of the ledger is damaged")
 
 
 def unreadable_segments(db: sqlite3.Connection, among: Collection[int] | None = None) -> set[int]:

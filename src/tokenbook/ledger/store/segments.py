@@ -65,6 +65,16 @@ class Packed(Struct, array_like=True):
         return [*_SIGHTINGS.decode(zstd.decompress(self.sightings)), *activity.records()]
 
 
+class Findings(Struct, array_like=True):
+    """What a read found, beside its segments. A stored part that is in neither set has changed or gone."""
+
+    kept: set[str] = set()  # Parts whose stored records stand.
+    replaced: set[str] = set()  # Parts that were read again although the log still holds all they held.
+    rejected: dict[str, int] = {}
+    cursor: bytes = b""
+    failure: str | None = None
+
+
 class Packing(NamedTuple):
     segments: Iterator[Packed]
     refused: list[Record]  # Filled as `segments` is read: records with an impossible time or counter.

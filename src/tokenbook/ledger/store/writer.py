@@ -9,18 +9,17 @@ from typing import Self
 
 from msgspec import json
 
-from tokenbook.ledger.ingest.plan import Job, stored_bands
-from tokenbook.ledger.ingest.read_log import Findings
 from tokenbook.ledger.store import day_sums
 from tokenbook.ledger.store.damaged_sums import hand_over
-from tokenbook.ledger.store.database import id_list
-from tokenbook.ledger.store.files import CUSTOM
+from tokenbook.ledger.store.database import id_list, stored_bands
+from tokenbook.ledger.store.files import CUSTOM, Job
 from tokenbook.ledger.store.keys import add_keys, remove_keys
 from tokenbook.ledger.store.projects import note_directories
 from tokenbook.ledger.store.rebuild_sums import insert_sums, settle
 from tokenbook.ledger.store.resolver import Resolver
 from tokenbook.ledger.store.segments import (
     END_OF_FILE,
+    Findings,
     Packed,
     describe,
     indexed_keys,

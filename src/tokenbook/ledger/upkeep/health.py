@@ -6,9 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import NamedTuple
 
-from tokenbook.ledger.access import FAILURES, reason
-from tokenbook.ledger.query.view import View
-from tokenbook.ledger.store.database import DamagedRowError, LedgerError, connect, id_list, transaction
+from tokenbook.ledger.query.snapshot import View
+from tokenbook.ledger.store.database import (
+    FAILURES,
+    DamagedRowError,
+    LedgerError,
+    connect,
+    id_list,
+    reason,
+    transaction,
+)
 from tokenbook.ledger.store.files import IMPORTED
 from tokenbook.ledger.store.repair import examine, mend, unreadable_segments
 from tokenbook.usage.zstd import zstd

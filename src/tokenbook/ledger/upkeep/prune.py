@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tokenbook.ledger.access import mending, search_all
 from tokenbook.ledger.llm_usage.first_run import match_new_logs, move_in
 from tokenbook.ledger.query import history
-from tokenbook.ledger.query.view import View
+from tokenbook.ledger.query.snapshot import View
 from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.store.database import DamagedRowError, connect, disk_bytes, transaction
 from tokenbook.ledger.store.files import GIVEN, State, StoredFile, stored_files

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
-from tokenbook.render.text import count, dollars, percent, short_count
+from tokenbook.render.text import count, dollars, duration, percent, short_count
 from tokenbook.reports.engine.tally import Report, Row
 from tokenbook.usage.spelling import plural
 
@@ -138,3 +138,9 @@ def page(
     return Page(
         title, " · ".join(facts), blocks, [*(Text(note, "dim") for note in notes), *footnotes(report)], fields
     )
+
+
+def session_facts(session: Row) -> Text:
+    where = " on ".join(filter(None, (session["project"], session["branch"])))
+    when = f"{session['first']:%Y-%m-%d %H:%M} for {duration(session['duration_seconds'])}"
+    return Text(f"{session['source']} in {where}, {when}, {plural(session['events'], 'request')}.")

@@ -2,7 +2,6 @@ from tokenbook.render.page import Column, Page, Table, Text
 from tokenbook.render.pages import parts
 from tokenbook.render.text import duration
 from tokenbook.reports.engine.tally import TOTALS, Report, Row
-from tokenbook.usage.spelling import plural
 
 _FIELDS = ("source", "session", "project", "branch", "first", "last", "duration_seconds", *TOTALS, "models")
 
@@ -40,12 +39,6 @@ def sessions(report: Report) -> Page:
     return parts.page("Costliest sessions", report, [Table(columns, rows, totals)], _FIELDS, notes)
 
 
-def facts(session: Row) -> Text:
-    where = " on ".join(filter(None, (session["project"], session["branch"])))
-    when = f"{session['first']:%Y-%m-%d %H:%M} for {duration(session['duration_seconds'])}"
-    return Text(f"{session['source']} in {where}, {when}, {plural(session['events'], 'request')}.")
-
-
 def _subagents(row: Row) -> str:
     return str(len(row["subagents"]) or "")
 
@@ -58,7 +51,7 @@ def _one(report: Report, session: Row) -> Page:
         *parts.cost_columns(totals),
     ]
     blocks: list[Table | Text] = [
-        facts(session),
+        parts.session_facts(session),
         Table([parts.name_column("model"), *usage], session["models"], totals),
         Table([parts.name_column("subagent"), *usage], session["subagents"], title="Of that, subagents"),
     ]

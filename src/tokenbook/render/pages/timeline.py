@@ -1,6 +1,5 @@
 from tokenbook.render.page import Cell, Column, Page, Table, Text
 from tokenbook.render.pages import parts
-from tokenbook.render.pages.sessions import facts
 from tokenbook.render.text import dollars, duration
 from tokenbook.reports.engine.tally import TOTALS, Report, Row
 from tokenbook.usage.spelling import plural
@@ -49,7 +48,7 @@ def timeline(report: Report) -> Page:
         notes.append(
             f"{_REBUILT} marks a cache rewritten after a pause: {plural(len(rebuilt), 'request')}, {spent}."
         )
-    blocks: list[Table | Text] = [facts(session), Table(columns, rows, report["totals"])]
+    blocks: list[Table | Text] = [parts.session_facts(session), Table(columns, rows, report["totals"])]
     return parts.page(f"Session {session['session']}", report, blocks, _FIELDS, notes)
 
 

@@ -7,11 +7,11 @@ from tokenbook.capture.reading import Snapshot, in_microseconds
 from tokenbook.capture.sums import KEYS, Sum
 from tokenbook.reports.calls.summary import GROUPED_BY, STATES, Priced, figures
 from tokenbook.reports.dashboard.facts import Table, with_days
+from tokenbook.reports.engine.books import APP
 from tokenbook.reports.engine.call_costs import as_slice, sums_by_price
 from tokenbook.reports.engine.captured import AppUsage
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
-from tokenbook.reports.engine.opening import APP
 from tokenbook.reports.engine.tally import Key
 from tokenbook.usage.query import local_day_sql
 

@@ -12,10 +12,9 @@ from tokenbook.capture.reading import LATEST_US, Snapshot, in_microseconds
 from tokenbook.capture.stores import database_at
 from tokenbook.capture.sums import BY_NOTHING, Sum
 from tokenbook.pricing import Prices
+from tokenbook.reports.engine.books import APP, Books
 from tokenbook.reports.engine.call_costs import as_slice, is_uncertain, lacks_usage, sums_by_price
-from tokenbook.reports.engine.context import Books
 from tokenbook.reports.engine.dates import EPOCH, period_start
-from tokenbook.reports.engine.opening import APP
 from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice, local_day_sql
 from tokenbook.usage.spelling import plural
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from datetime import timedelta
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+from tokenbook.reports.engine.books import Books
 from tokenbook.reports.engine.dates import EPOCH, Span, Zone, configured_zone, period_start
 from tokenbook.reports.engine.selection import (
     FILTERS,
@@ -21,30 +22,15 @@ from tokenbook.reports.engine.selection import (
 from tokenbook.reports.engine.slicing import Slicer
 from tokenbook.reports.engine.tally import Key, Report, Row, Tally
 from tokenbook.usage.errors import UsageError
-from tokenbook.usage.query import Query, Slice, UsageStore
+from tokenbook.usage.query import Query, Slice
 
 if TYPE_CHECKING:
     from tokenbook.ledger import View
-    from tokenbook.pricing import Charge, Prices
+    from tokenbook.pricing import Charge
     from tokenbook.reports.engine.project_names import Project
-    from tokenbook.settings import Settings
 
 SCHEMA = 1
 PERIODS = ("day", "week", "month")
-
-
-class Books(NamedTuple):
-    """One open snapshot, good for any number of reports. No event is in two of the stores."""
-
-    stores: Sequence[UsageStore]
-    prices: Prices
-    settings: Settings
-    view: View | None = None  # The local ledger, for single events, tool calls, messages and limits.
-    incomplete: Sequence[str] = ()
-    demo: bool = False
-
-    def names(self, *dimensions: str) -> set[tuple[str, ...]]:
-        return {names for store in self.stores for names in store.names(*dimensions)}
 
 
 class Context:
@@ -171,7 +157,7 @@ class Context:
         known = self.projects if dimension == "project" else {name for (name,) in self.books.names(dimension)}
         this = None  # The name of the machine that the ledger calls "".
         if dimension == "machine" and self.books.view is not None:
-            from tokenbook.team.state import machine_name
+            from tokenbook.ledger.store.notes import machine_name
 
             known = {*known, this := machine_name(self.books.view.db)} - {""}
 

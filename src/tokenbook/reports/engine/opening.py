@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from tokenbook import settings as settings_file
 from tokenbook.ledger import Scope, consult
 from tokenbook.pricing import Prices
-from tokenbook.reports.engine.context import Books
+from tokenbook.reports.engine.books import APP, Books
 from tokenbook.sources.registry import all_sources
 from tokenbook.usage.errors import TokenbookError, UsageError
 from tokenbook.usage.spelling import did_you_mean
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Folder = str | os.PathLike[str]
-APP = "app"  # The source of the calls that a Recorder captured.
 
 
 class Access(NamedTuple):

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from tokenbook.capture.stores import is_postgres
 from tokenbook.pricing import Prices
+from tokenbook.reports.engine.books import Books
 from tokenbook.reports.engine.captured import with_calls
-from tokenbook.reports.engine.context import Books
 from tokenbook.settings import Settings
 from tokenbook.team.databases.connecting import connect
 from tokenbook.team.databases.database import NotSetUpError

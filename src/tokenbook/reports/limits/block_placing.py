@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
 from tokenbook.ledger.query.presence import busy_quarters
-from tokenbook.reports.engine.context import Books
-from tokenbook.reports.engine.opening import APP
+from tokenbook.reports.engine.books import APP, Books
 from tokenbook.usage.query import DAY_MS, HOUR_MS, QUARTER_MS, Query, Slice, UsageStore
 
 BLOCK_MS = 5 * HOUR_MS

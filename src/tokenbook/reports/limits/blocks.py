@@ -1,8 +1,8 @@
 """Five-hour blocks, estimated from the times of an agent's requests."""
 
+from tokenbook.reports.engine.books import APP
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
-from tokenbook.reports.engine.opening import APP
 from tokenbook.reports.engine.tally import Key, Report, Row, Tally, costliest, nest
 from tokenbook.reports.limits.block_placing import BLOCK, BLOCK_MS, ByBlock, block_starts
 from tokenbook.usage.money import DIGITS, to_dollars

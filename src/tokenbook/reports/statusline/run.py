@@ -9,10 +9,17 @@ from tokenbook import settings as settings_file
 from tokenbook.ledger import Scope, consult
 from tokenbook.ledger.query.quotas import hand_in, latest_handed, store_waiting
 from tokenbook.ledger.statusline.background import note_search, search_alone, seconds_since_search
-from tokenbook.ledger.statusline.view import Glance, all_logs, quick_connection, read_if_quick, session_logs
+from tokenbook.ledger.statusline.quick_look import (
+    Glance,
+    all_logs,
+    quick_connection,
+    read_if_quick,
+    session_logs,
+)
 from tokenbook.ledger.store.database import LedgerError
 from tokenbook.pricing import Prices
-from tokenbook.reports.engine.context import Books, Context
+from tokenbook.reports.engine.books import Books
+from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.opening import Access, ledger_scope
 from tokenbook.reports.engine.selection import Selection
 from tokenbook.reports.engine.tally import Report

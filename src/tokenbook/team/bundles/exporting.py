@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from tokenbook.ledger import Scope
-from tokenbook.team import state
+from tokenbook.ledger.store import notes
 from tokenbook.team.bundles.header import MAGIC, SUFFIX, BundleError, Header, read_header
 from tokenbook.team.own import Own, digest, with_own
 from tokenbook.usage.errors import TokenbookError
@@ -37,18 +37,18 @@ def export_if_changed(own: Own, folder: str, machine: str | None) -> Exported:
     path = os.path.join(folder, f"{header.machine}-{header.ledger[:8]}{SUFFIX}")
     with suppress(OSError, BundleError), open(path, "rb") as file:
         last, size = read_header(file), os.fstat(file.fileno()).st_size
-        is_whole = state.recall(own.state, f"size of {digest(path)}") == str(size)
+        is_whole = notes.recall(own.state, f"size of {digest(path)}") == str(size)
         if is_whole and last.stamp == header.stamp and header.exported - last.exported < DAY_MS:
             return Exported(path, header.machine, size, False, own.view.incomplete)
     exported = _write(own, path, header)
-    state.remember(own.state, f"size of {digest(path)}", str(exported.size))
+    notes.remember(own.state, f"size of {digest(path)}", str(exported.size))
     return exported
 
 
 def _header(own: Own, machine: str | None) -> Header:
-    exported = max(state.now(), int(state.recall(own.state, "exported") or 0) + 1)
+    exported = max(notes.now(), int(notes.recall(own.state, "exported") or 0) + 1)
     return Header(
-        state.choose_machine_name(own.state, machine), state.ledger_id(own.state), exported, own.stamp()
+        notes.choose_machine_name(own.state, machine), notes.ledger_id(own.state), exported, own.stamp()
     )
 
 
@@ -64,7 +64,7 @@ def _write(own: Own, path: str, header: Header) -> Exported:
     from tokenbook.team.bundles.body import write_bundle
     from tokenbook.team.bundles.pieces import own_pieces
 
-    state.remember(own.state, "exported", str(header.exported))
+    notes.remember(own.state, "exported", str(header.exported))
     folder, name = os.path.split(path)
     partial = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
     try:

@@ -4,7 +4,7 @@ import json
 import re
 from typing import BinaryIO, NamedTuple
 
-from tokenbook.team.state import is_name
+from tokenbook.ledger.store.notes import is_name
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.times import LATEST_MS
 

@@ -11,8 +11,8 @@ from typing import NamedTuple, TypeVar
 
 from tokenbook.capture.errors import DatabaseError
 from tokenbook.ledger import Scope
+from tokenbook.ledger.store import notes
 from tokenbook.ledger.store.database import id_list, transaction
-from tokenbook.team import state
 from tokenbook.team.databases.connecting import connect
 from tokenbook.team.databases.database import Batch, NotSetUpError, Pusher, TeamDatabase
 from tokenbook.team.own import Own, digest, log_name, with_own
@@ -32,17 +32,17 @@ class Pushed(NamedTuple):
 def push(url: str, scope: Scope, person: str | None = None, machine: str | None = None) -> Pushed:
     def run(own: Own) -> Pushed:
         db = own.state
-        name = state.recall(db, "person") if person is None else state.checked_name(person, "--as")
+        name = notes.recall(db, "person") if person is None else notes.checked_name(person, "--as")
         if name is None:
             raise UsageError("Choose the name that your team will see: tokenbook push URL --as NAME")
-        pusher = Pusher(name, state.choose_machine_name(db, machine), state.ledger_id(db))
+        pusher = Pusher(name, notes.choose_machine_name(db, machine), notes.ledger_id(db))
         with closing(connect(url)) as database:
             reached = _greet(database, pusher, scope.bands)
-            state.remember(db, "person", name)
+            notes.remember(db, "person", name)
             events, target, stamp = 0, digest(database.name, *pusher), own.stamp()
-            if state.recall(db, last := f"pushed to {target}") != f"{stamp} {reached}":
+            if notes.recall(db, last := f"pushed to {target}") != f"{stamp} {reached}":
                 events, reached = _send_changes(own, database, pusher, target, reached)
-                state.remember(db, last, f"{stamp} {reached}")
+                notes.remember(db, last, f"{stamp} {reached}")
             return Pushed(database.name, name, pusher.machine, events, own.view.incomplete)
 
     return with_own(scope, run)

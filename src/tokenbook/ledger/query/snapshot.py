@@ -8,10 +8,9 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tokenbook.ledger.ingest.plan import stored_bands
 from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.store import day_sums
-from tokenbook.ledger.store.database import DamagedRowError, id_list
+from tokenbook.ledger.store.database import DamagedRowError, id_list, stored_bands
 from tokenbook.ledger.store.files import CUSTOM, State, StoredFile, states_of, stored_files
 from tokenbook.ledger.store.schema import ROLLUP_COLUMNS
 from tokenbook.sources.discovery import Search

@@ -6,11 +6,10 @@ import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
-from tokenbook.ledger.ingest.plan import BYTES_PER_FILE, Job, lacks_bands
-from tokenbook.ledger.query.view import View
+from tokenbook.ledger.query.snapshot import View
 from tokenbook.ledger.scope import Scope
-from tokenbook.ledger.store.database import connect, connect_read_only, disk_bytes, id_list
-from tokenbook.ledger.store.files import CUSTOM, USUAL, StoredFile, stored_files
+from tokenbook.ledger.store.database import connect, connect_read_only, disk_bytes, id_list, lacks_bands
+from tokenbook.ledger.store.files import BYTES_PER_FILE, CUSTOM, USUAL, Job, StoredFile, stored_files
 from tokenbook.sources.discovery import Search
 from tokenbook.sources.locations.roots import usual_roots
 from tokenbook.sources.source import Source
