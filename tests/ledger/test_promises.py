@@ -13,7 +13,6 @@ import tokenbook.ledger.store.segments
 import tokenbook.ledger.store.writer
 from tests.support import logs
 from tokenbook.ledger import Scope, consult
-from tokenbook.ledger.query import detail
 from tokenbook.sources.registry import all_sources
 from tokenbook.usage.query import Query
 
@@ -99,11 +98,9 @@ def everything(store, history, agent):
         return {
             "sums": sorted(view.usage(Query(by=("quarter", "session")))),
             "sums by day": sorted(view.usage(whole)),
-            "events": [(event.sighting.at, event.sighting.output) for event in detail.events(view, whole)],
-            "calls": sorted(
-                (c.call.id, c.result and c.result.failed) for c in detail.tool_calls(view, whole)
-            ),
-            "messages": sorted(said.message.id for said in detail.messages(view, whole)),
+            "events": [(event.sighting.at, event.sighting.output) for event in view.requests(whole)],
+            "calls": sorted((c.call.id, c.result and c.result.failed) for c in view.tool_calls(whole)),
+            "messages": sorted(said.message.id for said in view.messages(whole)),
             "incomplete": view.incomplete,
         }
 

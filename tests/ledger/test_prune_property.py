@@ -8,7 +8,6 @@ import pytest
 import tokenbook.ledger.store.segments
 from tests.support.logs import prompt, reply, tool_result
 from tokenbook.ledger import Scope, consult
-from tokenbook.ledger.query import detail
 from tokenbook.sources.registry import all_sources
 from tokenbook.usage.query import Query
 
@@ -64,9 +63,9 @@ def reports(home, history):
         whole = Query()
         return (
             sorted(view.usage(Query(by=("quarter", "session", "project")))),
-            [event.sighting for event in detail.events(view, whole)],
-            sorted(map(repr, detail.tool_calls(view, whole))),
-            sorted(map(repr, detail.messages(view, whole))),
+            [event.sighting for event in view.requests(whole)],
+            sorted(map(repr, view.tool_calls(whole))),
+            sorted(map(repr, view.messages(whole))),
             view.incomplete,
         )
 

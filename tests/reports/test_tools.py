@@ -12,8 +12,6 @@ import tokenbook
 from tests.support.logs import codex_response, codex_row, codex_session, codex_turn, reply, tool_result
 from tests.support.store import sql
 from tokenbook.ledger import Scope, consult
-from tokenbook.ledger.query import detail
-from tokenbook.ledger.query.tool_sums import tool_uses
 from tokenbook.ledger.store.database import connect, transaction
 from tokenbook.ledger.store.writer import Writer
 from tokenbook.sources.registry import all_sources
@@ -162,10 +160,10 @@ def test_sums_equal_single_calls_whatever_happens_to_the_logs(home, seed):
     def compare(view):
         for query in (Query(by=["day"]), Query(midnight, midnight + DAY_MS, by=["day"])):
             single, summed = Counter(), Counter()
-            for made, result, *_ in detail.tool_calls(view, query):
+            for made, result, *_ in view.tool_calls(query):
                 day = int(made.at.timestamp() * 1000) // DAY_MS
                 single.update({(day, made.name): 1, (day, "errors"): bool(result and result.failed)})
-            for use in tool_uses(view, query):
+            for use in view.tool_uses(query):
                 summed.update({(*use.group, use.tool): use.calls, (*use.group, "errors"): use.errors})
             assert summed == single
 

@@ -10,7 +10,6 @@ import pytest
 
 from tests.support.logs import reply
 from tokenbook.ledger import Scope, consult
-from tokenbook.ledger.query import detail
 from tokenbook.sources.registry import BUILT_IN
 from tokenbook.usage.query import Query
 
@@ -65,9 +64,9 @@ class Sample:
         def ask(view):
             return sorted(
                 map(repr, [
-                    *(event.sighting for event in detail.events(view, Query())),
-                    *detail.tool_calls(view, Query()),
-                    *detail.messages(view, Query()),
+                    *(event.sighting for event in view.requests(Query())),
+                    *view.tool_calls(Query()),
+                    *view.messages(Query()),
                 ])
             )  # fmt: skip
 

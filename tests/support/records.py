@@ -12,14 +12,10 @@ def stored(home):
     def ask(view):
         assert view.incomplete == []
         return SimpleNamespace(
-            events=[event.sighting for event in detail.events(view, Query())],
-            calls=sorted(
-                (c.call.name, c.result and c.result.failed) for c in detail.tool_calls(view, Query())
-            ),
-            messages=sorted(
-                (said.message.role, said.message.length) for said in detail.messages(view, Query())
-            ),
-            quotas=[reading.quota for reading in detail.quotas(view, Query())],
+            events=[event.sighting for event in view.requests(Query())],
+            calls=sorted((c.call.name, c.result and c.result.failed) for c in view.tool_calls(Query())),
+            messages=sorted((said.message.role, said.message.length) for said in view.messages(Query())),
+            quotas=[reading.quota for reading in detail.quotas(view._snapshot, Query())],
         )
 
     return consult(Scope(str(home.store), list(all_sources().values())), ask)

@@ -8,11 +8,11 @@ from msgspec import Raw, msgpack
 
 from tests.support.logs import codex_response, codex_session, codex_turn, prompt, reply, tool_result
 from tests.support.records import stored
-from tokenbook.ledger.store import notes
 from tokenbook.ledger.store.projects import Project
 from tokenbook.team.bundles.body import Piece, Records, read_pieces, write_bundle
 from tokenbook.team.bundles.header import Header, read_header
 from tokenbook.team.portable import Portable
+from tokenbook.usage import times
 from tokenbook.usage.records import Origin, Sighting
 from tokenbook.usage.zstd import zstd
 
@@ -231,8 +231,8 @@ def test_sync_gives_each_machine_the_total_and_then_rests(machine, tmp_path, mon
     laptop.run("machine", "sync", shared)
     assert laptop.totals()["output"] == 10
 
-    tomorrow = notes.now() + 25 * 3_600_000
-    monkeypatch.setattr(notes, "now", lambda: tomorrow)
+    tomorrow = times.now() + 25 * 3_600_000
+    monkeypatch.setattr(times, "now", lambda: tomorrow)
     assert desk.run("machine", "sync", shared).out.startswith("Exported desk")
 
 

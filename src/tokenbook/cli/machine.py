@@ -10,12 +10,12 @@ from tokenbook import settings
 from tokenbook.cli import console, options
 from tokenbook.cli.parser import Arguments, Parser, Run
 from tokenbook.ledger import Scope
+from tokenbook.ledger.sharing.exchange import opened
 from tokenbook.pricing import Prices
 from tokenbook.render.text import plain
 from tokenbook.reports.engine.opening import Access, ledger_scope, open_books, required_store
 from tokenbook.team import machines
 from tokenbook.team.bundles.exporting import Exported, export
-from tokenbook.team.own import opened
 from tokenbook.usage.spelling import plural
 
 if TYPE_CHECKING:
@@ -82,8 +82,8 @@ def _export(arguments: Arguments) -> None:
 
 
 def _import(arguments: Arguments) -> int:
-    with opened(_store()) as db:
-        results = [machines.import_bundle(db, os.path.expanduser(path)) for path in arguments.files]
+    with opened(_store()) as exchange:
+        results = [machines.import_bundle(exchange, os.path.expanduser(path)) for path in arguments.files]
     for result in results:
         if result.is_own:
             console.note(f"Passed over {result.path}: it is this machine's own bundle.")
@@ -116,10 +116,10 @@ def _list(arguments: Arguments) -> int:
 
 
 def _remove(arguments: Arguments) -> None:
-    with opened(_store()) as db:
-        held = machines.remove(db, arguments.machine, apply=arguments.apply)
+    with opened(_store()) as exchange:
+        held = exchange.remove_machine(arguments.machine, apply=arguments.apply)
     what = (
-        f"{arguments.machine}: {plural(held.events, 'request')}, {plural(held.tool_calls, 'tool call')}"
+        f"{arguments.machine}: {plural(held.requests, 'request')}, {plural(held.tool_calls, 'tool call')}"
         f" and {plural(held.messages, 'message')}"
     )
     if arguments.apply:
@@ -143,8 +143,8 @@ def _show_imports(results: Sequence[machines.Imported]) -> int:
         elif result.events is not None:
             print(f"Imported {result.machine}: {plural(max(result.events, 0), 'new request')}.")
     if any(result.events is not None for result in results):
-        with opened(_store()) as db:
-            for name, source in machines.unknown_sources(db, {source.name for source in own_scope().sources}):
+        with opened(_store()) as exchange:
+            for name, source in exchange.unknown_sources({source.name for source in own_scope().sources}):
                 console.note(
                     f"The usage of {source} on {name} is stored, but not reported until this machine"
                     " knows that source too. Upgrade tokenbook, or add it to sources.modules."

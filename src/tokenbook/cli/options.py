@@ -10,25 +10,15 @@ from typing import TYPE_CHECKING
 from tokenbook.cli import console
 from tokenbook.cli.parser import Arguments, Parser
 from tokenbook.reports.engine.opening import Access
-from tokenbook.reports.engine.selection import FILTERS, Selection
+from tokenbook.reports.engine.selection import Selection
 from tokenbook.reports.engine.tally import Report
+from tokenbook.usage.fields import DIMENSIONS, FILTERS
 
 if TYPE_CHECKING:
     from tokenbook.render.page import Page
 
-_FILTER_HELP = {
-    "source": "only these agents, such as claude,codex",
-    "provider": "only these providers, such as anthropic",
-    "model": "only these models; part of a name is enough",
-    "project": "only this project: its name, part of it, or a path such as .",
-    "branch": "only this git branch",
-    "machine": "only these machines",
-    "person": "only these people, with --from",
-}
-
 
 def add_selection(parser: Parser, unit: str = "day", dimensions: Sequence[str] = FILTERS) -> None:
-    parser.set_defaults(**{dimension: [] for dimension in FILTERS})
     dates = parser.add_argument_group("range")
     dates.add_argument("-s", "--since", metavar="DATE", help="the first date, as 2026-01-31 or 20260131")
     dates.add_argument("-u", "--until", metavar="DATE", help="the last date")
@@ -38,7 +28,11 @@ def add_selection(parser: Parser, unit: str = "day", dimensions: Sequence[str] =
     filters = parser.add_argument_group("filters (repeat one, or put commas between names)")
     for dimension in dimensions:
         filters.add_argument(
-            f"--{dimension}", action="append", type=some_name, metavar="NAME", help=_FILTER_HELP[dimension]
+            f"--{dimension}",
+            action="append",
+            type=some_name,
+            metavar="NAME",
+            help=DIMENSIONS[dimension].filter,
         )
 
 
@@ -50,7 +44,10 @@ def some_name(text: str) -> str:
 
 
 def selection(arguments: Arguments) -> Selection:
-    return Selection(*(getattr(arguments, field) for field in Selection._fields))
+    filters = {name: typed for name in FILTERS if (typed := getattr(arguments, name, None))}
+    return Selection(
+        arguments.since, arguments.until, arguments.all, arguments.last, arguments.timezone, filters
+    )
 
 
 def add_source_dirs(parser: Parser) -> argparse._ArgumentGroup:

@@ -126,7 +126,7 @@ def events(parser: Parser) -> Run:
 
 
 def _add_by(parser: Parser, purpose: str) -> None:
-    from tokenbook.reports.periods import SPLITS
+    from tokenbook.usage.fields import SPLITS
 
     parser.add_argument("--by", action="append", metavar="LIST", help=f"{purpose} {', '.join(SPLITS)}")
 

@@ -64,7 +64,7 @@ def _run(arguments: Arguments) -> int:
 
 
 def _report(arguments: Arguments, given: dict[str, object] | None) -> Report:
-    selection = Selection(timezone=arguments.timezone, source=arguments.source)
+    selection = Selection(timezone=arguments.timezone, filters={"source": arguments.source})
     if arguments.demo:
         from tokenbook.reports.catalog import answer
         from tokenbook.reports.engine.opening import Access

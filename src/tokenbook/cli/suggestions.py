@@ -9,8 +9,8 @@ import argcomplete
 
 from tokenbook.cli.commands import COMMANDS, DEFAULT_COMMAND, command_parser
 from tokenbook.cli.parser import Parser
-from tokenbook.reports.periods import SPLITS
 from tokenbook.sources.registry import all_sources
+from tokenbook.usage.fields import SPLITS
 
 
 def complete() -> None:

@@ -1,7 +1,7 @@
-"""The SQLite store of what was read from logs. See docs/architecture.md."""
+"""The SQLite file of what was read from logs. See docs/architecture.md."""
 
 from tokenbook.ledger.access import consult
-from tokenbook.ledger.query.snapshot import View
 from tokenbook.ledger.scope import Scope
+from tokenbook.ledger.view import View
 
 __all__ = ["Scope", "View", "consult"]

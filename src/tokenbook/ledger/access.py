@@ -6,20 +6,29 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import TypeVar
 
+from tokenbook.ledger.errors import FAILURES, DamagedRowError, LedgerError, reason
 from tokenbook.ledger.ingest.plan import sync
 from tokenbook.ledger.llm_usage.first_run import match_new_logs, move_in
-from tokenbook.ledger.query.snapshot import View
+from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.scope import Scope
-from tokenbook.ledger.store.database import FAILURES, DamagedRowError, LedgerError, connect, reason
+from tokenbook.ledger.store.database import connect
 from tokenbook.ledger.store.files import compare
+from tokenbook.ledger.view import View
 from tokenbook.sources.discovery import Search
 from tokenbook.usage.errors import TokenbookError
 
 Answer = TypeVar("Answer")
 
+_FROM_BAD_VALUES = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+
 
 def consult(scope: Scope, ask: Callable[[View], Answer], *, moving_in: bool = True) -> Answer:
     """If the store fails, even inside `ask`, the answer comes from a live parse and says so."""
+    return with_snapshot(scope, lambda snapshot: ask(View(snapshot)), moving_in=moving_in)
+
+
+def with_snapshot(scope: Scope, ask: Callable[[Snapshot], Answer], *, moving_in: bool = True) -> Answer:
+    """`consult`, for the ledger's own modules."""
     searches = search_all(scope)
     failure = None
     if scope.store is not None:
@@ -35,7 +44,7 @@ def consult(scope: Scope, ask: Callable[[View], Answer], *, moving_in: bool = Tr
 def collect(scope: Scope) -> list[str]:
     """Stores what is new, or raises. Returns a sentence for each place that could not be read."""
     try:
-        return _answer(scope, search_all(scope), lambda view: view.unreadable, None, moving_in=True)
+        return _answer(scope, search_all(scope), lambda snapshot: snapshot.unreadable, None, moving_in=True)
     except FAILURES as error:
         raise TokenbookError(f"The event store failed: {reason(error, scope.store or '')}") from error
 
@@ -47,7 +56,7 @@ def search_all(scope: Scope) -> dict[str, Search]:
 def _answer(
     scope: Scope,
     searches: Mapping[str, Search],
-    ask: Callable[[View], Answer],
+    ask: Callable[[Snapshot], Answer],
     failure: str | None,
     moving_in: bool,
 ) -> Answer:
@@ -59,7 +68,7 @@ def _answer(
             files, unread = sync(db, scope, searches)
             if match_new_logs(db):
                 files, _ = compare(db, searches)
-            return ask(View(db, scope, searches, files, unread, failure, remarks))
+            return ask(Snapshot(db, scope, searches, files, unread, failure, remarks))
 
         return mending(db, answer) if store else answer()
 
@@ -69,24 +78,32 @@ def mending(db: sqlite3.Connection, work: Callable[[], Answer]) -> Answer:
     try:
         return work()
     except Exception as error:
-        if not _may_be_damage(error):
+        if not _is_damage(db, error):
             raise
     from tokenbook.ledger.store.repair import mend
 
     try:
-        db.rollback()
         mend(db)
         return work()
     except Exception as error:
-        if not _may_be_damage(error):
+        if not _is_damage(db, error):
             raise
         raise LedgerError(f"it holds a value that cannot be used: {error!r}") from error
 
 
-def _may_be_damage(error: Exception) -> bool:
-    """SQLite does not notice a changed value, so damage shows as whatever that value then breaks."""
+def _is_damage(db: sqlite3.Connection, error: Exception) -> bool:
+    """SQLite does not notice a changed value, so damage can show as whatever that value then breaks.
+
+    A bug shows in the same ways. So the ledger is searched for such a value, and without one is not blamed.
+    """
     if isinstance(error, TokenbookError):
+        db.rollback()
         return isinstance(error, DamagedRowError)
-    if isinstance(error, sqlite3.OperationalError):
-        return not hasattr(error, "sqlite_errorcode")  # Python's own, for text that is not UTF-8.
-    return isinstance(error, ArithmeticError | AttributeError | LookupError | TypeError | ValueError)
+    # An OperationalError without a code is Python's own, for text that is not UTF-8.
+    is_bad_text = isinstance(error, sqlite3.OperationalError) and not hasattr(error, "sqlite_errorcode")
+    if not (is_bad_text or isinstance(error, _FROM_BAD_VALUES)):
+        return False
+    from tokenbook.ledger.store.repair import is_damaged
+
+    db.rollback()
+    return is_bad_text or is_damaged(db)

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from tokenbook.ledger.query import detail
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
 from tokenbook.reports.engine.tally import Key
@@ -17,9 +16,9 @@ def active_time(context: Context, by: Sequence[str] = ()) -> Counter[Key]:
     """Milliseconds, by day and then `by`."""
     stretches: dict[Key, list[list[int]]] = defaultdict(list)
     latest: dict[Key, list[int]] = {}  # Each session's stretch so far, which ends at its last event.
-    for event in detail.events(context.ledger("Active time"), context.query()):
-        at, key = milliseconds(event.sighting.at), tuple(_name(context, event, dimension) for dimension in by)
-        session = (event.source, event.sighting.origin.session, key)
+    for seen, names, _ in context.ledger("Active time").requests(context.query()):
+        at, key = milliseconds(seen.at), tuple(context.naming.name(dimension, names.name) for dimension in by)
+        session = (names.source, seen.origin.session, key)
         if stretch := latest.get(session):
             stretch[1] = min(at, stretch[1] + LONGEST_GAP_MS)
         if not stretch or stretch[1] < at:
@@ -35,10 +34,3 @@ def active_time(context: Context, by: Sequence[str] = ()) -> Counter[Key]:
                 counted_until = min(end, context.zone.bounds(Span(day, day))[1] or end)
                 active[day, *key] += counted_until - start
     return active
-
-
-def _name(context: Context, event: detail.Event, dimension: str) -> str:
-    if dimension == "project":
-        return context.labels[event.project, event.repository]
-    owner = next(part for part in (event, event.sighting, event.sighting.origin) if hasattr(part, dimension))
-    return str(getattr(owner, dimension))

@@ -71,8 +71,8 @@ def answer(name: str, access: Access, selection: Selection, **options: Any) -> t
 
 
 def notes_on(context: Context, *, empty: bool) -> list[str]:
-    view = context.books.view
-    notes = view.notes(context.query()) if view else []
+    view = context.books.ledger
+    notes = view.remarks(context.query()) if view else []
     if not empty:
         tiers = [
             f"{model} has standard rates, but none for its unpriced requests ({tier})."

@@ -4,11 +4,11 @@ from datetime import date
 from decimal import Decimal
 
 from tokenbook.reports.engine.context import Context
-from tokenbook.reports.engine.dates import Span, month_end, parse_date, period_start
-from tokenbook.reports.engine.selection import Names
+from tokenbook.reports.engine.dates import Span, month_end, parse_date
+from tokenbook.reports.engine.selection import Names, splits
 from tokenbook.reports.engine.tally import COUNTERS, Key, Report, Row, Tally, costliest, regroup
-from tokenbook.reports.periods import splits
 from tokenbook.usage.errors import UsageError
+from tokenbook.usage.periods import period_start
 
 METRICS = ("cost_usd", *COUNTERS, "active_days")
 

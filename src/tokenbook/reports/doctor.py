@@ -7,18 +7,16 @@ from datetime import UTC, datetime
 
 from tokenbook import settings as settings_file
 from tokenbook.ledger import View, consult
-from tokenbook.ledger.llm_usage import first_run
-from tokenbook.ledger.llm_usage.state import is_imported, refusal_of
-from tokenbook.ledger.store.database import disk_bytes, schema_version
+from tokenbook.ledger.places import disk_bytes
+from tokenbook.ledger.query.survey import Fault
 from tokenbook.ledger.upkeep import health
-from tokenbook.ledger.upkeep.health import Checkup, Fault
+from tokenbook.ledger.upkeep.health import Checkup
 from tokenbook.pricing import Prices
 from tokenbook.reports.engine.context import SCHEMA
 from tokenbook.reports.engine.opening import Access, ledger_scope
 from tokenbook.reports.engine.tally import Report, Row
 from tokenbook.settings import Settings
 from tokenbook.sources.registry import all_sources
-from tokenbook.team.machines import last_seen
 from tokenbook.usage.query import Query
 from tokenbook.usage.times import utc_time
 
@@ -41,9 +39,9 @@ def diagnose(access: Access, sources: Sequence[str] = (), *, repair: bool = Fals
 
 
 def _report(view: View, settings: Settings, prices: Prices, checkup: Checkup) -> Report:
-    held = health.holdings(view) if view.scope.store else {}
+    held = view.holdings() if view.scope.store else {}
     rows = [_source(view, name, held.get(name, Counter())) for name in view.searched]
-    in_store = [*checkup.faults, *health.lost_detail(view)]
+    in_store = [*checkup.faults, *view.lost_detail()]
     if view.failure and not checkup.faults:
         in_store.append(
             Fault(f"The ledger failed: {view.failure}", "Check its disk's free space and health.")
@@ -59,14 +57,14 @@ def _report(view: View, settings: Settings, prices: Prices, checkup: Checkup) ->
         "store": _store(view, settings, sum(held.values(), Counter[str]()), is_sound=not in_store),
         "machines": [
             {"machine": machine, "last_sync": utc_time(at)}
-            for machine, at in sorted(last_seen(view.db).items())
+            for machine, at in sorted(view.last_seen().items())
         ],
         "prices": {
             "data_date": prices.data_date,
             "age_days": (datetime.now(UTC).date() - prices.data_date).days,
             "unpriced_models": _unpriced(view, prices),
         },
-        "llm_usage": None if is_imported(view.db) else first_run.waiting_ledger(),
+        "llm_usage": awaited[0] if (awaited := view.awaited_import()) else None,
     }
     return {**report, "advice": _advice(report, view, settings, checkup)}
 
@@ -95,7 +93,7 @@ def _store(view: View, settings: Settings, held: Counter[str], *, is_sound: bool
         "path": path,
         "enabled": bool(settings.store_path),
         "integrity": ("ok" if is_sound else "failed") if settings.store_path else None,
-        "schema_version": schema_version(view.db, path) if is_open else None,
+        "schema_version": view.schema_version() if is_open else None,
         "bytes": disk_bytes(path),
         **{key: held[key] if is_open else None for key in _COUNTS},
     }
@@ -131,8 +129,7 @@ def _advice(report: Report, view: View, settings: Settings, checkup: Checkup) ->
             f"{store['root_missing']:,} stored logs lie under a folder that is missing, perhaps on an "
             "unplugged disk. Their usage still counts."
         )
-    stored_sources = {file.source for file in view.files}
-    if unknown := sorted(stored_sources.difference(all_sources(settings.source_modules))):
+    if unknown := sorted(view.stored_sources().difference(all_sources(settings.source_modules))):
         advice.append(
             f"Stored usage of {', '.join(unknown)} is not reported, for want of a source of that name. "
             "Upgrade tokenbook, or add its module to sources.modules."
@@ -145,9 +142,6 @@ def _advice(report: Report, view: View, settings: Settings, checkup: Checkup) ->
         )
     if prices["age_days"] > _OLD_PRICES_DAYS:
         advice.append("The prices are old. `tokenbook prices update` fetches newer ones.")
-    if origin := report["llm_usage"]:
-        is_next = view.scope.store == first_run.default_store()
-        when = "The next report imports it." if is_next else "A report on the default store path imports it."
-        waiting = f"The llm-usage ledger at {origin} has not been imported. {when}"
-        advice.append(refusal_of(view.db, origin) or waiting)
+    if awaited := view.awaited_import():
+        advice.append(awaited[1])
     return advice

@@ -12,6 +12,7 @@ from tokenbook.reports.engine.opening import Access
 from tokenbook.reports.engine.selection import Selection
 from tokenbook.reports.engine.tally import Report
 from tokenbook.usage.errors import UsageError
+from tokenbook.usage.fields import FILTERS
 from tokenbook.usage.spelling import did_you_mean
 
 _log = logging.getLogger("tokenbook")
@@ -24,7 +25,8 @@ def report(name: str = "daily", **options: Any) -> Report:
     `source_dirs={"claude": path}` stands for --source-dir. The command's notes go to the logger "tokenbook".
     """
     own = list(inspect.signature(kind_of(name).function("reports")).parameters)[1:]
-    known = [*Access._fields, *Selection._fields, *own]
+    dates = [field for field in Selection._fields if field != "filters"]
+    known = [*Access._fields, *dates, *FILTERS, *own]
     for option in options:
         if option not in known:
             raise UsageError(f"The {name} report has no option {option!r}.{did_you_mean(option, known)}")
@@ -33,7 +35,7 @@ def report(name: str = "daily", **options: Any) -> Report:
         return {option: _as_typed(options[option]) for option in names if options.get(option) is not None}
 
     result, notes = answer(
-        name, Access(**given(Access._fields)), Selection(**given(Selection._fields)), **given(own)
+        name, Access(**given(Access._fields)), Selection(**given(dates), filters=given(FILTERS)), **given(own)
     )
     for note in notes:
         _log.info("%s", note)

@@ -1,10 +1,7 @@
 """Each machine, with when it was last heard from."""
 
-from tokenbook.ledger.store.notes import machine_name
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.tally import Report, Tally
-from tokenbook.team.databases.store import TeamStore
-from tokenbook.team.machines import last_seen
 from tokenbook.usage.query import DAY_MS
 
 QUIET_DAYS = 7
@@ -12,17 +9,15 @@ QUIET_DAYS = 7
 
 def machines(context: Context) -> Report:
     """The longest silent first. A request that several machines hold counts for one of them."""
-    view = context.books.view
-    seen: dict[tuple[str, str], int] = {}
+    view = context.books.ledger
     if view is None:
         this, sums = None, context.tally("person", "machine")
-        for store in context.books.stores:
-            seen |= store.last_seen() if isinstance(store, TeamStore) else {}
+        seen = context.books.team.last_seen() if context.books.team else {}
     else:
-        this, sums = machine_name(view.db), {}
+        this, sums = view.machine_name(), {}
         for (name,), tally in context.tally("machine").items():  # A lost ledger's bundle has this name too.
             sums["", name or this] = Tally([tally, sums.get(("", name or this), Tally())])
-        seen = {("", name): at for name, at in (last_seen(view.db) | {this: context.now}).items()}
+        seen = {("", name): at for name, at in (view.last_seen() | {this: context.now}).items()}
 
     rows = []
     for (person, machine), at in sorted(seen.items(), key=lambda item: (item[1], item[0])):

@@ -3,23 +3,10 @@
 from collections import defaultdict
 
 from tokenbook.reports.engine.context import Context
-from tokenbook.reports.engine.selection import Names, listed
+from tokenbook.reports.engine.selection import Names, splits
 from tokenbook.reports.engine.tally import Key, Report, Tally, costliest, nest, ranked_rows
-from tokenbook.usage.errors import UsageError
-from tokenbook.usage.spelling import did_you_mean
 
-SPLITS = ("source", "provider", "model", "project", "branch", "subagent", "machine", "person")
 _NAMES = {"day": "daily", "week": "weekly", "month": "monthly"}
-
-
-def splits(by: Names) -> list[str]:
-    chosen = listed(by)
-    for dimension in chosen:
-        if dimension not in SPLITS:
-            raise UsageError(
-                f"--by takes {', '.join(SPLITS)}; not {dimension!r}.{did_you_mean(dimension, SPLITS)}"
-            )
-    return chosen
 
 
 def periods(context: Context, *, by: Names = ()) -> Report:

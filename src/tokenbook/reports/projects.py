@@ -20,8 +20,8 @@ def projects(context: Context, *, top: int = 0) -> Report:
     rows = [
         {
             "project": label,
-            "path": context.projects[label].path,
-            "repository": context.projects[label].repository,
+            "path": context.naming.projects[label].path,
+            "repository": context.naming.projects[label].repository,
             **tally.totals(),
             "share": ratio(tally.cost, total.cost) if tally.unpriced_events < tally.events else None,
             "active_days": len(days[label]),

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from datetime import date
 
 from tokenbook import settings as settings_file
-from tokenbook.ledger.store.database import FAILURES, reason
+from tokenbook.ledger.errors import FAILURES, reason
 from tokenbook.ledger.upkeep.prune import RETIRED, Candidate, Selectors, prune
 from tokenbook.pricing import Prices
 from tokenbook.reports.engine.context import SCHEMA
-from tokenbook.reports.engine.dates import EPOCH
 from tokenbook.reports.engine.opening import Access, ledger_scope, required_store
 from tokenbook.reports.engine.tally import Report, Row
 from tokenbook.usage.errors import TokenbookError, UsageError
+from tokenbook.usage.periods import FIRST_DAY
 from tokenbook.usage.query import DAY_MS
 from tokenbook.usage.times import utc_time
 
@@ -27,7 +27,7 @@ def prune_report(
     settings = settings_file.load()
     store = required_store(settings, "prune")
     scope = ledger_scope(settings, Prices(settings.prices), Access(), sources)
-    before = (departed_before - EPOCH).days * DAY_MS if departed_before else None
+    before = (departed_before - FIRST_DAY).days * DAY_MS if departed_before else None
     try:
         pruned = prune(scope, store, Selectors(suppressed, before, sources), apply=apply)
     except FAILURES as error:

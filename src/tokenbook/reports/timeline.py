@@ -1,9 +1,8 @@
 """One session's requests, messages and tool calls, in order."""
 
-from tokenbook.ledger.query import detail
 from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.requests import charged_requests
 from tokenbook.reports.engine.tally import Row, Tally
-from tokenbook.reports.events import charged_events
 from tokenbook.usage.money import to_dollars
 from tokenbook.usage.query import MINUTE_MS
 
@@ -17,10 +16,10 @@ _ORDER = {"user": 0, "request": 1, "assistant": 2, "tool": 3}
 def steps(context: Context) -> list[Row]:
     view, query = context.ledger("A timeline"), context.query()
     rows = _requests(context)
-    for message, *_ in sorted(detail.messages(view, query), key=lambda said: said.message.id):
+    for message, *_ in sorted(view.messages(query), key=lambda said: said.message.id):
         row: Row = {"time": message.at, "kind": "message", "subagent": message.origin.subagent}
         rows.append({**row, "role": message.role, "length": message.length})
-    for call, result, *_ in sorted(detail.tool_calls(view, query), key=lambda made: made.call.id):
+    for call, result, *_ in sorted(view.tool_calls(query), key=lambda made: made.call.id):
         row = {"time": call.at, "kind": "tool", "subagent": call.origin.subagent, "tool": call.name}
         seconds = max((result.at - call.at).total_seconds(), 0) if result else None
         rows.append({**row, "failed": result.failed if result else None, "duration_seconds": seconds})
@@ -33,7 +32,7 @@ def steps(context: Context) -> list[Row]:
 def _requests(context: Context) -> list[Row]:
     rows, spent = [], 0
     previous: dict[str, int] = {}  # Each subagent has a cache of its own.
-    for event, usage, charge in charged_events(context):
+    for event, usage, charge in charged_requests(context, "A timeline"):
         tally, subagent = Tally(), event.sighting.origin.subagent
         tally.add(usage, charge)
         spent += tally.cost

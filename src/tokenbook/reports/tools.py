@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from tokenbook.ledger.query.tool_sums import ToolUse, tool_uses
+from tokenbook.ledger.query.tool_sums import ToolUse
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.project_names import UNATTRIBUTED
 from tokenbook.reports.engine.selection import trim
@@ -12,7 +12,7 @@ from tokenbook.reports.engine.tally import Report, Row, ratio
 
 def tools(context: Context, *, top: int = 0) -> Report:
     """Most calls first. Names that differ only in case are one tool, under its commonest spelling."""
-    uses = list(tool_uses(context.ledger("The tools report"), context.query()))
+    uses = list(context.ledger("The tools report").tool_uses(context.query()))
     by_tool: dict[str, list[ToolUse]] = defaultdict(list)
     for use in uses:
         by_tool[use.tool.casefold()].append(use)
@@ -31,7 +31,9 @@ def _row(context: Context, uses: Sequence[ToolUse], all_calls: int) -> Row:
     for use in uses:
         spellings[use.tool] += use.calls
         sources[use.source] += use.calls
-        projects[context.labels.get((use.project, use.repository), use.project or UNATTRIBUTED)] += use.calls
+        projects[context.naming.project.get((use.project, use.repository), use.project or UNATTRIBUTED)] += (
+            use.calls
+        )
     return {
         "tool": _ranked(spellings)[0],
         **_measures(uses),

@@ -7,12 +7,12 @@ from decimal import Decimal
 
 from tokenbook.reports.budget import month_outlook
 from tokenbook.reports.engine.context import Context
-from tokenbook.reports.engine.dates import Span, period_start
-from tokenbook.reports.engine.selection import Names
+from tokenbook.reports.engine.dates import Span
+from tokenbook.reports.engine.selection import Names, splits
 from tokenbook.reports.engine.tally import Key, Report, Row, Tally, costliest, regroup
-from tokenbook.reports.periods import splits
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.money import DOLLAR, to_dollars
+from tokenbook.usage.periods import period_start
 from tokenbook.usage.query import HOUR_MS
 
 METRICS = ("cost", "tokens", "hours")

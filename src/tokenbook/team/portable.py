@@ -6,8 +6,11 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import cache
 
+from msgspec.structs import asdict
+
 from tokenbook.ledger.store.projects import Project
 from tokenbook.sources.names import repository_of
+from tokenbook.usage.records import Origin
 
 MAX_TEXT = 512
 
@@ -30,6 +33,7 @@ class Portable:
         dashed = [re.escape(re.sub(r"\W", "-", home)) for home in homes]
         self._dashed_home = re.compile(f"^-?(?:{'|'.join([*dashed, _ANY_DASHED_HOME])})(?![^-])")
         self.text = cache(self._text)
+        self.origin = cache(self._origin)
         self._projects = projects
         self._names = self._named(set(projects.values()))
 
@@ -39,6 +43,11 @@ class Portable:
         if project not in self._names:
             self._names |= self._named({project})
         return self._names[project]
+
+    def _origin(self, origin: Origin) -> Origin:
+        project, repository = self.place(origin.directory, origin.repository)
+        names = {name: self.text(value) for name, value in asdict(origin).items()}
+        return Origin(**names | {"directory": project, "repository": repository})
 
     def _text(self, text: str) -> str:
         """A local model, for one, can be named by its path."""

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+APP = "app"  # The source of the calls that a Recorder captured.
+
 # What holds a dimension's value.
 LOG = "log"  # The stored log, for all of its records.
 ORIGIN = "origin"  # The field of that name in a record's Origin.
@@ -52,6 +54,7 @@ def held_by(*holders: str) -> tuple[str, ...]:
 NAMES = held_by(LOG, ORIGIN, RATE, FOLDER)  # What every UsageStore groups and filters by.
 FILTERS = tuple(name for name, dimension in DIMENSIONS.items() if dimension.filter)
 SPLITS = tuple(name for name, dimension in DIMENSIONS.items() if dimension.splits)
+ON_PAGE = tuple(name for name, dimension in DIMENSIONS.items() if dimension.on_page)
 PRICED_BY = ("model", "provider", "tier")
 
 

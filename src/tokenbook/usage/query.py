@@ -25,7 +25,7 @@ class Query(NamedTuple):
     # The time zone of "day", as ascending (from this time on, this offset from UTC in milliseconds).
     # The first offset also holds before its time.
     offsets: Sequence[tuple[int, int]] = ((0, 0),)
-    # With "week" or "month", a store may give the period's first day as "day", and so far fewer slices.
+    # With "week" or "month", "day" may be any day of the period, which makes far fewer slices.
     period: str = "day"
     week_start: int = 0  # Monday.
 
@@ -62,6 +62,10 @@ class UsageStore(Protocol):
 
     def names(self, *dimensions: str) -> list[tuple[str, ...]]:
         """Every combination of values that these NAMES take, at any time."""
+
+    def groups(self, query: Query) -> list[tuple[str | int, ...]]:
+        """The values of `query.by` that have usage. A store may find them without adding it up."""
+        return [usage.group for usage in self.usage(query)]
 
 
 def local_day_sql(offsets: Sequence[tuple[int, int]]) -> str:

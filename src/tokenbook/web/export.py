@@ -60,7 +60,7 @@ def export(access: Access, selection: Selection, *, redact: bool) -> tuple[bytes
 
 def _timelines(context: Context, usage: Table) -> Iterator[tuple[tuple[str, str], Table]]:
     """Those of the sessions that the page opens on, then the costliest of each range in turn."""
-    if context.books.view is None:
+    if context.books.ledger is None:
         return
     day, source, session, cost = map(usage.fields.index, ("day", "source", "session", "cost_usd"))
     rankings = []

@@ -116,7 +116,7 @@ class Follower:
         stamp = _stamp(context), age // _RECENT_LASTS_SECONDS
         if stamp == self._stamp:
             return 0
-        labels, halves = context.labels, _halves(context)  # In this order, the halves share the labels.
+        labels, halves = context.naming.project, _halves(context)
         past_stamp = labels, _past_stamp(halves["past"]), age // _PAST_LASTS_SECONDS
         if past_stamp == self._past_stamp:
             del halves["past"]
@@ -136,7 +136,7 @@ class Follower:
     def _publish_opening(self, context: Context) -> None:
         """The browser is waiting, so it first gets just what the page opens on."""
         since = context.today - timedelta(_OPENING_DAYS - 1)
-        if context.span == Span() and context.labels:
+        if context.span == Span() and context.naming.project:
             opening = packed(facts.usage(context.narrowed(Span(since))))
             about = {**facts.about(context), "loaded_since": since}
             self._publish({"about": about, "usage.past": opening})
@@ -177,10 +177,15 @@ def _halves(context: Context) -> dict[str, Context]:
 
 def _stamp(context: Context) -> object:
     """For the local ledger its files are enough, and cost no query."""
-    books, view = context.books, context.books.view
-    others = _sums(context, [store for store in books.stores if store is not view])
-    logs = view and (view.files, view.hidden)
-    return logs, others, calls_stamp(context), facts.about(context), books.settings
+    books = context.books
+    others = _sums(context, [store for store in (books.team, books.calls) if store])
+    return (
+        books.ledger and books.ledger.stamp(),
+        others,
+        calls_stamp(context),
+        facts.about(context),
+        books.settings,
+    )
 
 
 def _past_stamp(past: Context) -> object:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from tokenbook.reports.engine.dates import EPOCH, LATEST, parse_date
+from tokenbook.reports.engine.dates import LATEST, parse_date
 from tokenbook.usage.errors import TokenbookError
+from tokenbook.usage.periods import FIRST_DAY
 from tokenbook.web.follower import Follower
 from tokenbook.web.page import Page
 
@@ -84,5 +85,5 @@ class Site:
             case "/timeline", {"source": source, "session": session}:
                 return _json(self._follower.timeline(source, session))
             case "/limits", {"until": until} if last := parse_date(until, "until"):
-                return _json(self._follower.limits(min(max(last, EPOCH), LATEST)))
+                return _json(self._follower.limits(min(max(last, FIRST_DAY), LATEST)))
         return _refusal(HTTPStatus.NOT_FOUND, "There is no such page.")

@@ -8,8 +8,8 @@ from contextlib import ExitStack, suppress
 
 from msgspec import msgpack
 
+from tokenbook.ledger.errors import LedgerError
 from tokenbook.ledger.ingest.read_log import joined, read
-from tokenbook.ledger.store.database import LedgerError
 from tokenbook.ledger.store.files import Job
 from tokenbook.ledger.store.segments import Findings, Packed
 from tokenbook.sources.source import Source

@@ -5,8 +5,8 @@ import sqlite3
 import sys
 from collections.abc import Sequence
 
+from tokenbook.ledger.errors import LedgerError
 from tokenbook.ledger.llm_usage.state import is_imported, refusal_of
-from tokenbook.ledger.store.database import LedgerError
 from tokenbook.usage.folders import data_folder
 
 MARKER = "llm-usage-imported"
@@ -33,6 +33,15 @@ def waiting_ledger() -> str | None:
         if root and os.path.isfile(path := os.path.expanduser(f"{root}/llm-usage-metrics/events.db")):
             return os.path.abspath(path)
     return None
+
+
+def awaited(db: sqlite3.Connection, store: str | None) -> tuple[str, str] | None:
+    """The path of a ledger that has yet to be brought in, and a sentence on when it will be, or why not."""
+    if is_imported(db) or not (origin := waiting_ledger()):
+        return None
+    when = "The next report" if store == default_store() else "A report on the default store path"
+    waiting = f"The llm-usage ledger at {origin} has not been imported. {when} imports it."
+    return origin, refusal_of(db, origin) or waiting
 
 
 def move_in(db: sqlite3.Connection, store: str, bands: Sequence[int]) -> list[str]:

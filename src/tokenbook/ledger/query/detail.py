@@ -1,29 +1,47 @@
-"""Single events, tool calls, messages and quota readings, each once."""
+"""Single requests, tool calls, messages and quota readings, each once."""
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
+from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
+from tokenbook.ledger.errors import DamagedRowError
 from tokenbook.ledger.identity import Segment, record_claim
-from tokenbook.ledger.query.snapshot import View
-from tokenbook.ledger.store.database import DamagedRowError, id_list
+from tokenbook.ledger.query.snapshot import Snapshot
+from tokenbook.ledger.store.database import id_list
 from tokenbook.ledger.store.resolver import Resolver
 from tokenbook.ledger.store.segments import describe, load_activity
+from tokenbook.usage.fields import DIMENSIONS, LOG, ORIGIN, held_by
 from tokenbook.usage.query import Query
 from tokenbook.usage.records import Message, Origin, Quota, Sighting, ToolCall, ToolResult
 from tokenbook.usage.times import milliseconds
 
 Named = TypeVar("Named", ToolCall, Message)
 
+_NAMES_HELD = 4096
 
-class Event(NamedTuple):
-    sighting: Sighting
+
+class Attribution(NamedTuple):
+    """All that a record is filtered or grouped by."""
+
     source: str
     machine: str
-    path: str
+    origin: Origin
+    model: str
+    provider: str
     project: str
     repository: str
+
+    def name(self, dimension: str) -> str:
+        name: str = getattr(self.origin if DIMENSIONS[dimension].held_by == ORIGIN else self, dimension)
+        return name
+
+
+class Request(NamedTuple):
+    sighting: Sighting
+    names: Attribution
+    log: str
 
 
 class Call(NamedTuple):
@@ -45,47 +63,50 @@ class QuotaReading(NamedTuple):
     machine: str
 
 
-def events(view: View, query: Query) -> Iterator[Event]:
+def requests(snapshot: Snapshot, query: Query) -> Iterator[Request]:
     """By time, source and session. Only the segments that span one moment are in memory together."""
-    table, condition, values = view.selection(query)
-    owners = {id for (id,) in view.db.execute(f"SELECT segment FROM {table} WHERE {condition}", values)}
+    table, condition, values = snapshot.selection(query)
+    owners = {id for (id,) in snapshot.db.execute(f"SELECT segment FROM {table} WHERE {condition}", values)}
     # Of equal copies, one that is still on disk is named as the log, whichever holds the sums.
-    copies = view.db.execute(
+    copies = snapshot.db.execute(
         "SELECT other FROM overlaps JOIN segments ON id = segment"
-        f" WHERE file IN {id_list(view.departed)} AND id IN {id_list(owners)}"
+        f" WHERE file IN {id_list(snapshot.departed)} AND id IN {id_list(owners)}"
     )
-    owners |= {id for (id,) in copies} - view.hidden
-    is_wanted = _filter(view, query)
-    pending: list[tuple[datetime, str, str, int, int, Event]] = []
-    for segment, owned, *_ in Resolver(view.db, view.hidden, view.departed).outcomes(owners):
+    owners |= {id for (id,) in copies} - snapshot.hidden
+    is_wanted, names_of = _filter(snapshot, query), lru_cache(_NAMES_HELD)(partial(_attribution, snapshot))
+    pending: list[tuple[datetime, str, str, int, int, Request]] = []
+    for segment, owned, *_ in Resolver(snapshot.db, snapshot.hidden, snapshot.departed).outcomes(owners):
         while pending and milliseconds(pending[0][0]) < segment.first:
             yield heapq.heappop(pending)[-1]
         for position, s in enumerate(owned):
             if s.total and is_wanted(segment, s.at, s.origin, s.model, s.provider):
-                project = view.projects[segment.machine, s.origin.directory]
-                event = Event(s, segment.source, segment.machine, segment.path, *project)
-                heapq.heappush(pending, (s.at, segment.source, s.origin.session, segment.id, position, event))
+                request = Request(
+                    s, names_of(segment.source, segment.machine, s.origin, s.model, s.provider), segment.path
+                )
+                heapq.heappush(
+                    pending, (s.at, segment.source, s.origin.session, segment.id, position, request)
+                )
     while pending:
         yield heapq.heappop(pending)[-1]
 
 
-def tool_calls(view: View, query: Query) -> Iterator[Call]:
+def tool_calls(snapshot: Snapshot, query: Query) -> Iterator[Call]:
     """In no particular order."""
-    is_wanted = _filter(view, query)
-    for family in families_of(view, _holding(view, query, "tool_calls")):
-        for call, result, segment in calls_of(view, family):
+    is_wanted = _filter(snapshot, query)
+    for family in families_of(snapshot, _holding(snapshot, query, "tool_calls")):
+        for call, result, segment in calls_of(snapshot, family):
             if is_wanted(segment, call.at, call.origin, call.model, None):
                 yield Call(call, result, segment.source, segment.machine)
 
 
-def messages(view: View, query: Query) -> Iterator[Said]:
+def messages(snapshot: Snapshot, query: Query) -> Iterator[Said]:
     """In no particular order."""
-    is_wanted = _filter(view, query)
-    for family in families_of(view, _holding(view, query, "messages")):
+    is_wanted = _filter(snapshot, query)
+    for family in families_of(snapshot, _holding(snapshot, query, "messages")):
         first: dict[str, tuple[Message, Segment]] = {}
         longest: dict[str, int] = {}
         for segment in family:
-            for message in load_activity(view.db, segment.id).messages:
+            for message in load_activity(snapshot.db, segment.id).messages:
                 _claim(first, message, segment)
                 longest[message.id] = max(message.length, longest.get(message.id, 0))
         for message, segment in first.values():
@@ -94,15 +115,17 @@ def messages(view: View, query: Query) -> Iterator[Said]:
                 yield Said(message, segment.source, segment.machine)
 
 
-def quotas(view: View, query: Query) -> list[QuotaReading]:
+def quotas(snapshot: Snapshot, query: Query) -> list[QuotaReading]:
     """Oldest first. A limit is the account's, so only the query's times, sources and machines apply."""
     accounts = query._replace(
-        where={name: kept for name, kept in query.where.items() if name in ("source", "machine")}
+        where={name: kept for name, kept in query.where.items() if name in held_by(LOG)}
     )
-    is_wanted = _filter(view, accounts)
+    is_wanted = _filter(snapshot, accounts)
     readings: dict[tuple[str, Quota], QuotaReading] = {}
-    for segment in sorted(_holding(view, accounts, "quotas").values(), key=lambda segment: segment.machine):
-        for quota in load_activity(view.db, segment.id).quotas:
+    for segment in sorted(
+        _holding(snapshot, accounts, "quotas").values(), key=lambda segment: segment.machine
+    ):
+        for quota in load_activity(snapshot.db, segment.id).quotas:
             if is_wanted(segment, quota.at, Origin(), None, None):
                 reading = QuotaReading(quota, segment.source, segment.machine)
                 readings.setdefault((segment.source, quota), reading)
@@ -111,60 +134,64 @@ def quotas(view: View, query: Query) -> list[QuotaReading]:
     )
 
 
-def last_quota(view: View, query: Query) -> datetime | None:
+def last_quota(snapshot: Snapshot, query: Query) -> datetime | None:
     """The time of the latest reading of the query's sources, whatever its range."""
     sources = query.where.get("source")
     holders = [
-        s for s in _holding(view, Query(), "quotas").values() if sources is None or s.source in sources
+        s for s in _holding(snapshot, Query(), "quotas").values() if sources is None or s.source in sources
     ]
     latest = None
     for segment in sorted(holders, key=lambda segment: -segment.last):
         if latest and milliseconds(latest) >= segment.last:
             break
-        times = [quota.at for quota in load_activity(view.db, segment.id).quotas]
+        times = [quota.at for quota in load_activity(snapshot.db, segment.id).quotas]
         latest = max(filter(None, [latest, *times]), default=None)
     return latest
 
 
-def require_sound(view: View, query: Query) -> None:
+def require_sound(snapshot: Snapshot, query: Query) -> None:
     """For output that cannot be taken back: raises now if reading the query's records would later."""
     from tokenbook.ledger.store.repair import unreadable_segments
 
     select = "SELECT id FROM segments WHERE last >= coalesce(?, last) AND first <= coalesce(?, first)"
-    ids = {id for (id,) in view.db.execute(select, (query.start, query.end))}
-    ids.update(id for (id,) in view.db.execute(f"SELECT other FROM overlaps WHERE segment IN {id_list(ids)}"))
-    if unreadable_segments(view.db, ids - view.hidden):
+    ids = {id for (id,) in snapshot.db.execute(select, (query.start, query.end))}
+    ids.update(
+        id for (id,) in snapshot.db.execute(f"SELECT other FROM overlaps WHERE segment IN {id_list(ids)}")
+    )
+    if unreadable_segments(snapshot.db, ids - snapshot.hidden):
         raise DamagedRowError("a segment of the ledger is damaged")
 
 
-def families_of(view: View, segments: Iterable[int]) -> Iterator[list[Segment]]:
+def families_of(snapshot: Snapshot, segments: Iterable[int]) -> Iterator[list[Segment]]:
     """Visible segments in groups: all copies of a record, and a call and its result, lie in one."""
-    seen: set[int] = set(view.hidden)
+    seen: set[int] = set(snapshot.hidden)
     for start in segments:
         family, frontier = set(), {start} - seen
         while frontier:
             seen |= frontier
             family |= frontier
-            frontier = relatives(view, frontier) - seen
+            frontier = relatives(snapshot, frontier) - seen
         if family:
-            yield list(describe(view.db, f"segments.id IN {id_list(family)}").values())
+            yield list(describe(snapshot.db, f"segments.id IN {id_list(family)}").values())
 
 
-def relatives(view: View, segments: Iterable[int]) -> set[int]:
+def relatives(snapshot: Snapshot, segments: Iterable[int]) -> set[int]:
     """The segments that share a record with one of these, or a part of its file."""
     ids = id_list(segments)
-    rows = view.db.execute(
+    rows = snapshot.db.execute(
         f"SELECT other FROM overlaps WHERE segment IN {ids} UNION SELECT sibling.id"
         f" FROM segments JOIN segments sibling USING (file, part) WHERE segments.id IN {ids}"
     )
     return {id for (id,) in rows}
 
 
-def calls_of(view: View, family: list[Segment]) -> Iterator[tuple[ToolCall, ToolResult | None, Segment]]:
+def calls_of(
+    snapshot: Snapshot, family: list[Segment]
+) -> Iterator[tuple[ToolCall, ToolResult | None, Segment]]:
     calls: dict[str, tuple[ToolCall, Segment]] = {}
     results: dict[str, ToolResult] = {}
     for segment in family:
-        activity = load_activity(view.db, segment.id)
+        activity = load_activity(snapshot.db, segment.id)
         for call in activity.calls:
             _claim(calls, call, segment)
         for result in activity.results:
@@ -180,40 +207,45 @@ def _claim(first: dict[str, tuple[Named, Segment]], record: Named, segment: Segm
         first[record.id] = record, segment
 
 
-def _holding(view: View, query: Query, kind: str) -> dict[int, Segment]:
+def _holding(snapshot: Snapshot, query: Query, kind: str) -> dict[int, Segment]:
     """The visible segments that may hold a record of this kind for the query."""
-    conditions = [kind, f"segments.id NOT IN {id_list(view.hidden)}"]
+    conditions = [kind, f"segments.id NOT IN {id_list(snapshot.hidden)}"]
     if query.start is not None:
         conditions.append(f"last >= {query.start:d}")
     if query.end is not None:
         conditions.append(f"first < {query.end:d}")
     if "session" in query.where:
-        table, condition, values = view.selection(Query(where={"session": query.where["session"]}))
+        table, condition, values = snapshot.selection(Query(where={"session": query.where["session"]}))
         owners = id_list(
-            id for (id,) in view.db.execute(f"SELECT segment FROM {table} WHERE {condition}", values)
+            id for (id,) in snapshot.db.execute(f"SELECT segment FROM {table} WHERE {condition}", values)
         )
         conditions.append(f"segments.id IN {owners}")
-    return describe(view.db, " AND ".join(conditions))
+    return describe(snapshot.db, " AND ".join(conditions))
 
 
-def _filter(view: View, query: Query) -> Callable[[Segment, datetime, Origin, str | None, str | None], bool]:
+def _attribution(
+    snapshot: Snapshot, source: str, machine: str, origin: Origin, model: str, provider: str
+) -> Attribution:
+    project = snapshot.projects.get((machine, origin.directory), (origin.directory, ""))
+    return Attribution(source, machine, origin, model, provider, *project)
+
+
+def _filter(
+    snapshot: Snapshot, query: Query
+) -> Callable[[Segment, datetime, Origin, str | None, str | None], bool]:
     """A record without a model passes any filter on models. One without a provider takes its model's."""
     where: Mapping[str, frozenset[str]] = {name: frozenset(kept) for name, kept in query.where.items()}
-    served = view.models_of(where["provider"]) if "provider" in where else set()
+    served = snapshot.models_of(where["provider"]) if "provider" in where else set()
     matches: dict[tuple[str, str, Origin, str | None, str | None], bool] = {}
 
     def matches_names(
         source: str, machine: str, origin: Origin, model: str | None, provider: str | None
     ) -> bool:
-        project, repository = view.projects.get((machine, origin.directory), (origin.directory, ""))
         if provider is None and model is not None and "provider" in where and model not in served:
             return False
-        names = {
-            "source": source, "machine": machine, "model": model, "provider": provider, "project": project,
-            "repository": repository, "session": origin.session, "directory": origin.directory,
-            "branch": origin.branch, "subagent": origin.subagent,
-        }  # fmt: skip
-        return all(names[name] is None or names[name] in kept for name, kept in where.items())
+        names = _attribution(snapshot, source, machine, origin, model or "", provider or "")
+        unknown = {"model": model is None, "provider": provider is None}
+        return all(unknown.get(name) or names.name(name) in kept for name, kept in where.items())
 
     def is_wanted(
         segment: Segment, at: datetime, origin: Origin, model: str | None, provider: str | None

@@ -10,7 +10,7 @@ from tokenbook.ledger.store.database import id_list
 from tokenbook.ledger.store.files import GIVEN, State, StoredFile
 
 if TYPE_CHECKING:
-    from tokenbook.ledger.query.snapshot import View
+    from tokenbook.ledger.query.snapshot import Snapshot
     from tokenbook.usage.query import Query
 
 
@@ -26,11 +26,11 @@ class Past(NamedTuple):
     needs: list[list[int]]  # It adds nothing while another segment of each of these is kept.
 
 
-def past_segments(view: View) -> list[Past]:
+def past_segments(snapshot: Snapshot) -> list[Past]:
     """One that shares nothing has neither `held` nor `needs`."""
-    rows = view.db.execute(
+    rows = snapshot.db.execute(
         "SELECT id, file, first, last, events, shares FROM segments"
-        f" WHERE (retired OR file IN {id_list(view.departed)}) AND id NOT IN {id_list(view.hidden)}"
+        f" WHERE (retired OR file IN {id_list(snapshot.departed)}) AND id NOT IN {id_list(snapshot.hidden)}"
     )
     past = []
     for id, file, first, last, events, shares in rows:
@@ -43,7 +43,7 @@ def past_segments(view: View) -> list[Past]:
     return past
 
 
-def suppressed(view: View, past: Collection[Past], leaving: Collection[int] = ()) -> set[int]:
+def suppressed(snapshot: Snapshot, past: Collection[Past], leaving: Collection[int] = ()) -> set[int]:
     """The gone files that can be deleted without changing any report, even with the `leaving` segments.
 
     Oldest first, and against the files being kept, or two departed twins would each excuse the other.
@@ -51,13 +51,13 @@ def suppressed(view: View, past: Collection[Past], leaving: Collection[int] = ()
     alone = {segment.file for segment in past if not segment.needs}
     by_file: defaultdict[int, list[Past]] = defaultdict(list)
     for segment in past:
-        if segment.file not in alone and view.notable_states.get(segment.file) is State.GONE:
+        if segment.file not in alone and snapshot.notable_states.get(segment.file) is State.GONE:
             by_file[segment.file].append(segment)
     if not by_file:
         return set()
-    doubtful = id_list(file.id for file in view.notable if not _can_cover(view, file))
-    rows = view.db.execute(f"SELECT id FROM segments WHERE damaged OR file IN {doubtful}")
-    files, dropped = set(), {id for (id,) in rows}.union(view.hidden, leaving)
+    doubtful = id_list(file.id for file in snapshot.notable if not _can_cover(snapshot, file))
+    rows = snapshot.db.execute(f"SELECT id FROM segments WHERE damaged OR file IN {doubtful}")
+    files, dropped = set(), {id for (id,) in rows}.union(snapshot.hidden, leaving)
     for file, segments in sorted(by_file.items(), key=lambda item: (max(s.last for s in item[1]), item[0])):
         own = {segment.id for segment in segments}
         if all(any(id not in own and id not in dropped for id in need) for s in segments for need in s.needs):
@@ -66,20 +66,20 @@ def suppressed(view: View, past: Collection[Past], leaving: Collection[int] = ()
     return files
 
 
-def _can_cover(view: View, file: StoredFile) -> bool:
+def _can_cover(snapshot: Snapshot, file: StoredFile) -> bool:
     """A machine can be removed again, and a log that changed since it was read may hold less by now."""
-    state = view.notable_states.get(file.id)
+    state = snapshot.notable_states.get(file.id)
     if state is State.DISCOVERED and file.found != GIVEN:
-        _, fingerprint, _ = view.searched[file.source].logs[file.path]
+        _, fingerprint, _ = snapshot.searched[file.source].logs[file.path]
         return fingerprint == file.fingerprint
     return state is State.GONE
 
 
-def note(view: View, query: Query) -> list[str]:
+def note(snapshot: Snapshot, query: Query) -> list[str]:
     """What history adds to a report, if it adds something or was asked for. Counted in whole segments."""
-    past = past_segments(view)
-    spare = suppressed(view, past)
-    added = _events_added(past, view.hidden, spare)
+    past = past_segments(snapshot)
+    spare = suppressed(snapshot, past)
+    added = _events_added(past, snapshot.hidden, spare)
     in_range = [
         segment
         for segment in past
@@ -87,7 +87,7 @@ def note(view: View, query: Query) -> list[str]:
         and (query.end is None or segment.first < query.end)
     ]
     events = sum(added[segment.id] for segment in in_range)
-    if not (events or view.scope.history):
+    if not (events or snapshot.scope.history):
         return []
     files = {segment.file for segment in in_range if added[segment.id]}
     copies = spare.intersection(segment.file for segment in in_range)

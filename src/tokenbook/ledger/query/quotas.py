@@ -10,10 +10,10 @@ from contextlib import suppress
 
 from msgspec import DecodeError, json
 
-from tokenbook.ledger.query.snapshot import View
-from tokenbook.ledger.store.database import status_folder, transaction
-from tokenbook.ledger.store.files import GIVEN
-from tokenbook.ledger.store.segments import load_activity, pack
+from tokenbook.ledger.places import status_folder
+from tokenbook.ledger.query.snapshot import Snapshot
+from tokenbook.ledger.store.database import transaction
+from tokenbook.ledger.store.segments import load_activity
 from tokenbook.usage.query import Query
 from tokenbook.usage.readings import Reading
 from tokenbook.usage.records import Quota
@@ -26,14 +26,14 @@ _FILE = (
 _LONGEST_WINDOW_MINUTES = 10 * 366 * 24 * 60
 
 
-def readings(view: View, query: Query) -> set[Reading]:
+def readings(snapshot: Snapshot, query: Query) -> set[Reading]:
     """Only the query's times, sources and machines apply."""
     from tokenbook.ledger.query.detail import quotas
 
-    found = [_reading(source, quota) for quota, source, _ in quotas(view, query) if _is_possible(quota)]
-    if _HANDED_BY in view.searched and "" in query.where.get("machine", [""]):
+    found = [_reading(source, quota) for quota, source, _ in quotas(snapshot, query) if _is_possible(quota)]
+    if _HANDED_BY in snapshot.searched and "" in query.where.get("machine", [""]):
         start, end = query.start or 0, query.end or 2**63
-        found += [r for own in _waiting(view.scope.store).values() for r in own if start <= r.at < end]
+        found += [r for own in _waiting(snapshot.scope.store).values() for r in own if start <= r.at < end]
     return set(found)
 
 
@@ -50,15 +50,16 @@ def _stored(db: sqlite3.Connection, source: str, segment: int) -> list[Reading]:
     return [_reading(source, quota) for quota in load_activity(db, segment).quotas if _is_possible(quota)]
 
 
-def latest_logged(view: View, source: str, since: int) -> list[Reading]:
-    """The readings in the few segments that this source was last active in, found by index."""
-    table, condition, values = view.selection(Query(since, where={"source": [source]}))
-    recent = view.db.execute(
+def latest_readings(snapshot: Snapshot, source: str, since: int) -> list[Reading]:
+    """Those last handed in, and those in the few segments that this source was last active in."""
+    handed = latest_handed(snapshot.db, snapshot.scope.store) if source == _HANDED_BY else []
+    table, condition, values = snapshot.selection(Query(since, where={"source": [source]}))
+    recent = snapshot.db.execute(
         f"SELECT id FROM segments WHERE quotas AND id IN (SELECT segment FROM {table} WHERE {condition})"
         " ORDER BY last DESC LIMIT 3",
         values,
     )
-    return [reading for (id,) in recent.fetchall() for reading in _stored(view.db, source, id)]
+    return handed + [reading for (id,) in recent.fetchall() for reading in _stored(snapshot.db, source, id)]
 
 
 def hand_in(store: str, handed: Iterable[Reading]) -> None:
@@ -73,15 +74,15 @@ def store_waiting(db: sqlite3.Connection, store: str) -> None:
     """Raises, and loses nothing, if the ledger cannot be written."""
     if not (waiting := _waiting(store)):
         return
+    from tokenbook.ledger.store.delivery import Delivery, Part, deliver
     from tokenbook.ledger.store.writer import Writer
     from tokenbook.sources.log import WHOLE
 
     with transaction(db), Writer(db) as writer:
         # Another run may have stored them, and not yet have removed their files.
         new = {reading for own in waiting.values() for reading in own}.difference(latest_handed(db, None))
-        (file,) = db.execute(_FILE).fetchone() or [writer.add_file(_HANDED_BY, _PATH, GIVEN)]
         quotas = map(_quota, sorted(new, key=lambda reading: (reading.at, reading.minutes)))
-        writer.revise(file, 1, pack(WHOLE, quotas, writer.bands).segments, kept=[WHOLE])
+        deliver(writer, Delivery(_HANDED_BY, _PATH, [Part(WHOLE, quotas)]))
     for path in waiting:
         with suppress(OSError):
             os.remove(path)

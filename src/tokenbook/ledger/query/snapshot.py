@@ -6,31 +6,29 @@ import sqlite3
 from collections import Counter
 from collections.abc import Collection, Mapping
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from tokenbook.ledger.errors import DamagedRowError
 from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.store import day_sums
-from tokenbook.ledger.store.database import DamagedRowError, id_list, stored_bands
+from tokenbook.ledger.store.columns import FOLDED, PRICE_CLASS
+from tokenbook.ledger.store.database import id_list, stored_bands
 from tokenbook.ledger.store.files import CUSTOM, State, StoredFile, states_of, stored_files
-from tokenbook.ledger.store.schema import ROLLUP_COLUMNS
 from tokenbook.sources.discovery import Search
-from tokenbook.usage.fields import NAMES
+from tokenbook.usage.fields import NAMES, PRICED_BY
 from tokenbook.usage.money import DOLLAR
-from tokenbook.usage.query import QUARTER_MS, Query, Slice, local_day_sql
+from tokenbook.usage.periods import local_day, period_edges
+from tokenbook.usage.query import DAY_QUARTERS, QUARTER_MS, Query, Slice, local_day_sql
 from tokenbook.usage.spelling import plural
 
 if TYPE_CHECKING:
     from tokenbook.ledger.store.projects import Project
 
 _PROBLEMS_NAMED = 5
-_SLICE_COLUMNS = """
-    model, provider, tier, logged, max(prompt), min(first), max(last), sum(events), sum(input),
-    sum(cache_read), sum(cache_write), sum(output), sum(reasoning), sum(cache_write_1h),
-    sum(dollars), sum(picodollars)
-"""
 
 
-class View:
+class Snapshot:
     """The stored sums count every segment. Where this run hides some, their copies are judged again.
 
     `files` need only be the notable ones: a file that is left out counts as discovered and up to date.
@@ -51,10 +49,11 @@ class View:
         self.searched = searched
         self.notable = files
         self.notable_states = states_of(files, searched, unread)
-        self._unread, self._remarks = unread, remarks
+        self._unread = unread
         self.failure = failure
         self._failure = [f"Event store disabled after failure: {failure}"] if failure else []
 
+        self.remarks = [*self._failure, *remarks]  # For stderr.
         with_history = {
             name
             for name, search in searched.items()
@@ -92,25 +91,45 @@ class View:
         return dict.fromkeys(searched, State.DISCOVERED) | self.notable_states
 
     def usage(self, query: Query) -> list[Slice]:
+        if "day" not in query.by or "quarter" in query.by or query.period == "day":
+            return self._slices(query)
+        # Asked for alone, a week or a month comes mostly from the sums by day, whatever the time zone.
+        ends = "SELECT (SELECT min(quarter) FROM rollup), (SELECT max(quarter) FROM rollup)"
+        first, last = (quarter or 0 for quarter in self.db.execute(ends).fetchone())
+        edges = period_edges(query, range(first // DAY_QUARTERS, last // DAY_QUARTERS + 1))
+        at, slices = query.by.index("day"), []
+        whole = query._replace(by=[name for name in query.by if name != "day"])
+        for start, end in pairwise([query.start, *edges, query.end]):
+            for usage in self._slices(whole._replace(start=start, end=end)):
+                day = local_day(usage.first, query.offsets)
+                slices.append(Slice((*usage.group[:at], day, *usage.group[at:]), *usage[1:]))
+        return slices
+
+    def _slices(self, query: Query) -> list[Slice]:
         groups = [local_day_sql(query.offsets) if name == "day" else _column(name) for name in query.by]
         table, condition, values = self._coarsest(query)
         rows = self.db.execute(
-            f"SELECT {', '.join([_SLICE_COLUMNS, *groups])} FROM {table} WHERE {condition}"
-            f" GROUP BY {', '.join([*groups, 'model, provider, tier, logged, band'])}",
+            f"SELECT {', '.join([*groups, *PRICE_CLASS[:-1], FOLDED])} FROM {table} WHERE {condition}"
+            f" GROUP BY {', '.join([*groups, *PRICE_CLASS])}",
             values,
         ).fetchall()
-        if not isinstance(sum(sum(row[3:16]) for row in rows), int):
+        named, numbers = len(groups), len(groups) + len(PRICED_BY)
+        if not isinstance(sum(sum(row[numbers:]) for row in rows), int):
             raise DamagedRowError("a stored sum is not a whole number")
-        return [Slice._make((row[16:], *row[:14], row[14] * DOLLAR + row[15])) for row in rows]
+        return [Slice._make((row[:named], *row[named:-2], row[-2] * DOLLAR + row[-1])) for row in rows]
 
-    def names(self, *dimensions: str) -> list[tuple[str, ...]]:
-        table, condition, _ = self._coarsest(Query(by=dimensions))
-        columns = ", ".join(map(_column, dimensions))
-        return self.db.execute(f"SELECT DISTINCT {columns} FROM {table} WHERE {condition}").fetchall()
+    def groups(self, query: Query) -> list[tuple[str | int, ...]]:
+        table, condition, values = self._coarsest(query)
+        columns = ", ".join(map(_column, query.by))
+        return self.db.execute(f"SELECT DISTINCT {columns} FROM {table} WHERE {condition}", values).fetchall()
+
+    def has_usage(self, query: Query) -> bool:
+        table, condition, values = self.selection(query)
+        return bool(self.db.execute(f"SELECT 1 FROM {table} WHERE {condition} LIMIT 1", values).fetchone())
 
     def models_of(self, providers: Collection[str]) -> set[str]:
         """A tool call or a message names only its model, so that stands in for its provider."""
-        return {model for model, provider in self.names("model", "provider") if provider in providers}
+        return {str(model) for (model,) in self.groups(Query(by=["model"], where={"provider": providers}))}
 
     def selection(self, query: Query) -> tuple[str, str, list[str]]:
         """The table, the condition and its parameters for the sums that a query is about."""
@@ -175,17 +194,6 @@ class View:
                 counts.update({(file.source, reason): n for reason, n in json.loads(file.rejected).items()})
         return counts
 
-    def notes(self, query: Query) -> list[str]:
-        """Lines for stderr."""
-        from tokenbook.ledger.query import history
-
-        return [*self._failure, *self._remarks, *history.note(self, query)]
-
-    def segments_elsewhere(self) -> set[int]:
-        """Those of other machines."""
-        remote = id_list(file.id for file in self.notable if file.machine)
-        return {id for (id,) in self.db.execute(f"SELECT id FROM segments WHERE file IN {remote}")}
-
     @cached_property
     def _sums(self) -> str:
         if not self.hidden:
@@ -206,7 +214,7 @@ class View:
         from tokenbook.ledger.store.resolver import Resolver
         from tokenbook.ledger.store.rollup import summarize
 
-        self.db.execute(f"CREATE TEMP TABLE rejudged ({ROLLUP_COLUMNS})")
+        self.db.execute("CREATE TEMP TABLE rejudged AS SELECT * FROM rollup WHERE FALSE")
         bands = stored_bands(self.db)
         for segment, events, *_ in Resolver(self.db, self.hidden).outcomes(segments):
             rows = summarize(events, bands).rows

@@ -4,59 +4,62 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
+from operator import attrgetter
 
+from tokenbook.ledger.errors import LedgerError
 from tokenbook.ledger.identity import Segment
 from tokenbook.ledger.query.detail import calls_of, families_of, relatives
-from tokenbook.ledger.query.snapshot import View
-from tokenbook.ledger.store.database import LedgerError, connect, id_list, transaction
+from tokenbook.ledger.query.snapshot import Snapshot
+from tokenbook.ledger.store.columns import TOOL_NAMES, TOOL_SUMS, insertion
+from tokenbook.ledger.store.database import connect, id_list, transaction
 from tokenbook.ledger.store.tool_families import forget_tool_sums
 from tokenbook.usage.query import QUARTER_MS, Query
 from tokenbook.usage.records import Origin, ToolCall, ToolResult
 from tokenbook.usage.times import MILLISECOND, milliseconds
 
-_VALUES = ", ".join("?" * 16)
+_names = attrgetter(*TOOL_NAMES[:-1])
 
 Made = tuple[ToolCall, ToolResult | None, Segment]
 
 
-def sum_and_save(view: View, segments: Collection[int], table: str) -> set[int]:
+def sum_and_save(snapshot: Snapshot, segments: Collection[int], table: str) -> set[int]:
     """Puts the sums of the segments' families in a temporary table. Returns the families' segments."""
-    families = list(families_of(view, sorted(segments)))
-    with_calls = {id for (id,) in view.db.execute("SELECT id FROM segments WHERE tool_calls")}
-    made = (calls_of(view, family) for family in families if any(s.id in with_calls for s in family))
-    view.db.executemany(f"INSERT INTO {table} VALUES ({_VALUES})", (row for m in made for row in _sums(m)))
+    families = list(families_of(snapshot, sorted(segments)))
+    with_calls = {id for (id,) in snapshot.db.execute("SELECT id FROM segments WHERE tool_calls")}
+    made = (calls_of(snapshot, family) for family in families if any(s.id in with_calls for s in family))
+    snapshot.db.executemany(insertion(table, TOOL_SUMS), (row for m in made for row in _sums(m)))
 
-    partial = relatives(view, view.hidden)
+    partial = relatives(snapshot, snapshot.hidden)
     whole = [family for family in families if not any(segment.id in partial for segment in family)]
-    if whole and view.scope.store:
+    if whole and snapshot.scope.store:
         # A ledger that is busy or read-only costs the next run some time, and nothing else.
         with suppress(sqlite3.Error, LedgerError):
-            _save(view, view.scope.store, whole, table)
+            _save(snapshot, snapshot.scope.store, whole, table)
     return {segment.id for family in families for segment in family}
 
 
-def sum_within(view: View, segments: Collection[int], query: Query, table: str) -> None:
+def sum_within(snapshot: Snapshot, segments: Collection[int], query: Query, table: str) -> None:
     """Puts the sums of these segments' calls within the range in a temporary table, by quarter hour."""
     start, end = query.start or 0, 2**63 if query.end is None else query.end
-    for family in families_of(view, segments):
+    for family in families_of(snapshot, segments):
         quarters: dict[int, list[Made]] = defaultdict(list)
-        for call, result, owner in calls_of(view, family):
+        for call, result, owner in calls_of(snapshot, family):
             if owner.id in segments and start <= (at := milliseconds(call.at)) < end:
                 quarters[at // QUARTER_MS].append((call, result, owner))
         rows = (row for made in quarters.values() for row in _sums(made))
-        view.db.executemany(f"INSERT INTO {table} VALUES ({_VALUES})", rows)
+        snapshot.db.executemany(insertion(table, TOOL_SUMS), rows)
 
 
-def _sums(calls: Iterable[Made]) -> Iterator[tuple[str | int, ...]]:
+def _sums(calls: Iterable[Made]) -> Iterator[tuple[object, ...]]:
     groups: dict[tuple[str, Origin, str, int], list[Made]] = defaultdict(list)
     for made in calls:
         call = made[0]
         groups[call.name, call.origin, call.model, made[2].id].append(made)
     # Origins that differ only in their repository share a row.
-    rows: dict[tuple[str | int, ...], list[Made]] = defaultdict(list)
+    rows: dict[tuple[object, ...], list[Made]] = defaultdict(list)
     for (tool, origin, model, id), group in groups.items():
         owner = group[0][2]
-        place = origin.directory, id, origin.session, origin.branch, origin.subagent
+        place = origin.directory, id, *_names(origin)
         rows[tool, owner.source, owner.machine, *place, model] += group
     for key, group in rows.items():
         outcomes = [result and result.failed for _, result, _ in group]
@@ -68,8 +71,8 @@ def _sums(calls: Iterable[Made]) -> Iterator[tuple[str | int, ...]]:
         )  # fmt: skip
 
 
-def _save(view: View, store: str, families: list[list[Segment]], table: str) -> None:
-    """On a connection of its own, because a commit would end the view's snapshot."""
+def _save(snapshot: Snapshot, store: str, families: list[list[Segment]], table: str) -> None:
+    """On a connection of its own, because a commit would end the snapshot's snapshot."""
     with closing(connect(store, wait=0)) as db, transaction(db):
         ids = id_list(segment.id for family in families for segment in family)
         now = set(db.execute(f"SELECT id, retired FROM segments WHERE id IN {ids}"))
@@ -82,5 +85,5 @@ def _save(view: View, store: str, families: list[list[Segment]], table: str) -> 
         standing = [id for id, _, _ in members]
         forget_tool_sums(db, standing)
         db.executemany("INSERT INTO tool_families VALUES (?, ?, ?)", members)
-        rows = view.db.execute(f"SELECT * FROM {table} WHERE segment IN {id_list(standing)}")
-        db.executemany(f"INSERT INTO tool_sums VALUES ({_VALUES})", rows)
+        rows = snapshot.db.execute(f"SELECT * FROM {table} WHERE segment IN {id_list(standing)}")
+        db.executemany(insertion("tool_sums", TOOL_SUMS), rows)

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
-from tokenbook.ledger.store.database import status_folder
+from tokenbook.ledger.places import status_folder
 
 _STARTED, _ENDED, _LOCK = "search-started", "search-ended", "search-lock"
 _APART_SECONDS = 20  # A log that can never be read must not start one at every redraw.

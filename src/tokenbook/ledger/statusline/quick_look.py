@@ -6,33 +6,23 @@ import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
-from tokenbook.ledger.query.snapshot import View
+from tokenbook.ledger.places import disk_bytes
+from tokenbook.ledger.query.quotas import latest_handed, store_waiting
+from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.scope import Scope
-from tokenbook.ledger.store.database import connect, connect_read_only, disk_bytes, id_list, lacks_bands
+from tokenbook.ledger.store.database import connect, connect_read_only, id_list, lacks_bands
 from tokenbook.ledger.store.files import BYTES_PER_FILE, CUSTOM, USUAL, Job, StoredFile, stored_files
+from tokenbook.ledger.view import View
 from tokenbook.sources.discovery import Search
 from tokenbook.sources.locations.roots import usual_roots
 from tokenbook.sources.source import Source
 from tokenbook.usage.query import QUARTER_MS, Query
+from tokenbook.usage.readings import Reading
 
 MOST_NEW_BYTES = 32 * 2**20
 _SEARCH_SECONDS = 0.3
 _LOCK_SECONDS = 0.02  # Long enough for another status line's commit.
 _UNFOLDED_BYTES = 2 * 2**20
-
-
-@contextmanager
-def quick_connection(store: str | None) -> Iterator[sqlite3.Connection]:
-    """The last connection to close folds the write-ahead log into the file, which waits for the disk thrice.
-
-    A read-only one cannot. So one is held open to close last, until the log has grown worth folding.
-    """
-    with ExitStack() as cleanup:
-        with suppress(OSError, sqlite3.Error):
-            if store and disk_bytes(store) - os.path.getsize(store) < _UNFOLDED_BYTES:
-                holder = cleanup.enter_context(closing(connect_read_only(store, wait=_LOCK_SECONDS)))
-                holder.execute("PRAGMA user_version").fetchall()
-        yield cleanup.enter_context(closing(connect(store, wait=_LOCK_SECONDS)))
 
 
 def session_logs(source: Source, transcript: str) -> list[Job]:
@@ -69,26 +59,59 @@ def all_logs(sources: Iterable[Source]) -> tuple[list[Job], bool]:
     return logs, is_whole
 
 
-def read_if_quick(db: sqlite3.Connection, scope: Scope, logs: Iterable[Job]) -> bool:
-    """Whether the ledger now holds all that is in these logs. If it is locked, this raises."""
-    jobs, backlog = [], 0
-    select = "SELECT id, fingerprint FROM files WHERE path = ? AND source = ? AND machine = ''"
-    for log in logs:
-        file, stored = db.execute(select, (os.fsencode(log.path), log.source)).fetchone() or (None, None)
-        if stored != log.fingerprint:
-            (cursor,) = db.execute("SELECT cursor FROM cursors WHERE file = ?", (file,)).fetchone() or [None]
-            jobs.append(log._replace(stored_fingerprint=stored, cursor=cursor))
-            if (backlog := backlog + _new_bytes(jobs[-1]) + BYTES_PER_FILE) > MOST_NEW_BYTES:
-                return False
-    if lacks_bands(db, scope.bands) and db.execute("SELECT 1 FROM rollup").fetchone():
-        return False  # New prices need every sum made again.
-    if not jobs:
-        return True
+class QuickLook:
+    def __init__(self, db: sqlite3.Connection, scope: Scope) -> None:
+        self._db, self._scope = db, scope
 
-    from tokenbook.ledger.ingest.commit import ingest
+    def read_if_quick(self, logs: Iterable[Job]) -> bool:
+        """Whether the ledger now holds all that is in these logs. If it is locked, this raises."""
+        db, scope, jobs, backlog = self._db, self._scope, [], 0
+        select = "SELECT id, fingerprint FROM files WHERE path = ? AND source = ? AND machine = ''"
+        for log in logs:
+            file, stored = db.execute(select, (os.fsencode(log.path), log.source)).fetchone() or (None, None)
+            if stored != log.fingerprint:
+                (cursor,) = db.execute("SELECT cursor FROM cursors WHERE file = ?", (file,)).fetchone() or [
+                    None
+                ]
+                jobs.append(log._replace(stored_fingerprint=stored, cursor=cursor))
+                if (backlog := backlog + _new_bytes(jobs[-1]) + BYTES_PER_FILE) > MOST_NEW_BYTES:
+                    return False
+        if lacks_bands(db, scope.bands) and db.execute("SELECT 1 FROM rollup").fetchone():
+            return False  # New prices need every sum made again.
+        if not jobs:
+            return True
 
-    unread: dict[str, str] = {}
-    return not (ingest(db, scope, jobs, unread) or unread)
+        from tokenbook.ledger.ingest.commit import ingest
+
+        unread: dict[str, str] = {}
+        return not (ingest(db, scope, jobs, unread) or unread)
+
+    def view(self, since: int, logs: Collection[Job]) -> View:
+        """For usage from `since` on, and for the one session that `logs` belong to."""
+        return View(_Recent(self._db, self._scope, since, logs))
+
+    def latest_handed(self) -> list[Reading]:
+        return latest_handed(self._db, self._scope.store)
+
+    def store_handed(self, store: str) -> None:
+        """Ends the view. Raises, and loses nothing, if the ledger cannot be written."""
+        self._db.commit()
+        store_waiting(self._db, store)
+
+
+@contextmanager
+def quick_look(scope: Scope) -> Iterator[QuickLook]:
+    """The last connection to close folds the write-ahead log into the file, which waits for the disk thrice.
+
+    A read-only one cannot. So one is held open to close last, until the log has grown worth folding.
+    """
+    store = scope.store
+    with ExitStack() as cleanup:
+        with suppress(OSError, sqlite3.Error):
+            if store and disk_bytes(store) - os.path.getsize(store) < _UNFOLDED_BYTES:
+                holder = cleanup.enter_context(closing(connect_read_only(store, wait=_LOCK_SECONDS)))
+                holder.execute("PRAGMA user_version").fetchall()
+        yield QuickLook(cleanup.enter_context(closing(connect(store, wait=_LOCK_SECONDS))), scope)
 
 
 def _new_bytes(job: Job) -> int:
@@ -99,9 +122,7 @@ def _new_bytes(job: Job) -> int:
     return job.size - size * resumes
 
 
-class Glance(View):
-    """A view for usage from `since` on, and for the one session that `logs` belong to."""
-
+class _Recent(Snapshot):
     def __init__(self, db: sqlite3.Connection, scope: Scope, since: int, logs: Collection[Job]) -> None:
         db.execute("BEGIN")
         select = "SELECT id FROM files WHERE path = ? AND source = ? AND machine = ''"
@@ -114,7 +135,7 @@ class Glance(View):
             "id IN (SELECT file FROM segments WHERE id IN"
             f" (SELECT segment FROM rollup WHERE quarter >= {since // QUARTER_MS}))",
         )
-        # A view leaves out the files that it is given without a search for their source.
+        # A snapshot leaves out the files that it is given without a search for their source.
         super().__init__(db, scope, {}, [f for f in _unreported(recent, scope) if f.id not in own], {})
 
     def selection(self, query: Query) -> tuple[str, str, list[str]]:

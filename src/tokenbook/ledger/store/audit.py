@@ -2,47 +2,35 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import attrgetter
+from typing import Any
 
-from msgspec import DecodeError, Raw, Struct, json, msgpack
+from msgspec import DecodeError, Raw, defstruct, json, msgpack
 
 from tokenbook.ledger.store import day_sums
+from tokenbook.ledger.store.columns import OF_ORIGIN, ROLLUP
 from tokenbook.ledger.store.database import id_list, stored_bands
 from tokenbook.ledger.store.resolver import Outcome, Resolver
 from tokenbook.ledger.store.rollup import summarize
-from tokenbook.usage.fields import COUNTS
+from tokenbook.usage.fields import COUNTS, PRICED_BY
 from tokenbook.usage.money import DOLLAR
 from tokenbook.usage.query import QUARTER_MS
+from tokenbook.usage.records import Sighting
 from tokenbook.usage.zstd import zstd
 
-_NAMES = ("session", "directory", "branch", "subagent", "model", "provider", "tier")
+_NAMES = (*OF_ORIGIN, *PRICED_BY)
 
 
-class _Counted(Struct, array_like=True, gc=False):
-    """A Sighting, as far as its counters. Its times and texts are left undecoded, which is quicker."""
-
-    key: int
-    at: Raw
-    origin: Raw
-    model: Raw
-    input: int
-    cache_read: int
-    cache_write: int
-    output: int
-    reasoning: int
-    cache_write_1h: int
+def _decoder(*needed: str) -> Callable[[bytes], list[Any]]:
+    """Of Sightings, as far as these numbers. Their times and texts are left undecoded, which is quicker."""
+    names = Sighting.__struct_fields__
+    last = max(map(names.index, needed))
+    fields = [(name, int, 0) if name in needed else (name, Raw, Raw()) for name in names[: last + 1]]
+    return msgpack.Decoder(list[defstruct("Counted", fields, array_like=True, gc=False)]).decode  # type: ignore[misc]
 
 
-class _Costed(_Counted, gc=False):
-    provider: Raw
-    tier: Raw
-    id: Raw
-    cost: int
-
-
-_decode_counted = msgpack.Decoder(list[_Counted]).decode
-_decode_costed = msgpack.Decoder(list[_Costed]).decode
+_decode_counted, _decode_costed = _decoder(*COUNTS), _decoder(*COUNTS, "cost")
 
 
 def wrong_sums(db: sqlite3.Connection, unreadable: set[int]) -> set[int]:
@@ -60,7 +48,7 @@ def wrong_sums(db: sqlite3.Connection, unreadable: set[int]) -> set[int]:
     for outcome in resolver.outcomes(shares.keys() - set(_adding_up(db, sound))):
         segment = outcome.segment
         owner = segment.id, segment.source, segment.machine
-        stored = db.execute("SELECT * FROM rollup WHERE segment = ?", (segment.id,))
+        stored = db.execute(f"SELECT {', '.join(ROLLUP)} FROM rollup WHERE segment = ?", (segment.id,))
         made = [owner + row for row in summarize(outcome.events, bands).rows]
         if Counter(stored) != Counter(made) or not _shares_agree(resolver, outcome, shares[segment.id]):
             wrong.add(segment.id)

@@ -6,31 +6,15 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
+from tokenbook.ledger.errors import LedgerError
+from tokenbook.ledger.places import COMPANIONS
 from tokenbook.ledger.store.schema import APPLICATION_ID, MIGRATIONS, Migration
-from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.folders import read_only_uri
 
 LOCK_WAIT_SECONDS = 10.0
-COMPANIONS = ("", "-wal", "-shm")  # The endings of the files that make up a database.
 _WAL_KEPT_BYTES = 16 * 2**20
 _PAGE_BYTES = 8192
 _CACHE_KIB = 24 * 2**10
-
-
-class LedgerError(TokenbookError):
-    """The ledger cannot be used as it is."""
-
-
-class DamagedRowError(LedgerError):
-    """A stored value is not what was written."""
-
-
-FAILURES = (sqlite3.Error, LedgerError)
-
-
-def reason(error: Exception, store: str) -> str:
-    """The error's text, naming the file if it does not yet."""
-    return str(error) if store in str(error) else f"{error} ({store})"
 
 
 def connect(
@@ -109,18 +93,6 @@ def stored_bands(db: sqlite3.Connection) -> list[int]:
 
 def lacks_bands(db: sqlite3.Connection, bands: Iterable[int]) -> bool:
     return not set(bands) <= set(stored_bands(db))
-
-
-def status_folder(store: str) -> str:
-    return f"{store}-status"
-
-
-def disk_bytes(path: str) -> int:
-    total = 0
-    for ending in COMPANIONS:
-        with suppress(OSError):
-            total += os.path.getsize(os.path.realpath(path) + ending)
-    return total
 
 
 def _restore_modes(path: str) -> None:

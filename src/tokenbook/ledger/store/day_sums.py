@@ -5,21 +5,19 @@ Triggers note each day whose rollup changes. While any is noted, reports use the
 
 import sqlite3
 
-from tokenbook.usage.fields import COUNTS
+from tokenbook.ledger.store.columns import FOLDED, MEASURES, OF_LOG, PRICE_CLASS
 from tokenbook.usage.query import DAY_QUARTERS, QUARTER_MS, Query
 
-_KEPT_APART = ("source", "machine", "model", "provider")
-_CLASS = "source, machine, model, provider, tier, logged, band"
-_ADDED = ("events", *COUNTS, "dollars", "picodollars")
-_COLUMNS = f"quarter, {_CLASS}, prompt, first, last, {', '.join(_ADDED)}"
+_KEPT_APART = (*OF_LOG, *PRICE_CLASS)
+_CLASS = ", ".join(_KEPT_APART)
+_COLUMNS = f"quarter, {_CLASS}, {', '.join(MEASURES)}"
 _ALL_DAYS = f"SELECT quarter / {DAY_QUARTERS} * {DAY_QUARTERS} AS quarter FROM rollup"
 _FAR = 2**40
 
 
 def _summed(days: str) -> str:
     return (
-        f"SELECT days.quarter, {_CLASS}, max(prompt), min(first), max(last),"
-        f" {', '.join(f'sum({column})' for column in _ADDED)} FROM {days} AS days CROSS JOIN rollup"
+        f"SELECT days.quarter, {_CLASS}, {FOLDED} FROM {days} AS days CROSS JOIN rollup"
         f" ON rollup.quarter >= days.quarter AND rollup.quarter < days.quarter + {DAY_QUARTERS}"
         f" GROUP BY days.quarter, {_CLASS}"
     )

@@ -6,18 +6,16 @@ from collections.abc import Collection, Sequence
 from msgspec import json
 
 from tokenbook.ledger.store import day_sums
+from tokenbook.ledger.store.columns import ROLLUP, insertion
 from tokenbook.ledger.store.database import id_list, stored_bands, transaction
 from tokenbook.ledger.store.resolver import Resolver
 from tokenbook.ledger.store.rollup import RollupRow, summarize
-from tokenbook.ledger.store.schema import ROLLUP_VALUES
 
 
 def insert_sums(
     db: sqlite3.Connection, table: str, segment: int, source: str, machine: str, rows: list[RollupRow]
 ) -> None:
-    db.executemany(
-        f"INSERT INTO {table} VALUES ({ROLLUP_VALUES})", [(segment, source, machine, *row) for row in rows]
-    )
+    db.executemany(insertion(table, ROLLUP), [(segment, source, machine, *row) for row in rows])
 
 
 def settle(db: sqlite3.Connection, segments: Collection[int], bands: Sequence[int]) -> None:

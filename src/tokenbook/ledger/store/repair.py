@@ -3,13 +3,16 @@
 import sqlite3
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec import DecodeError, json
 
+from tokenbook.ledger.errors import DamagedRowError
 from tokenbook.ledger.store import day_sums
 from tokenbook.ledger.store.audit import wrong_sums
-from tokenbook.ledger.store.database import DamagedRowError, id_list, transaction
+from tokenbook.ledger.store.database import id_list, transaction
 from tokenbook.ledger.store.files import CUSTOM, USUAL
 from tokenbook.ledger.store.segments import load_activity, load_sightings, pack
 from tokenbook.ledger.store.writer import Writer
@@ -30,6 +33,22 @@ def examine(db: sqlite3.Connection, *, trust_blobs: bool = False) -> Damage:
     with _lenient_text(db):
         records = set() if trust_blobs else unreadable_segments(db)
         return Damage(records, wrong_sums(db, records), set(_garbled_files(db)))
+
+
+def is_damaged(db: sqlite3.Connection) -> bool:
+    """Whether any value is not of its column's type, or disagrees with the others. It changes nothing."""
+    with db:
+        db.execute("BEGIN")
+        columns = db.execute(
+            "SELECT tables.name, columns.name, lower(columns.type)"
+            " FROM sqlite_master tables, pragma_table_info(tables.name) columns"
+            " WHERE tables.type = 'table' AND columns.type != ''"
+        )
+        for table, own in groupby(columns.fetchall(), itemgetter(0)):
+            wrong = " OR ".join(f"typeof({name}) NOT IN ('{type}', 'null')" for _, name, type in own)
+            if db.execute(f"SELECT 1 FROM {table} WHERE {wrong}").fetchone():
+                return True
+        return any(examine(db))
 
 
 def mend(db: sqlite3.Connection) -> None:

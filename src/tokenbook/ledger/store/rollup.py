@@ -3,17 +3,21 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from operator import attrgetter
 
 from msgspec import Struct, msgpack
 from msgspec.structs import astuple
 
+from tokenbook.ledger.store.columns import OF_ORIGIN
+from tokenbook.usage.fields import COUNTS
 from tokenbook.usage.money import DOLLAR
 from tokenbook.usage.query import QUARTER_MS
 from tokenbook.usage.records import MAX_COUNT, MAX_DOLLARS, Origin, Sighting
 from tokenbook.usage.times import EPOCH, milliseconds
 
-RollupRow = tuple[int | str, ...]  # The rollup's columns from `quarter` on.
+RollupRow = tuple[int | str, ...]  # `columns.ROLLUP`, from `quarter` on.
 
+_names, _counts = attrgetter(*OF_ORIGIN), attrgetter(*COUNTS)
 _QUARTER = timedelta(milliseconds=QUARTER_MS)
 # Whatever fits in this many bits is within its limit.
 _COUNT_BITS = MAX_COUNT.bit_length() - 1
@@ -80,10 +84,9 @@ def summarize(events: Iterable[Sighting], bands: Sequence[int]) -> Summary:
                 _check(e)
     rows: list[RollupRow] = [
         (
-            quarter, origin.session, origin.directory, origin.branch, origin.subagent, model, provider, tier,
-            logged, band, s.prompt if band >= 0 else 0, milliseconds(s.first), milliseconds(s.last), s.events,
-            s.input, s.cache_read, s.cache_write, s.output, s.reasoning, s.cache_write_1h,
-            *divmod(s.cost, DOLLAR),
+            quarter, *_names(origin), model, provider, tier, logged, band,
+            s.prompt if band >= 0 else 0, milliseconds(s.first), milliseconds(s.last), s.events,
+            *_counts(s), *divmod(s.cost, DOLLAR),
         )
         for (quarter, origin, model, provider, tier, logged, band), s in sums.items()
     ]  # fmt: skip

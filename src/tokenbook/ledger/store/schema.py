@@ -7,27 +7,6 @@ Migration = Callable[[sqlite3.Connection], None]
 
 APPLICATION_ID = int.from_bytes(b"tkbk")
 
-# Sums of the events that a segment owns, by quarter hour and by all that a report groups or prices by.
-ROLLUP_COLUMNS = """
-    segment INTEGER NOT NULL, source TEXT NOT NULL, machine TEXT NOT NULL, quarter INTEGER NOT NULL,
-    session TEXT NOT NULL, directory TEXT NOT NULL, branch TEXT NOT NULL, subagent TEXT NOT NULL,
-    model TEXT NOT NULL, provider TEXT NOT NULL, tier TEXT NOT NULL, logged INTEGER NOT NULL,
-    band INTEGER NOT NULL, prompt INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
-    events INTEGER NOT NULL, input INTEGER NOT NULL, cache_read INTEGER NOT NULL,
-    cache_write INTEGER NOT NULL, output INTEGER NOT NULL, reasoning INTEGER NOT NULL,
-    cache_write_1h INTEGER NOT NULL,
-    dollars INTEGER NOT NULL, picodollars INTEGER NOT NULL -- One column would overflow at $9 million.
-"""
-ROLLUP_VALUES = ", ".join("?" * 25)
-
-# Sums of the tool calls that a segment owns. The key's order lets a report add them up without sorting.
-TOOL_SUMS = """(
-    tool TEXT, source TEXT, machine TEXT, directory TEXT, segment INTEGER, session TEXT, branch TEXT,
-    subagent TEXT, model TEXT, first INTEGER, calls INTEGER NOT NULL, errors INTEGER NOT NULL,
-    unknown INTEGER NOT NULL, timed INTEGER NOT NULL, milliseconds INTEGER NOT NULL, longest INTEGER NOT NULL,
-    PRIMARY KEY (tool, source, machine, directory, segment, session, branch, subagent, model, first)
-) WITHOUT ROWID"""
-
 # Released, so this text never changes: a change to the tables is a new migration.
 _FIRST_TABLES = """
 CREATE TABLE bands (above INTEGER PRIMARY KEY);

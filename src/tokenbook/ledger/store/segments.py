@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec import DecodeError, Struct, ValidationError, json, msgpack, structs
 
+from tokenbook.ledger.errors import DamagedRowError
 from tokenbook.ledger.identity import Segment, merged
-from tokenbook.ledger.store.database import DamagedRowError
 from tokenbook.ledger.store.rollup import RollupRow, summarize
 from tokenbook.usage.records import (
     MAX_NAME,

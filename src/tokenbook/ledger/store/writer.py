@@ -49,7 +49,7 @@ class Writer:
         *,
         more_to_come: bool = False,
     ) -> None:
-        self._db = db
+        self.db = db
         self._more_to_come = more_to_come
         self.bands = stored_bands(db)
         self._sums_are_stale = packed_with_bands is not None and list(packed_with_bands) != self.bands
@@ -62,11 +62,11 @@ class Writer:
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if failure is None:
             for machine, origins in self._origins.items():
-                note_directories(self._db, machine, origins)
-            self.remove(hand_over(self._db, self._unsettled))
-            settle(self._db, self._unsettled, self.bands)
+                note_directories(self.db, machine, origins)
+            self.remove(hand_over(self.db, self._unsettled))
+            settle(self.db, self._unsettled, self.bands)
             if not self._more_to_come:
-                day_sums.refresh(self._db)
+                day_sums.refresh(self.db)
 
     def unsettle(self, segments: Collection[int]) -> None:
         """Has the sums of these segments, and of all that they meet, worked out anew."""
@@ -74,7 +74,7 @@ class Writer:
 
     def store(self, job: Job, parser: int, findings: Findings, segments: Iterable[Packed]) -> bool:
         """Stores one read of a log, unless another run has stored that log since this one looked."""
-        db, path, root = self._db, os.fsencode(job.path), os.fsencode(job.root)
+        db, path, root = self.db, os.fsencode(job.path), os.fsencode(job.root)
         if job.stored_fingerprint is None:
             values = job.source, "", path, root, job.found, job.fingerprint, _as_json(findings.rejected)
             added = db.execute("INSERT OR IGNORE INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values)
@@ -100,7 +100,7 @@ class Writer:
 
     def add_file(self, source: str, path: str, found: str, *, root: str = "", machine: str = "") -> int:
         insert = "INSERT INTO files (source, machine, path, root, found) VALUES (?, ?, ?, ?, ?)"
-        added = self._db.execute(insert, (source, machine, os.fsencode(path), os.fsencode(root), found))
+        added = self.db.execute(insert, (source, machine, os.fsencode(path), os.fsencode(root), found))
         return added.lastrowid or 0
 
     def add(self, file: int, parser: int, segments: Iterable[Packed], *, retired: bool = False) -> None:
@@ -111,7 +111,7 @@ class Writer:
     def _add(
         self, file: int, source: str, machine: str, parser: int, segments: Iterable[Packed], *, retired: bool
     ) -> None:
-        db = self._db
+        db = self.db
         for packed in segments:
             values = file, packed.part, parser, retired, packed.first, packed.last, *packed.counts
             segment = db.execute(_INSERT_SEGMENT, values).lastrowid or 0
@@ -136,7 +136,7 @@ class Writer:
         replaced: Collection[str] = (),
     ) -> None:
         """Adds to the `kept` parts, and drops the `replaced`. Other parts' old records are retired."""
-        db = self._db
+        db = self.db
         live = db.execute(
             "SELECT id, part FROM segments WHERE file = ? AND NOT retired ORDER BY id", (file,)
         ).fetchall()
@@ -157,7 +157,7 @@ class Writer:
     def remove(self, segments: Collection[int]) -> None:
         if not segments:
             return
-        db, ids = self._db, id_list(segments)
+        db, ids = self.db, id_list(segments)
         neighbours = self._neighbours(segments)
         self._unsettled = (self._unsettled | neighbours).difference(segments)
         remove_keys(db, segments, self._keys_of(segments))
@@ -168,24 +168,24 @@ class Writer:
         db.execute(f"DELETE FROM segments WHERE id IN {ids}")
 
     def remove_files(self, files: Collection[int]) -> None:
-        db, ids = self._db, id_list(files)
+        db, ids = self.db, id_list(files)
         self.remove([id for (id,) in db.execute(f"SELECT id FROM segments WHERE file IN {ids}")])
         db.execute(f"DELETE FROM cursors WHERE file IN {ids}")
         db.execute(f"DELETE FROM files WHERE id IN {ids}")
 
     def _keys_of(self, segments: Collection[int]) -> set[int] | None:
-        db = self._db
+        db = self.db
         select = f"SELECT id FROM segments WHERE id IN {id_list(segments)} AND damaged"
         if len(segments) > _REMOVED_ONE_BY_ONE or db.execute(select).fetchone():
             return None
         return set().union(*(indexed_keys(db, id) for id in segments))
 
     def _neighbours(self, segments: Collection[int]) -> set[int]:
-        rows = self._db.execute(f"SELECT other FROM overlaps WHERE segment IN {id_list(segments)}")
+        rows = self.db.execute(f"SELECT other FROM overlaps WHERE segment IN {id_list(segments)}")
         return {id for (id,) in rows}
 
     def _joined_to_tail(self, tail: int, segments: Iterable[Packed]) -> Iterable[Packed]:
-        db, segments = self._db, iter(segments)
+        db, segments = self.db, iter(segments)
         if (appended := next(segments, None)) is None:
             return ()
         select = "SELECT max(events, tool_calls, messages, quotas), damaged FROM segments WHERE id = ?"
@@ -198,7 +198,7 @@ class Writer:
 
     def _trim_retired(self, file: int, retiring: list[int]) -> None:
         """Keeps of the newly retired segments, and of those they meet, only what the file's others lack."""
-        db, near = self._db, id_list(self._neighbours(retiring).union(retiring))
+        db, near = self.db, id_list(self._neighbours(retiring).union(retiring))
         retired = describe(db, f"file = {file} AND retired AND NOT damaged AND segments.id IN {near}")
         for segment in retired.values():
             foreign = {other.id for other in Resolver(db).neighbours(segment.id) if other.file != file}
@@ -214,11 +214,11 @@ class Writer:
 
     def _owner_of(self, file: int) -> tuple[str, str]:
         select = "SELECT source, machine FROM files WHERE id = ?"
-        source, machine = self._db.execute(select, (file,)).fetchone()
+        source, machine = self.db.execute(select, (file,)).fetchone()
         return source, machine
 
     def _end_of(self, file: int) -> int | None:
-        ended: int | None = self._db.execute(f"SELECT {END_OF_FILE.format(file)}").fetchone()[0]
+        ended: int | None = self.db.execute(f"SELECT {END_OF_FILE.format(file)}").fetchone()[0]
         return ended
 
     def _follow_end(self, file: int, before: int | None) -> None:
@@ -226,7 +226,7 @@ class Writer:
         if (now := self._end_of(file)) == before:
             return
         their_end = f"coalesce({END_OF_FILE.format('theirs.file')}, theirs.last)"
-        passed = self._db.execute(
+        passed = self.db.execute(
             "SELECT mine.id FROM segments mine JOIN overlaps ON segment = mine.id"
             " JOIN segments theirs ON theirs.id = other WHERE mine.file = ?1 AND theirs.file != ?1"
             f" AND coalesce({their_end} BETWEEN min(?2, ?3) AND max(?2, ?3), TRUE)",

@@ -5,7 +5,8 @@ import sqlite3
 import tempfile
 from contextlib import closing, suppress
 
-from tokenbook.ledger.store.database import COMPANIONS, connect_read_only, schema_version
+from tokenbook.ledger.places import COMPANIONS
+from tokenbook.ledger.store.database import connect_read_only, schema_version
 from tokenbook.usage.errors import TokenbookError, UsageError
 
 

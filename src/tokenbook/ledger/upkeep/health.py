@@ -1,22 +1,13 @@
 """Whether the ledger is sound, and what it holds."""
 
 import sqlite3
-from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import NamedTuple
 
-from tokenbook.ledger.query.snapshot import View
-from tokenbook.ledger.store.database import (
-    FAILURES,
-    DamagedRowError,
-    LedgerError,
-    connect,
-    id_list,
-    reason,
-    transaction,
-)
-from tokenbook.ledger.store.files import IMPORTED
+from tokenbook.ledger.errors import FAILURES, DamagedRowError, LedgerError, reason
+from tokenbook.ledger.query.survey import Fault
+from tokenbook.ledger.store.database import connect, transaction
 from tokenbook.ledger.store.repair import examine, mend, unreadable_segments
 from tokenbook.usage.zstd import zstd
 
@@ -34,11 +25,6 @@ _REMEDIES = {
 _ACCESS = (
     "Make the file and its folder writable, on a disk with room, or set TOKENBOOK_STORE_PATH to another file."
 )
-
-
-class Fault(NamedTuple):
-    problem: str
-    remedy: str
 
 
 class Checkup(NamedTuple):
@@ -79,37 +65,3 @@ def _remedy(error: Exception) -> str:
     if isinstance(error, LedgerError) and not error.__cause__:
         return "Reports read the logs directly until then, without history."
     return _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _ACCESS)
-
-
-def lost_detail(view: View) -> list[Fault]:
-    """Damage that no log could make good."""
-    rows = view.db.execute("SELECT file FROM segments WHERE damaged")
-    if not (files := {file for (file,) in rows if file in view.states}):
-        return []
-    (day,) = view.db.execute(
-        "SELECT date(max(last) / 1000, 'unixepoch', '+1 day') FROM segments WHERE file IN " + id_list(files)
-    ).fetchone()
-    paths = sorted(file.path for file in view.files if file.id in files)
-    more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
-    return [
-        Fault(
-            f"The stored records of {paths[0]}{more} are damaged, and in no log. Their sums still count.",
-            "Put those logs back, or restore a backup of the ledger. "
-            f"`tokenbook prune --departed-before {day}` would drop them, with all history before that date.",
-        )
-    ]
-
-
-def holdings(view: View) -> dict[str, Counter[str]]:
-    """By source, what prune counts: files by state, and records with every copy among them."""
-    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for file in view.files:
-        if state := view.states.get(file.id):
-            counts[file.source].update(["files", state.name.lower()])
-            counts[file.source]["imported"] += file.found == IMPORTED
-    for source, *sums in view.db.execute(
-        "SELECT source, sum(events), sum(tool_calls), sum(messages) FROM segments"
-        " JOIN files ON files.id = file GROUP BY source"
-    ):
-        counts[source].update(dict(zip(("events", "tool_calls", "messages"), sums, strict=True)))
-    return counts

@@ -7,11 +7,13 @@ from contextlib import closing
 from typing import NamedTuple
 
 from tokenbook.ledger.access import mending, search_all
+from tokenbook.ledger.errors import DamagedRowError
 from tokenbook.ledger.llm_usage.first_run import match_new_logs, move_in
+from tokenbook.ledger.places import disk_bytes
 from tokenbook.ledger.query import history
-from tokenbook.ledger.query.snapshot import View
+from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.scope import Scope
-from tokenbook.ledger.store.database import DamagedRowError, connect, disk_bytes, transaction
+from tokenbook.ledger.store.database import connect, transaction
 from tokenbook.ledger.store.files import GIVEN, State, StoredFile, stored_files
 from tokenbook.ledger.store.repair import unreadable_segments
 from tokenbook.ledger.store.segments import load_sightings
@@ -84,15 +86,15 @@ def _prune(db: sqlite3.Connection, scope: Scope, selectors: Selectors, apply: bo
 
 
 def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> Chosen:
-    view = View(db, scope._replace(history=True), search_all(scope), stored_files(db), {})
+    snapshot = Snapshot(db, scope._replace(history=True), search_all(scope), stored_files(db), {})
     segments: defaultdict[int, list[Stored]] = defaultdict(list)
     for file, *fields in db.execute(f"SELECT file, {', '.join(Stored._fields)} FROM segments"):
         segments[file].append(Stored(*fields))
     chosen: dict[int, Candidate] = {}
     spared: set[str] = set()
     if (before := selectors.before) is not None:
-        for file in view.files:
-            state, own = view.states.get(file.id), segments[file.id]
+        for file in snapshot.files:
+            state, own = snapshot.states.get(file.id), segments[file.id]
             is_gone = state is State.GONE or (state is State.ROOT_MISSING and file.source in selectors.named)
             if is_gone and _is_all_before(db, own, before):
                 chosen[file.id] = Candidate(file, DEPARTED, own)
@@ -102,13 +104,13 @@ def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> Chose
             elif state is State.ROOT_MISSING and _is_all_before(db, own, before):
                 spared.add(file.source)
     if selectors.suppressed:
-        past = history.past_segments(view)
+        past = history.past_segments(snapshot)
         leaving = {segment.id for candidate in chosen.values() for segment in candidate.segments}
         covers = {id for segment in past for need in segment.needs for id in need}
         staying = [segment for segment in past if segment.id not in leaving]
-        spare = history.suppressed(view, staying, leaving | unreadable_segments(db, covers))
-        for file in view.files:
-            if file.id in spare or (view.states.get(file.id) is State.GONE and not segments[file.id]):
+        spare = history.suppressed(snapshot, staying, leaving | unreadable_segments(db, covers))
+        for file in snapshot.files:
+            if file.id in spare or (snapshot.states.get(file.id) is State.GONE and not segments[file.id]):
                 chosen[file.id] = Candidate(file, SUPPRESSED, segments[file.id])
     in_order = sorted(chosen.values(), key=lambda candidate: (candidate.file.source, candidate.file.path))
     return Chosen(in_order, spared)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
 from tokenbook.render.text import count, dollars, duration, percent, short_count
 from tokenbook.reports.engine.tally import Report, Row
+from tokenbook.usage.fields import DIMENSIONS, Dimension
 from tokenbook.usage.spelling import plural
 
-_UNNAMED = {"subagent": "(main)", "machine": "(this one)", "branch": "(none)"}
 _MOST_NAMED = 5
 
 
@@ -20,7 +20,7 @@ def cost(row: Row) -> str:
 
 
 def name(dimension: str, value: str) -> str:
-    return value or _UNNAMED.get(dimension, "(unknown)")
+    return value or DIMENSIONS.get(dimension, Dimension(dimension)).unnamed
 
 
 def short_model(model: str) -> str:

@@ -7,12 +7,11 @@ from tokenbook.capture.reading import Snapshot, in_microseconds
 from tokenbook.capture.sums import KEYS, Sum
 from tokenbook.reports.calls.summary import GROUPED_BY, STATES, Priced, figures
 from tokenbook.reports.dashboard.facts import Table, with_days
-from tokenbook.reports.engine.books import APP
 from tokenbook.reports.engine.call_costs import as_slice, sums_by_price
-from tokenbook.reports.engine.captured import AppUsage
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
 from tokenbook.reports.engine.tally import Key
+from tokenbook.usage.fields import APP
 from tokenbook.usage.query import local_day_sql
 
 _FIGURES = ("events", *STATES, "total", "cost_usd", "unpriced_events")
@@ -44,7 +43,7 @@ def _snapshot(context: Context) -> Snapshot | None:
     where = context.where
     if APP not in where.get("source", [APP]) or where.keys() - {"source", "provider", "model"}:
         return None
-    return next((store.snapshot for store in context.books.stores if isinstance(store, AppUsage)), None)
+    return context.books.calls.snapshot if context.books.calls else None
 
 
 def _bounds(context: Context) -> tuple[int, int]:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.tally import Key, Row, Tally
 from tokenbook.reports.timeline import steps
+from tokenbook.usage.fields import ON_PAGE
 from tokenbook.usage.money import to_dollars
 from tokenbook.usage.query import DAY_MS, Query
 
-_FILTERED_BY = ("source", "model", "project", "branch", "machine")
 MAX_SESSIONS = 20_000
 _BEFORE_AGENTS_MS = 1_577_836_800_000  # 2020. Listing a zone's changes takes time.
 _FUTURE_MS = 366 * DAY_MS
@@ -55,13 +55,13 @@ def about(context: Context) -> Row:
         "until": context.span.until,
         "filters": context.filters,
         "demo": books.demo,
-        "local": books.view is not None,
+        "local": books.ledger is not None,
         "incomplete": list(books.incomplete),
     }
 
 
 def usage(context: Context) -> Table:
-    by = ("day", *_FILTERED_BY, "session")
+    by = ("day", *ON_PAGE, "session")
     rows = [
         (
             *key, t.events, t.input, t.cache_read, t.cache_write, t.output, t.total, t.unpriced_events,

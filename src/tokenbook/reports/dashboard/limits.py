@@ -12,9 +12,10 @@ from tokenbook.reports.limits.blocks import block_tallies
 from tokenbook.reports.limits.report import window_uses
 from tokenbook.reports.limits.shares import ELSEWHERE
 from tokenbook.reports.limits.windows import window_row
+from tokenbook.usage.fields import ON_PAGE
 from tokenbook.usage.query import MINUTE_MS
 
-_NAMES = ("project", "branch", "model", "machine", "session")
+_NAMES = (*(name for name in ON_PAGE if name != "source"), "session")
 _WINDOW = (
     "window", "source", "limit", "window_minutes", "starts_at", "resets_at", "active", "used_percent",
     "elsewhere_percent", "runs_out_at",
@@ -32,7 +33,7 @@ def windows(context: Context, last: date, days: int) -> Table:
     # A day more at each end, so that a block which crosses midnight is whole.
     span = Span(max(since or date.min, last - timedelta(days)), min(until or date.max, last + timedelta(1)))
     context = context.narrowed(span)
-    read = list(_read(context)) if context.books.view else []
+    read = list(_read(context)) if context.books.ledger else []
     found = [*read, *_estimated(context, [window for window, _ in read])]
     rows = [
         {**row, "window": number, "source": window["source"]}
@@ -46,8 +47,7 @@ def _read(context: Context) -> Iterator[tuple[Row, list[Row]]]:
     for window, tallies, points in window_uses(context):
         parts = [
             {
-                **user._asdict(),
-                "project": context.labels[user.project, user.repository],
+                **{name: context.naming.name(name, user.name) for name in _NAMES},
                 "estimated_percent": points.get(user, 0.0),
                 **tally.totals(),
             }

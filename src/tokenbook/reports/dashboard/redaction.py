@@ -9,11 +9,12 @@ from tokenbook.pricing.media import public_name
 from tokenbook.reports.dashboard.facts import Table
 from tokenbook.reports.engine.project_names import UNATTRIBUTED
 from tokenbook.reports.engine.tally import Row
+from tokenbook.usage.fields import DIMENSIONS, ON_PAGE
 from tokenbook.usage.spelling import plural
 
 # Text in any other field is replaced, so a new field cannot leak by being forgotten.
-_OURS = ("source", "kind", "role")
-_RANKED = ("project", "branch", "machine", "session", "model")
+_OURS = ("kind", "role", *(name for name, dimension in DIMENSIONS.items() if not dimension.private))
+_RANKED = tuple(name for name in (*ON_PAGE, "session") if name not in _OURS)
 _ABOUT_KEPT = ("timezone", "today", "week_start", "since", "until", "demo", "local")
 # An agent's own tools have plain names. Those of a user's servers are joined with `__`, `.`, `/` or `-`.
 _PLAIN_TOOL = re.compile(r"(?!mcp)[a-z]+(_[a-z]+)*", re.ASCII | re.IGNORECASE)
@@ -35,7 +36,7 @@ class Redaction:
                 costs[row[at] or ""] += row[cost]
             for name in sorted(costs, key=lambda name: (-costs[name], name)):
                 self.name(field, name)
-            if field in ("project", "branch", "machine"):
+            if field not in ("session", "model"):
                 self._private.update(name.rpartition("/")[2].lower() for name in costs)
         self._private.discard("")
 

@@ -3,24 +3,25 @@
 from collections import Counter
 from datetime import timedelta
 
-from tokenbook.ledger.query.tool_sums import tool_uses
 from tokenbook.reports.dashboard.facts import Table, with_days
 from tokenbook.reports.engine.context import Context
-from tokenbook.reports.engine.dates import EPOCH
 from tokenbook.reports.engine.project_names import UNATTRIBUTED
 from tokenbook.reports.engine.tally import Key
+from tokenbook.usage.fields import ON_PAGE
+from tokenbook.usage.periods import FIRST_DAY
 
-_FIELDS = ("day", "source", "project", "tool", "model", "branch", "machine", "calls", "errors", "unknown")
+_NAMES = tuple(name for name in ON_PAGE if name not in ("source", "project"))
+_FIELDS = ("day", "source", "project", "tool", *_NAMES, "calls", "errors", "unknown")
 
 
 def tools(context: Context) -> Table:
-    if context.books.view is None or not (query := with_days(context, "day", "model", "branch", "machine")):
+    if context.books.ledger is None or not (query := with_days(context, "day", *_NAMES)):
         return Table(_FIELDS, [])
     calls, errors, unknown = Counter[Key](), Counter[Key](), Counter[Key]()
-    for use in tool_uses(context.books.view, query):
+    for use in context.books.ledger.tool_uses(query):
         day, *names = use.group
-        project = context.labels.get((use.project, use.repository), use.project or UNATTRIBUTED)
-        key = EPOCH + timedelta(int(day)), use.source, project, use.tool, *names
+        project = context.naming.project.get((use.project, use.repository), use.project or UNATTRIBUTED)
+        key = FIRST_DAY + timedelta(int(day)), use.source, project, use.tool, *names
         calls[key] += use.calls
         errors[key] += use.errors
         unknown[key] += use.unknown

@@ -10,20 +10,25 @@ from tokenbook.usage.query import UsageStore
 if TYPE_CHECKING:
     from tokenbook.ledger import View
     from tokenbook.pricing import Prices
+    from tokenbook.reports.engine.captured import CapturedCalls
     from tokenbook.settings import Settings
-
-APP = "app"  # The source of the calls that a Recorder captured.
+    from tokenbook.team.databases.store import TeamStore
 
 
 class Books(NamedTuple):
     """One open snapshot, good for any number of reports. No event is in two of the stores."""
 
-    stores: Sequence[UsageStore]
     prices: Prices
     settings: Settings
-    view: View | None = None  # The local ledger, for single events, tool calls, messages and limits.
+    ledger: View | None = None  # It alone has single requests, tool calls, messages and limits.
+    calls: CapturedCalls | None = None
+    team: TeamStore | None = None
     incomplete: Sequence[str] = ()
     demo: bool = False
+
+    @property
+    def stores(self) -> list[UsageStore]:
+        return [store for store in (self.ledger, self.team, self.calls) if store is not None]
 
     def names(self, *dimensions: str) -> set[tuple[str, ...]]:
         return {names for store in self.stores for names in store.names(*dimensions)}

@@ -1,49 +1,24 @@
 """Captured calls as the source `app`. Sessions are left out: the agents' own logs count them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from datetime import timedelta
+from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
-from typing import TypeVar
 
-from tokenbook.capture.errors import DatabaseError
-from tokenbook.capture.reading import LATEST_US, Snapshot, in_microseconds
-from tokenbook.capture.stores import database_at
+from tokenbook.capture.reading import Snapshot, in_microseconds
 from tokenbook.capture.sums import BY_NOTHING, Sum
 from tokenbook.pricing import Prices
-from tokenbook.reports.engine.books import APP, Books
 from tokenbook.reports.engine.call_costs import as_slice, is_uncertain, lacks_usage, sums_by_price
-from tokenbook.reports.engine.dates import EPOCH, period_start
-from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice, local_day_sql
+from tokenbook.usage.fields import APP
+from tokenbook.usage.periods import local_day, period_edges
+from tokenbook.usage.query import QUARTER_MS, Query, Slice, UsageStore, local_day_sql
 from tokenbook.usage.spelling import plural
 
-T = TypeVar("T")
 _KEYS = ("kind", "provider", "model", "state", "tier", "variant", "basis", "band", "position")
 _LABELS = ("provider", "model")
-_LOGIN_SECONDS = 2
 
 
 def _names_of(provider: str, model: str) -> dict[str, str]:
     return {"source": APP, "provider": provider, "model": model}
-
-
-def _day(at: int, offsets: Sequence[tuple[int, int]]) -> int:
-    return (at + next((by for start, by in reversed(offsets) if start <= at), offsets[0][1])) // DAY_MS
-
-
-def _period_starts(days: range, query: Query) -> Iterator[int]:
-    """When each of the query's weeks or months begins, on or next to these UTC days."""
-    spans = list(pairwise([0, *(at for at, _ in query.offsets[1:]), LATEST_US // 1000]))
-    for day in range(days.start, days.stop + 1):
-        date = EPOCH + timedelta(day)
-        if period_start(date, query.period, query.week_start) == date:
-            # A change of the clocks can skip midnight or repeat it.
-            yield next(
-                max(start, day * DAY_MS - offset)
-                for (start, end), (_, offset) in zip(spans, query.offsets, strict=True)
-                if day * DAY_MS - offset < end
-            )
 
 
 def _may_match(query: Query) -> bool:
@@ -59,7 +34,7 @@ def _matches(usage: Sum, query: Query) -> bool:
     )
 
 
-class AppUsage:
+class CapturedCalls(UsageStore):
     """A UsageStore over one snapshot. What the answers lack is kept up to date in `incomplete`."""
 
     def __init__(self, snapshot: Snapshot, prices: Prices, incomplete: list[str]) -> None:
@@ -94,7 +69,7 @@ class AppUsage:
             splits_days = any(offset for _, offset in query.offsets)
             return ask((start, end), periods=[local_day_sql(query.offsets)], splits_days=splits_days)
         # Asked for alone, a week or month needs quarter hours only at its ends, whatever the time zone.
-        edges = [at * 1000 for at in _period_starts(self.snapshot.days(), query) if start < at * 1000 < end]
+        edges = [at * 1000 for at in period_edges(query, self.snapshot.days())]
         sums = (usage for bounds in pairwise([start, *edges, end]) for usage in ask(bounds))
         # Each has one price, even if another held between its calls, so there is no need to ask again.
         return [usage._replace(last_us=usage.first_us) for usage in sums]
@@ -110,7 +85,7 @@ class AppUsage:
     def _slice(self, usage: Sum, query: Query) -> Slice:
         at = usage.first_us // 1000
         values = {**_names_of(usage.provider, usage.model), "quarter": at // QUARTER_MS}
-        values["day"] = _day(at, query.offsets)
+        values["day"] = local_day(at, query.offsets)
         whole = as_slice(usage, self._prices, tuple(values.get(name, "") for name in query.by))  # type: ignore[misc]
         # The call is counted with its first model, but a missing price must still show.
         is_counted = not usage.position or self._prices.charge(whole).unpriced
@@ -124,17 +99,3 @@ class AppUsage:
             self._said = f"The usage of {calls} is missing or partial. See tokenbook calls."
             self._lacking = lacking
             self._incomplete.append(self._said)
-
-
-def with_calls(location: str, books: Books, ask: Callable[[Books], T]) -> T:
-    """Runs `ask` with the calls at `location` added to the books, or without them if they cannot be read."""
-    try:
-        with closing(database_at(location, _LOGIN_SECONDS)) as database, database.snapshot() as execute:
-            if execute is None:
-                return ask(books)
-            incomplete = list(books.incomplete)
-            store = AppUsage(Snapshot(execute), books.prices, incomplete)
-            return ask(books._replace(stores=[*books.stores, store], incomplete=incomplete))
-    except DatabaseError as error:
-        lack = f"Captured calls could not be read. {error}"
-    return ask(books._replace(incomplete=[*books.incomplete, lack]))

@@ -4,30 +4,26 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import timedelta
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from operator import itemgetter
+from typing import TYPE_CHECKING
 
 from tokenbook.reports.engine.books import Books
-from tokenbook.reports.engine.dates import EPOCH, Span, Zone, configured_zone, period_start
-from tokenbook.reports.engine.selection import (
-    FILTERS,
-    Selection,
-    listed,
-    matching,
-    matching_projects,
-    no_match,
-)
+from tokenbook.reports.engine.dates import Span, Zone, configured_zone
+from tokenbook.reports.engine.naming import Naming
+from tokenbook.reports.engine.selection import Selection, listed, no_match
 from tokenbook.reports.engine.slicing import Slicer
 from tokenbook.reports.engine.tally import Key, Report, Row, Tally
 from tokenbook.usage.errors import UsageError
-from tokenbook.usage.query import Query, Slice
+from tokenbook.usage.fields import DIMENSIONS, FILTERS, TEAM, held_by
+from tokenbook.usage.periods import FIRST_DAY, period_start
+from tokenbook.usage.query import Query, Slice, UsageStore
 
 if TYPE_CHECKING:
     from tokenbook.ledger import View
     from tokenbook.pricing import Charge
-    from tokenbook.reports.engine.project_names import Project
 
 SCHEMA = 1
 PERIODS = ("day", "week", "month")
@@ -44,6 +40,8 @@ class Context:
         self.now = int(time.time() * 1000)
         self.today = self.zone.day(self.now)
         self.span, self.last = selection.span(self.today, unit, usual, books.settings.week_start)
+        self.stores = books.stores
+        self.naming = Naming(books)
         self.notes: list[str] = []  # For stderr.
         self.unpriced: set[str] = set()  # The models met so far that have no price.
         self.unpriced_tiers: set[tuple[str, str]] = set()  # Those of them with standard rates, and the tier.
@@ -61,25 +59,19 @@ class Context:
             other.span, other.last = span, None
         return other
 
-    @cached_property
-    def projects(self) -> dict[str, Project]:
-        """By label. They are named from all usage, so that a range or a filter never renames one."""
-        from tokenbook.reports.engine.project_names import identify
-
-        return identify((path, repository) for path, repository in self.books.names("project", "repository"))
-
-    @cached_property
-    def labels(self) -> dict[tuple[str, str], str]:
-        """The label for a store's `project` and `repository`."""
-        return {place: label for label, project in self.projects.items() for place in project.places}
+    def over(self, stores: Sequence[UsageStore]) -> Context:
+        """The same, adding up these stores only."""
+        other = self.narrowed()
+        other.stores = list(stores)
+        return other
 
     def ledger(self, needed_for: str) -> View:
-        if self.books.view is None:
-            raise UsageError(f"{needed_for} needs single events, which only the local ledger gives.")
-        return self.books.view
+        if self.books.ledger is None:
+            raise UsageError(f"{needed_for} needs single requests, which only the local ledger gives.")
+        return self.books.ledger
 
     def query(self, *by: str) -> Query:
-        """The range and filters, for a store or for `ledger.detail`."""
+        """The range and filters, for a store or the ledger's records."""
         return Query(*self.zone.bounds(self.span), by=by, where=self.where)
 
     def tally(self, *by: str) -> dict[Key, Tally]:
@@ -95,35 +87,28 @@ class Context:
     def charged(self, *by: str) -> Iterator[tuple[Key, Slice, Charge]]:
         """Every selected slice with its key and cost.
 
-        `by` takes what `Query.by` does. "project" gives the label, and one of "day", "week" and "month" may
-        be given, for the period's first date.
+        `by` takes what `Query.by` does, and any dimension that reports name. One of "day", "week" and
+        "month" may be given, for the period's first date.
         """
         self._check_known(by)
         if not all(self.where.values()):
             return
-        asked = ["day" if dimension in PERIODS else dimension for dimension in by]
-        converters = [
-            (at, self._period_of(dimension)) for at, dimension in enumerate(by) if dimension in PERIODS
-        ]
-        project = by.index("project") if "project" in by else None
-        if project is not None and "repository" not in asked:
-            asked.append("repository")
-        charge_for, query = self.books.prices.charge, self.query(*asked)
+        asked = list(dict.fromkeys(name for dimension in by for name in _stored_as(dimension)))
+        namers = [self._namer(dimension, asked) for dimension in by]
+        is_as_stored = all(
+            _stored_as(dimension) == (dimension,) and dimension not in PERIODS for dimension in by
+        )
         period = next((dimension for dimension in by if dimension in PERIODS), "day")
-        coarse = query._replace(period=period, week_start=self.books.settings.week_start)
-        for store in self.books.stores:
-            slicer = Slicer(store, self.books.prices, self.zone, self.now)
-            slices = slicer.monthly_slices if "month" in by and store is self.books.view else slicer.slices
-            for usage in slices(query if store is self.books.view else coarse):
-                key: list[Any] = list(usage.group)
-                for at, convert in converters:
-                    key[at] = convert(key[at])
-                if project is not None:
-                    key[project] = self.labels[key[project], key[asked.index("repository")]]
+        query = self.query(*asked)._replace(period=period, week_start=self.books.settings.week_start)
+        charge_for = self.books.prices.charge
+        for store in self.stores:
+            for usage in Slicer(store, self.books.prices, self.zone, self.now).slices(query):
+                group = usage.group
+                key = group[: len(by)] if is_as_stored else tuple([name(group) for name in namers])
                 charge = charge_for(usage)
                 if charge.unpriced:
                     self._note_unpriced(usage)
-                yield tuple(key[: len(by)]), usage, charge
+                yield key, usage, charge
 
     def envelope(self, report: str, rows: list[Row], totals: Row, **more: object) -> Report:
         return {
@@ -149,38 +134,37 @@ class Context:
             self.unpriced_tiers.add((model, tier))
 
     def _check_known(self, dimensions: Collection[str]) -> None:
-        if "person" in dimensions and self.books.view is not None:
+        if self.books.ledger and any(name in held_by(TEAM) for d in dimensions for name in _stored_as(d)):
             raise UsageError("Only a team's database knows people: add --from URL. Here, go by machine.")
 
     def _filter(self, dimension: str, typed: list[str]) -> None:
         self._check_known([dimension])
-        known = self.projects if dimension == "project" else {name for (name,) in self.books.names(dimension)}
-        this = None  # The name of the machine that the ledger calls "".
-        if dimension == "machine" and self.books.view is not None:
-            from tokenbook.ledger.store.notes import machine_name
-
-            known = {*known, this := machine_name(self.books.view.db)} - {""}
-
-        def find(text: str) -> list[str]:
-            if dimension == "project":
-                return matching_projects(text, self.projects)
-            return matching(dimension, text, known)
-
-        kept: set[str] = set()
+        choices, kept = self.naming.choices(dimension), set()
         for text in typed:
-            # A project's or a branch's own name can hold a comma.
-            for name in listed(text) if "," in text and not find(text) else [text]:
-                if not (found := find(name)):
-                    self.notes.append(no_match(dimension, name, known))
+            is_list = "," in text and not self.naming.find(dimension, text, choices)  # A name can hold one.
+            for name in listed(text) if is_list else [text]:
+                if not (found := self.naming.find(dimension, name, choices)):
+                    self.notes.append(no_match(dimension, name, choices))
                 kept.update(found)
         self.filters[dimension] = sorted(kept)
-        if dimension == "project":
-            places = [place for label in kept for place in self.projects[label].places]
-            self.where["project"] = {path for path, _ in places}
-            self.where["repository"] = {repository for _, repository in places}
-        else:
-            self.where[dimension] = kept | {""} if this in kept else kept
+        for at, stored in enumerate(_stored_as(dimension)):
+            values = {values[at] for name in kept for values in choices[name]}
+            self.where[stored] = values.intersection(self.where.get(stored, values))
 
-    def _period_of(self, unit: str) -> Callable[[int], object]:
-        week_start = self.books.settings.week_start
-        return cache(lambda day: period_start(EPOCH + timedelta(day), unit, week_start))
+    def _namer(self, dimension: str, asked: list[str]) -> Callable[[Key], object]:
+        """What gives a slice's name for this dimension, from its group."""
+        places = [asked.index(name) for name in _stored_as(dimension)]
+        if dimension in PERIODS:
+            week_start, (at,) = self.books.settings.week_start, places
+            start = cache(lambda day: period_start(FIRST_DAY + timedelta(day), dimension, week_start))
+            return lambda group: start(group[at])
+        if dimension in DIMENSIONS and DIMENSIONS[dimension].named_from:
+            names = self.naming.table(dimension)
+            return lambda group: names[tuple([group[at] for at in places])]
+        return itemgetter(*places)
+
+
+def _stored_as(dimension: str) -> tuple[str, ...]:
+    if dimension in PERIODS:
+        return ("day",)
+    return (dimension in DIMENSIONS and DIMENSIONS[dimension].named_from) or (dimension,)

@@ -9,13 +9,13 @@ from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from typing import TYPE_CHECKING, NamedTuple
 
 from tokenbook.usage.errors import TokenbookError, UsageError
+from tokenbook.usage.periods import FIRST_DAY, period_start
 from tokenbook.usage.query import DAY_MS, QUARTER_MS
 from tokenbook.usage.spelling import did_you_mean
 
 if TYPE_CHECKING:
     from tokenbook.settings import Settings
 
-EPOCH = date(1970, 1, 1)
 # Every platform's clock can convert the dates between these. A bound beyond them is no bound.
 EARLIEST, LATEST = date(1970, 1, 3), date(2999, 12, 31)
 _WEEK_MS = 7 * DAY_MS
@@ -91,7 +91,7 @@ def configured_zone(settings: Settings) -> Zone:
 
 
 def _convertible(at: int) -> int:
-    return min(max(at, 2 * DAY_MS), (LATEST - EPOCH).days * DAY_MS)
+    return min(max(at, 2 * DAY_MS), (LATEST - FIRST_DAY).days * DAY_MS)
 
 
 def _system_zone_name() -> str:
@@ -141,15 +141,6 @@ def parse_date(value: date | str | None, option: str, today: date | None = None)
         return month_end(first) if not day and option.endswith("until") else first
     except ValueError:
         raise UsageError(f"{option} takes a date, and there is no {text} in the calendar.") from None
-
-
-def period_start(day: date, unit: str, week_start: int = 0, back: int = 0) -> date:
-    """The first date of the "day", "week" or "month" that holds `day`, or of the one `back` before it."""
-    if unit == "month":
-        year, month = divmod(max(day.year * 12 + day.month - 1 - back, 12), 12)
-        return date(year, month + 1, 1)
-    days = (day.weekday() - week_start) % 7 + 7 * back if unit == "week" else back
-    return date.fromordinal(max(day.toordinal() - days, 1))
 
 
 def month_end(day: date) -> date:

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from tokenbook import settings as settings_file
 from tokenbook.ledger import Scope, consult
 from tokenbook.pricing import Prices
-from tokenbook.reports.engine.books import APP, Books
+from tokenbook.reports.engine.books import Books
 from tokenbook.sources.registry import all_sources
 from tokenbook.usage.errors import TokenbookError, UsageError
+from tokenbook.usage.fields import APP
 from tokenbook.usage.spelling import did_you_mean
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def open_books(access: Access, ask: Callable[[Books], T], sources: Sequence[str]
     """
     settings = settings_file.load()
     if access.from_url is not None:
-        from tokenbook.reports.engine.team import with_team
+        from tokenbook.reports.engine.databases import with_team
 
         if access.demo or access.source_dirs or access.history is not None:
             raise UsageError("--from cannot go with --demo, --source-dir, --history or --no-history.")
@@ -57,11 +58,11 @@ def open_books(access: Access, ask: Callable[[Books], T], sources: Sequence[str]
         )
 
     def ask_books(view: View) -> T:
-        books = Books([view], prices, settings, view, view.incomplete, access.demo)
+        books = Books(prices, settings, view, incomplete=view.incomplete, demo=access.demo)
         if access.demo or (sources and APP not in sources) or not _may_exist(settings.capture_url):
             return ask(books)
 
-        from tokenbook.reports.engine.captured import with_calls
+        from tokenbook.reports.engine.databases import with_calls
 
         return with_calls(settings.capture_url, books, ask)
 

@@ -7,8 +7,10 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from tokenbook.reports.engine.dates import Span, parse_date, period_start
+from tokenbook.reports.engine.dates import Span, parse_date
 from tokenbook.usage.errors import UsageError
+from tokenbook.usage.fields import DIMENSIONS, SPLITS
+from tokenbook.usage.periods import period_start
 from tokenbook.usage.spelling import did_you_mean
 
 if TYPE_CHECKING:
@@ -17,10 +19,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Names = str | Sequence[str]
 
-FILTERS = ("source", "provider", "model", "project", "branch", "machine", "person")
-_MATCHED_IN_PART = ("model", "project", "session")
-_MAY_HOLD_COMMAS = ("project", "branch")
-
 
 class Selection(NamedTuple):
     since: date | str | None = None
@@ -28,18 +26,11 @@ class Selection(NamedTuple):
     all: bool = False  # Lifts the report's default range.
     last: int | None = None  # Periods, counting the current one.
     timezone: str | None = None
-    source: Names = ()
-    provider: Names = ()
-    model: Names = ()
-    project: Names = ()
-    branch: Names = ()
-    machine: Names = ()
-    person: Names = ()
+    filters: Mapping[str, Names] = {}  # What was typed, for any of FILTERS.
 
     def names(self, dimension: str) -> list[str]:
-        """What was typed for one of FILTERS."""
-        typed = getattr(self, dimension)
-        if dimension in _MAY_HOLD_COMMAS:
+        typed = self.filters.get(dimension, ())
+        if DIMENSIONS[dimension].commas:
             return [typed] if isinstance(typed, str) else list(typed or ())
         return [name.lower() for name in listed(typed)]
 
@@ -62,6 +53,16 @@ def listed(typed: Names | None) -> list[str]:
     return list(dict.fromkeys(filter(None, map(str.strip, joined.split(",")))))
 
 
+def splits(by: Names) -> list[str]:
+    chosen = listed(by)
+    for dimension in chosen:
+        if dimension not in SPLITS:
+            raise UsageError(
+                f"--by takes {', '.join(SPLITS)}; not {dimension!r}.{did_you_mean(dimension, SPLITS)}"
+            )
+    return chosen
+
+
 def positive(count: int | None, option: str) -> int | None:
     if count is not None and (not isinstance(count, int) or count < 1):
         raise UsageError(f"{option} takes a whole number from 1 up, not {count!r}.")
@@ -80,9 +81,9 @@ def matching(dimension: str, typed: str, known: Collection[str]) -> list[str]:
     """The names that `typed` stands for. A whole name wins over those that it is a part of."""
     lower = typed.lower()
     whole = [name for name in known if name.lower() == lower]
-    if dimension in _MAY_HOLD_COMMAS and typed in whole:
+    if DIMENSIONS[dimension].commas and typed in whole:
         return [typed]
-    if whole or not typed or dimension not in _MATCHED_IN_PART:
+    if whole or not typed or not DIMENSIONS[dimension].in_part:
         return whole
     return [name for name in known if lower in name.lower()]
 

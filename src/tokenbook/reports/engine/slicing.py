@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from datetime import date
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from tokenbook.reports.engine.dates import EPOCH, Span, Zone, period_start
+from tokenbook.reports.engine.dates import Span, Zone
 from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice, UsageStore
 
 if TYPE_CHECKING:
@@ -45,31 +44,6 @@ class Slicer:
             query = query._replace(offsets=self._zone.offsets(*reach))
             slices = self._store.usage(query)
         return self._under_one_price(query, slices)
-
-    def monthly_slices(self, query: Query) -> list[Slice]:
-        """Like `slices`, but "day" is only some day of the right month. For a store whose queries are cheap.
-
-        A query for each month gives far fewer slices than one by day. That goes back from this month until
-        the usage seems to end; whatever lies outside those months is taken by day.
-        """
-        place = query.by.index("day")
-        whole = query._replace(by=[name for name in query.by if name != "day"])
-        month = period_start(self._zone.day(min(self._now, query.end or self._now)), "month")
-        end = self._start_of(period_start(month, "month", back=-1))
-        slices = self.slices(_within(query, end, None))
-        idle_months = 0
-        while idle_months < 2 and end is not None:
-            start, day = self._start_of(month), (month - EPOCH).days
-            found = self.slices(_within(whole, start, end))
-            slices += (
-                usage._replace(group=(*usage.group[:place], day, *usage.group[place:])) for usage in found
-            )
-            idle_months = 0 if found else idle_months + 1
-            month, end = period_start(month, "month", back=1), start
-        return slices if end is None else slices + self.slices(_within(query, None, end))
-
-    def _start_of(self, day: date) -> int | None:
-        return self._zone.bounds(Span(day))[0]
 
     def _under_one_price(self, query: Query, slices: list[Slice]) -> list[Slice]:
         changes, schedule = self._prices.changes_between, self._prices.schedule

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
+from tokenbook.usage import fields
 from tokenbook.usage.money import to_dollars
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ Row = dict[str, Any]
 Report = dict[str, Any]
 Key = tuple[Any, ...]
 
-COUNTERS = ("events", "input", "cache_read", "cache_write", "output", "reasoning", "total")
+COUNTERS = ("events", *(counter.name for counter in fields.COUNTERS if counter.reported), "total")
 TOTALS = (*COUNTERS, "cost_usd", "reported_usd", "estimated_usd", "unpriced_events")
 
 

@@ -25,12 +25,12 @@ def explain(context: Context) -> list[str]:
 
 
 def _nothing_at_all(context: Context) -> list[str]:
-    view = context.books.view
+    view = context.books.ledger
     if view is None:
         return ["No usage has been recorded yet."]
     if not view.searched:
         return ["No calls have been captured yet. See tokenbook calls --help."]
-    if view.scope.history is False and view.db.execute("SELECT 1 FROM files").fetchone():
+    if view.scope.history is False and view.stored_sources():
         return ["The logs on disk hold no usage. Without --no-history, usage whose logs are gone counts too."]
     width = max(map(len, view.searched))
     logs = sum(len(search.logs) for search in view.searched.values())

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
-from tokenbook.ledger.query.presence import busy_quarters
-from tokenbook.reports.engine.books import APP, Books
+from tokenbook.reports.engine.books import Books
+from tokenbook.usage.fields import APP
 from tokenbook.usage.query import DAY_MS, HOUR_MS, QUARTER_MS, Query, Slice, UsageStore
 
 BLOCK_MS = 5 * HOUR_MS
@@ -30,12 +30,8 @@ def block_starts(books: Books, query: Query, reach: int | None) -> dict[str, lis
 
 
 def _add_busy(books: Books, busy: Busy, query: Query) -> None:
-    view, query = books.view, query._replace(by=("source", "quarter"))
     for store in books.stores:
-        found = (
-            busy_quarters(view, query) if view and store is view else [s.group for s in store.usage(query)]
-        )
-        for source, quarter in found:
+        for source, quarter in store.groups(query._replace(by=("source", "quarter"))):
             if source != APP:  # An application's calls are paid for one by one, under no five-hour limit.
                 busy[str(source)].add(int(quarter) * QUARTER_MS)
 
@@ -63,7 +59,7 @@ def _starts(times: Iterable[int]) -> list[int]:
     return starts
 
 
-class ByBlock:
+class ByBlock(UsageStore):
     """A store that also groups by BLOCK, the start of a request's block.
 
     It asks for days in a made-up time zone whose clocks jump to the next midnight as each block starts. So

@@ -1,10 +1,10 @@
 """Five-hour blocks, estimated from the times of an agent's requests."""
 
-from tokenbook.reports.engine.books import APP
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
 from tokenbook.reports.engine.tally import Key, Report, Row, Tally, costliest, nest
 from tokenbook.reports.limits.block_placing import BLOCK, BLOCK_MS, ByBlock, block_starts
+from tokenbook.usage.fields import APP
 from tokenbook.usage.money import DIGITS, to_dollars
 from tokenbook.usage.query import HOUR_MS, MINUTE_MS
 
@@ -26,12 +26,9 @@ def blocks(context: Context, *, active: bool = False) -> Report:
 
 def _captured(context: Context) -> Tally:
     """They are in no block, but the total is that of every other report."""
-    if APP not in context.where.get("source", [APP]):
+    if APP not in context.where.get("source", [APP]) or not context.books.calls:
         return Tally()
-    calls = context.narrowed(source=[APP])
-    stores = [store for store in context.books.stores if store is not context.books.view]
-    calls.books = context.books._replace(stores=stores)
-    return calls.total()
+    return context.narrowed(source=[APP]).over([context.books.calls]).total()
 
 
 def active_rows(context: Context, reach: int | None = None) -> list[Row]:
@@ -47,8 +44,8 @@ def _active(context: Context, reach: int | None = None) -> dict[Key, dict[Key, T
 
 def block_tallies(context: Context, *by: str, reach: int | None = None) -> dict[Key, dict[Key, Tally]]:
     """By source and start, then `by`. Earlier blocks are followed back for at most `reach` milliseconds."""
-    starts, split = block_starts(context.books, context.query(), reach), context.narrowed()
-    split.books = context.books._replace(stores=[ByBlock(store, starts) for store in context.books.stores])
+    starts = block_starts(context.books, context.query(), reach)
+    split = context.over([ByBlock(store, starts) for store in context.stores])
     return nest(split.tally("source", BLOCK, *by), 2)
 
 

@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from tokenbook.ledger.query import detail
-from tokenbook.ledger.query.quotas import readings
+from tokenbook.ledger.query.detail import Attribution
 from tokenbook.pricing import Charge
 from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.requests import charged_requests
 from tokenbook.reports.engine.tally import Report, Row, Tally
-from tokenbook.reports.events import slice_of
 from tokenbook.reports.limits.blocks import active_rows
 from tokenbook.reports.limits.shares import ELSEWHERE, Request, share_out
 from tokenbook.reports.limits.windows import Series, Window, series_of, window_row
@@ -22,27 +21,13 @@ _NEEDED_FOR = "The limits report"
 _PROVIDERS = {"claude": "anthropic", "codex": "openai"}
 
 
-class User(NamedTuple):
-    """All that a request is filtered or credited by."""
-
-    session: str
-    project: str
-    repository: str
-    directory: str
-    branch: str
-    subagent: str
-    model: str
-    provider: str
-    machine: str
-
-
-Spent = tuple[User, Slice, Charge]
+Spent = tuple[Attribution, Slice, Charge]
 
 
 class WindowUse(NamedTuple):
     window: Window
-    tallies: dict[User, Tally]  # Its requests that pass the filters.
-    points: Mapping[Hashable, float]  # Of its percentage, by User or ELSEWHERE.
+    tallies: dict[Attribution, Tally]  # Its requests that pass the filters.
+    points: Mapping[Hashable, float]  # Of its percentage, by Attribution or ELSEWHERE.
 
 
 def limits(context: Context) -> Report:
@@ -67,7 +52,7 @@ def window_uses(context: Context) -> Iterator[WindowUse]:
         where={name: kept for name, kept in context.where.items() if name == "source"},
     )
     by_source: dict[str, list[Series]] = defaultdict(list)
-    for series in series_of(readings(context.ledger(_NEEDED_FOR), near)):
+    for series in series_of(context.ledger(_NEEDED_FOR).readings(near)):
         by_source[series[0][0].source].append(series)
 
     def is_shown(window: Window) -> bool:
@@ -89,18 +74,8 @@ def _spent(context: Context, source: str, windows: set[Window]) -> list[Spent]:
     """All of the source's requests, whatever the filters: a rise is shared among them all."""
     start = min(window.start for window in windows) // QUARTER_MS * QUARTER_MS
     end = (max(max(window.end, window.last.at) for window in windows) // QUARTER_MS + 1) * QUARTER_MS
-    charge, spent = context.books.prices.charge, []
-    users: dict[Hashable, User] = {}
-    for event in detail.events(context.ledger(_NEEDED_FOR), Query(start, end, where={"source": [source]})):
-        seen, origin = event.sighting, event.sighting.origin
-        if (user := users.get(key := (origin, seen.model, seen.provider, event.machine))) is None:
-            user = users[key] = User(
-                origin.session, event.project, event.repository, origin.directory, origin.branch,
-                origin.subagent, seen.model, seen.provider, event.machine,
-            )  # fmt: skip
-        usage = slice_of(seen)
-        spent.append((user, usage, charge(usage)))
-    return spent
+    query = Query(start, end, where={"source": [source]})
+    return [(r.names, usage, charge) for r, usage, charge in charged_requests(context, _NEEDED_FOR, query)]
 
 
 def _counted_against(source: str, limit: str, spent: list[Spent]) -> list[Spent]:
@@ -123,24 +98,23 @@ def _requests(spent: Sequence[Spent]) -> list[Request]:
     ]
 
 
-def _tallies(context: Context, spent: Iterable[Spent]) -> dict[User, Tally]:
-    tallies: dict[User, Tally] = defaultdict(Tally)
+def _tallies(context: Context, spent: Iterable[Spent]) -> dict[Attribution, Tally]:
+    tallies: dict[Attribution, Tally] = defaultdict(Tally)
     for user, usage, charge in spent:
         tallies[user].add(usage, charge)
     for name, kept in context.where.items():
-        if name in User._fields:
-            tallies = {user: tally for user, tally in tallies.items() if getattr(user, name) in kept}
+        tallies = {user: tally for user, tally in tallies.items() if user.name(name) in kept}
     context.unpriced.update(user.model for user, tally in tallies.items() if tally.unpriced_events)
     return dict(tallies)
 
 
 def _row(
-    context: Context, window: Window, tallies: dict[User, Tally], points: Mapping[Hashable, float]
+    context: Context, window: Window, tallies: dict[Attribution, Tally], points: Mapping[Hashable, float]
 ) -> Row:
-    labels = {user: context.labels[user.project, user.repository] for user in tallies}
+    labels = {user: context.naming.project[user.project, user.repository] for user in tallies}
 
-    def shares(names: Mapping[User, str], dimension: str) -> list[Row]:
-        groups: dict[str, list[User]] = defaultdict(list)
+    def shares(names: Mapping[Attribution, str], dimension: str) -> list[Row]:
+        groups: dict[str, list[Attribution]] = defaultdict(list)
         for user, name in names.items():
             groups[name].append(user)
         rows = []
@@ -160,15 +134,17 @@ def _row(
         **window_row(window, context),
         "elsewhere_percent": round(points.get(ELSEWHERE, 0.0), 2),
         **Tally(tallies.values()).totals(),
-        "sessions": shares({user: user.session for user in tallies}, "session"),
+        "sessions": shares({user: user.origin.session for user in tallies}, "session"),
         "projects": shares(labels, "project"),
         "models": shares({user: user.model for user in tallies}, "model"),
-        "subagents": shares({user: user.subagent for user in tallies if user.subagent}, "subagent"),
+        "subagents": shares(
+            {user: user.origin.subagent for user in tallies if user.origin.subagent}, "subagent"
+        ),
     }
 
 
 def _why_none(context: Context) -> list[str]:
-    if (last := detail.last_quota(context.ledger(_NEEDED_FOR), context.query())) is not None:
+    if (last := context.ledger(_NEEDED_FOR).last_reading(context.query())) is not None:
         day = context.zone.day(milliseconds(last))
         return [f"No readings in this range. The latest is from {day}: use --since, or --all."]
     return [

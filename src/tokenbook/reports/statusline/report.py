@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Any
 
-from tokenbook.ledger.query.presence import has_usage
-from tokenbook.ledger.query.quotas import latest_handed, latest_logged
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
 from tokenbook.reports.engine.tally import Report, Row, Tally
@@ -81,10 +79,9 @@ def _session(context: Context, handed: Handed, is_read: bool) -> Row | None:
 
 def _latest_readings(context: Context) -> list[Reading]:
     view, sources = context.ledger("The status line"), context.where.get("source", (SOURCE, "codex"))
-    found = latest_handed(view.db, view.scope.store) if SOURCE in sources else []
-    for source in sources:
-        found += latest_logged(view, source, context.now - _REACH_MS)
-    return found
+    return [
+        reading for source in sources for reading in view.latest_readings(source, context.now - _REACH_MS)
+    ]
 
 
 def _windows(context: Context, readings: Iterable[Reading]) -> list[Row]:
@@ -99,7 +96,7 @@ def _streak(context: Context) -> int:
 
     def is_active(back: int) -> bool:
         day = context.today - timedelta(back)
-        return has_usage(context.ledger("The status line"), context.narrowed(Span(day, day)).query())
+        return context.ledger("The status line").has_usage(context.narrowed(Span(day, day)).query())
 
     back = first = 0 if is_active(0) else 1
     while is_active(back):

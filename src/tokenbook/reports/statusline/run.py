@@ -1,22 +1,19 @@
 """One run of the status line: read what is quick to read, keep the readings, and answer."""
 
-import sqlite3
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from tokenbook import settings as settings_file
 from tokenbook.ledger import Scope, consult
-from tokenbook.ledger.query.quotas import hand_in, latest_handed, store_waiting
+from tokenbook.ledger.errors import FAILURES
+from tokenbook.ledger.query.quotas import hand_in, latest_handed
 from tokenbook.ledger.statusline.background import note_search, search_alone, seconds_since_search
 from tokenbook.ledger.statusline.quick_look import (
-    Glance,
     all_logs,
-    quick_connection,
-    read_if_quick,
+    quick_look,
     session_logs,
 )
-from tokenbook.ledger.store.database import LedgerError
 from tokenbook.pricing import Prices
 from tokenbook.reports.engine.books import Books
 from tokenbook.reports.engine.context import Context
@@ -29,14 +26,14 @@ from tokenbook.usage.readings import Reading, same_window
 
 _SEARCH_EVERY_SECONDS = 120
 _BEHIND_AFTER_SECONDS = 600
-_FAILURES = (sqlite3.Error, LedgerError, OSError)
+_FAILURES = (*FAILURES, OSError)
 _BEHIND = "Some logs have yet to be read, so costs may be too low"
 
 
 def quick_status(given: object, selection: Selection, search: Callable[[str], None]) -> Report:
     """`search` is called with the store's path when all logs are due to be read in the background."""
     settings = settings_file.load()
-    books = Books([], Prices(settings.prices), settings)
+    books = Books(Prices(settings.prices), settings)
     ledger_scope(settings, books.prices, Access(), selection.names("source"))  # Checks their names.
     scope = ledger_scope(settings, books.prices, Access())
     handed = parse(given, int(time.time() * 1000))
@@ -72,28 +69,27 @@ def _answer(
     else:
         logs, is_everything = all_logs(scope.sources)
 
-    with quick_connection(store) as db:
+    with quick_look(scope) as look:
         is_read = False
         with suppress(*_FAILURES):
-            is_read = read_if_quick(db, scope, logs)
+            is_read = look.read_if_quick(logs)
         if store and is_read and is_everything:
             note_search(store)
         age = 0 if is_read and is_everything else seconds_since_search(store) if store else float("inf")
         behind = not is_read or age > _BEHIND_AFTER_SECONDS
 
-        view = Glance(db, scope, earliest_needed(context, handed), logs if handed else ())
+        view = look.view(earliest_needed(context, handed), logs if handed else ())
         lacks = [*books.incomplete, *[_BEHIND] * behind]
-        context.books = books._replace(stores=[view], view=view, incomplete=lacks)
+        context = _context(books._replace(ledger=view, incomplete=lacks), selection)
         report = status(context, handed, session_read=is_read, behind=bool(lacks))
         if not store:
             return report
 
         if handed and handed.readings:
             session = session_usage(context, handed)
-            _keep(store, handed.readings, latest_handed(db, store), session.last if session.events else None)
-        db.commit()
+            _keep(store, handed.readings, look.latest_handed(), session.last if session.events else None)
         with suppress(*_FAILURES):
-            store_waiting(db, store)
+            look.store_handed(store)
     if not is_read or age > _SEARCH_EVERY_SECONDS:
         with suppress(OSError):
             search(store)

@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from tokenbook.ledger import Scope
-from tokenbook.ledger.store import notes
+from tokenbook.ledger.sharing.own import Own, digest, with_own
 from tokenbook.team.bundles.header import MAGIC, SUFFIX, BundleError, Header, read_header
-from tokenbook.team.own import Own, digest, with_own
+from tokenbook.usage import times
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.query import DAY_MS
 
@@ -37,19 +37,18 @@ def export_if_changed(own: Own, folder: str, machine: str | None) -> Exported:
     path = os.path.join(folder, f"{header.machine}-{header.ledger[:8]}{SUFFIX}")
     with suppress(OSError, BundleError), open(path, "rb") as file:
         last, size = read_header(file), os.fstat(file.fileno()).st_size
-        is_whole = notes.recall(own.state, f"size of {digest(path)}") == str(size)
+        is_whole = own.exchange.notes.recall(f"size of {digest(path)}") == str(size)
         if is_whole and last.stamp == header.stamp and header.exported - last.exported < DAY_MS:
-            return Exported(path, header.machine, size, False, own.view.incomplete)
+            return Exported(path, header.machine, size, False, own.incomplete)
     exported = _write(own, path, header)
-    notes.remember(own.state, f"size of {digest(path)}", str(exported.size))
+    own.exchange.notes.remember(f"size of {digest(path)}", str(exported.size))
     return exported
 
 
 def _header(own: Own, machine: str | None) -> Header:
-    exported = max(notes.now(), int(notes.recall(own.state, "exported") or 0) + 1)
-    return Header(
-        notes.choose_machine_name(own.state, machine), notes.ledger_id(own.state), exported, own.stamp()
-    )
+    notes = own.exchange.notes
+    exported = max(times.now(), int(notes.recall("exported") or 0) + 1)
+    return Header(notes.choose_machine_name(machine), notes.ledger_id(), exported, own.stamp())
 
 
 def _may_replace(path: str) -> bool:
@@ -64,7 +63,7 @@ def _write(own: Own, path: str, header: Header) -> Exported:
     from tokenbook.team.bundles.body import write_bundle
     from tokenbook.team.bundles.pieces import own_pieces
 
-    notes.remember(own.state, "exported", str(header.exported))
+    own.exchange.notes.remember("exported", str(header.exported))
     folder, name = os.path.split(path)
     partial = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
     try:
@@ -79,4 +78,4 @@ def _write(own: Own, path: str, header: Header) -> Exported:
     finally:
         with suppress(OSError):
             os.remove(partial)
-    return Exported(path, header.machine, size, True, own.view.incomplete)
+    return Exported(path, header.machine, size, True, own.incomplete)

@@ -4,8 +4,8 @@ import json
 import re
 from typing import BinaryIO, NamedTuple
 
-from tokenbook.ledger.store.notes import is_name
 from tokenbook.usage.errors import TokenbookError
+from tokenbook.usage.names import is_name
 from tokenbook.usage.times import LATEST_MS
 
 VERSION = 1

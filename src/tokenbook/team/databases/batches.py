@@ -2,42 +2,44 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
+from operator import attrgetter
 
 from msgspec import json, msgpack
+from msgspec.structs import asdict
 from xxhash import xxh32_intdigest
 
 from tokenbook.ledger.identity import Segment
-from tokenbook.ledger.store.database import id_list
-from tokenbook.ledger.store.resolver import Outcome, Resolver
+from tokenbook.ledger.sharing.own import Own
 from tokenbook.team.databases import sql
 from tokenbook.team.databases.database import Batch, Pusher
-from tokenbook.team.own import Own
-from tokenbook.usage.records import Origin
+from tokenbook.team.portable import Portable
+from tokenbook.usage.fields import COUNTS, PRICED_BY
+from tokenbook.usage.records import Origin, Sighting
 from tokenbook.usage.times import LATEST_MS, milliseconds
 
 ROWS = 20_000  # A batch is closed once it has this many.
 _MAX_REVISION = 2**63 - 1
 
+_counts = attrgetter(*COUNTS)
 _encode = msgpack.Encoder().encode
 
 
 class Batcher:
     def __init__(self, own: Own, pusher: Pusher) -> None:
         self._own = own
+        self.portable = Portable(own.projects)
         self._pusher = pusher.person, pusher.machine
 
     def batches(self, segments: Collection[int]) -> Iterator[tuple[Batch, list[tuple[Segment, bytes]]]]:
         """Oldest first. Each comes with the segments that it completes, and their keys as JSON."""
-        view = self._own.view
-        parsers = dict(view.db.execute("SELECT id, parser FROM segments"))
         labels: dict[tuple[str, ...], int] = {}
         rows: list[tuple[int, ...]] = []
         carried = []
-        for outcome in Resolver(view.db, self._own.hidden).outcomes(segments):
-            rows += self._rows(outcome, parsers, labels)
+        for segment, owned, newest in self._own.requests(segments):
+            rows += self._rows(segment, owned, newest, labels)
             # History is not read again by a newer parser, so none of it is ever withdrawn.
-            keys = [] if outcome.segment.retired else [event.key for event in outcome.events]
-            carried.append((outcome.segment, json.encode(keys)))
+            keys = [] if segment.retired else [request.key for request in owned]
+            carried.append((segment, json.encode(keys)))
             if len(rows) >= ROWS:
                 yield Batch(list(labels), rows), carried
                 labels, rows, carried = {}, [], []
@@ -46,16 +48,7 @@ class Batcher:
 
     def withdrawals(self, misread: Iterable[tuple[int, bytes]]) -> Iterator[Batch]:
         """Empty sightings for what newer parsers no longer find, given their versions and the old keys."""
-        elsewhere = id_list(self._own.view.segments_elsewhere())
-        select = "SELECT value FROM json_each(?) WHERE " + " AND ".join(
-            f"NOT EXISTS (SELECT 1 FROM {table} held WHERE held.key = value AND segment NOT IN {elsewhere})"
-            for table in ("keys", "repeated_keys")
-        )
-        gone = {
-            key: parser
-            for parser, keys in misread
-            for (key,) in self._own.view.db.execute(select, (keys.decode(),))
-        }
+        gone = {key: parser for parser, keys in misread for key in self._own.lacking(keys)}
         nothing = (0,) * (len(sql.NUMBERS) - sql.NUMBERS.index("parser"))
         # Dated after every real sighting, so that none loses its time to this one.
         rows = (
@@ -66,28 +59,29 @@ class Batcher:
             yield Batch([("",) * len(sql.LABELS)], batch)
 
     def _rows(
-        self, outcome: Outcome, parsers: dict[int, int], labels: dict[tuple[str, ...], int]
+        self,
+        segment: Segment,
+        owned: list[Sighting],
+        newest: dict[int, int],
+        labels: dict[tuple[str, ...], int],
     ) -> Iterator[tuple[int, ...]]:
-        segment, portable = outcome.segment, self._own.portable
-        newest = {
-            verdict.event.key: max(map(parsers.__getitem__, verdict.holders)) for verdict in outcome.verdicts
-        }
         known: dict[tuple[Origin, str, str, str], tuple[int, int]] = {}
-        for e in outcome.events:
+        for e in owned:
             if (found := known.get(names := (e.origin, e.model, e.provider, e.tier))) is None:
-                origin = e.origin
-                label = (
-                    segment.source, portable.text(origin.session),
-                    *portable.place(origin.directory, origin.repository),
-                    *map(portable.text, (origin.branch, origin.subagent, e.model, e.provider, e.tier)),
-                )  # fmt: skip
+                label = self._label(segment.source, e)
                 found = known[names] = labels.setdefault(label, len(labels)), _digest((self._pusher, label))
             at, copy = milliseconds(e.at), +e.copy
             said = (
                 min(e.revision, _MAX_REVISION), newest.get(e.key, segment.parser), e.logged, +e.single,
-                e.cost, e.input, e.cache_read, e.cache_write, e.output, e.reasoning, e.cache_write_1h,
+                e.cost, *_counts(e),
             )  # fmt: skip
             yield e.key, _digest((found[1], at, copy, said)), at, copy, segment.ended, *said, found[0]
+
+    def _label(self, source: str, request: Sighting) -> tuple[str, ...]:
+        origin = self.portable.origin(request.origin)
+        names = {"source": source, **asdict(origin), "project": origin.directory}
+        names |= {name: self.portable.text(getattr(request, name)) for name in PRICED_BY}
+        return tuple(names[name] for name in sql.LABELS)
 
 
 def _digest(facts: object) -> int:

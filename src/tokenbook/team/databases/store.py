@@ -9,13 +9,13 @@ from tokenbook.team.databases import sql
 from tokenbook.team.databases.database import Row, TeamDatabase
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.fields import NAMES, TEAM, held_by
-from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice, local_day_sql
+from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice, UsageStore, local_day_sql
 from tokenbook.usage.times import LATEST_MS
 
 _PRICED_BY = (*sql.RATE, "logged")
 
 
-class TeamStore:
+class TeamStore(UsageStore):
     """A UsageStore that also knows the name `person`."""
 
     def __init__(self, database: TeamDatabase, prices: Prices) -> None:

@@ -1,0 +1,72 @@
+"""The one way in for records that come from no log on this disk."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from tokenbook.ledger.store.files import GIVEN
+from tokenbook.ledger.store.segments import Packed, pack
+from tokenbook.ledger.store.writer import Writer
+from tokenbook.sources.log import WHOLE
+from tokenbook.usage.records import Record
+
+
+class Part(NamedTuple):
+    """Its name stands for its records, so a part is stored once. WHOLE is added to what is there."""
+
+    name: str
+    records: Iterable[Record] = ()  # Taken only if the ledger lacks the part.
+    parser: int = 1
+    retired: bool = False
+    packed: Sequence[Packed] = ()  # In place of `records`, to spend less time under the write lock.
+
+
+class Delivery(NamedTuple):
+    """What the ledger keeps as one log."""
+
+    source: str
+    name: str
+    parts: Iterable[Part]
+    machine: str = ""
+    found: str = GIVEN
+    # When the log held just these parts. The latest edition retires all others, whenever it arrives.
+    edition: int | None = None
+
+
+def deliver(writer: Writer, delivery: Delivery) -> list[Record]:
+    """Returns the records that it refused, for an impossible time or counter."""
+    db, (source, name, parts, machine, found, edition) = writer.db, delivery
+    select = "SELECT id, fingerprint FROM files WHERE path = ? AND source = ? AND machine = ?"
+    file, latest = db.execute(select, (os.fsencode(name), source, machine)).fetchone() or (None, None)
+    file = file or writer.add_file(source, name, found, machine=machine)
+    is_newest = edition is None or edition >= int(latest or 0)
+
+    select = "SELECT id, part, retired, parser, damaged FROM segments WHERE file = ?"
+    rows = db.execute(select, (file,)).fetchall()
+    held = {(part, bool(retired)) for _, part, retired, _, damaged in rows if not damaged and part != WHOLE}
+    live = {part: parser for _, part, retired, parser, _ in rows if not retired}
+    parser_held, parser_given, kept, refused = max(live.values(), default=0), 0, set(), []
+    for part in parts:
+        retired = part.retired or not is_newest
+        if not retired:
+            kept.add(part.name)
+            parser_given = max(parser_given, part.parser)
+        is_misread = not (is_newest or part.retired) and part.parser < parser_held
+        if is_misread or (part.name, retired) in held or (part.name, False) in held:
+            continue
+        packing = pack(part.name, part.records, writer.bands)
+        if part.name == WHOLE:
+            writer.revise(file, part.parser, part.packed or packing.segments, kept=[WHOLE, *live])
+        else:
+            held.add((part.name, retired))
+            writer.remove([id for id, stored, *_, damaged in rows if damaged and stored == part.name])
+            writer.add(file, part.parser, part.packed or packing.segments, retired=retired)
+        refused += packing.refused
+
+    if edition is not None and is_newest:
+        if not kept.issuperset(live):
+            # As for a log on this disk: what it no longer holds is retired, unless a newer parser read it.
+            misread = {part for part, parser in live.items() if parser < parser_given and part not in kept}
+            writer.revise(file, parser_given, (), kept=kept, replaced=misread)
+        db.execute("UPDATE files SET fingerprint = ? WHERE id = ?", (str(edition), file))
+    return refused

@@ -1,0 +1,141 @@
+"""The ledger as reports see it. Each method imports what it needs, so a run pays only for what it asks."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING, cast
+
+from tokenbook.ledger.query.snapshot import Snapshot
+from tokenbook.ledger.store.database import schema_version
+from tokenbook.usage.query import Query, Slice, UsageStore
+
+if TYPE_CHECKING:
+    from tokenbook.ledger.query.detail import Call, Request, Said
+    from tokenbook.ledger.query.survey import Fault
+    from tokenbook.ledger.query.tool_sums import ToolUse
+    from tokenbook.ledger.store.notes import Notes
+    from tokenbook.usage.readings import Reading
+
+
+class View(UsageStore):
+    """One snapshot, good for any number of questions."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self.scope, self.searched, self.failure = snapshot.scope, snapshot.searched, snapshot.failure
+
+    # Sums
+
+    def usage(self, query: Query) -> list[Slice]:
+        return self._snapshot.usage(query)
+
+    def names(self, *dimensions: str) -> list[tuple[str, ...]]:
+        return cast(list[tuple[str, ...]], self.groups(Query(by=dimensions)))
+
+    def groups(self, query: Query) -> list[tuple[str | int, ...]]:
+        return self._snapshot.groups(query)
+
+    def has_usage(self, query: Query) -> bool:
+        return self._snapshot.has_usage(query)
+
+    def tool_uses(self, query: Query) -> Iterator[ToolUse]:
+        from tokenbook.ledger.query.tool_sums import tool_uses
+
+        return tool_uses(self._snapshot, query)
+
+    # Single records
+
+    def requests(self, query: Query) -> Iterator[Request]:
+        from tokenbook.ledger.query.detail import requests
+
+        return requests(self._snapshot, query)
+
+    def tool_calls(self, query: Query) -> Iterator[Call]:
+        from tokenbook.ledger.query.detail import tool_calls
+
+        return tool_calls(self._snapshot, query)
+
+    def messages(self, query: Query) -> Iterator[Said]:
+        from tokenbook.ledger.query.detail import messages
+
+        return messages(self._snapshot, query)
+
+    def require_sound(self, query: Query) -> None:
+        from tokenbook.ledger.query.detail import require_sound
+
+        require_sound(self._snapshot, query)
+
+    # Limits
+
+    def readings(self, query: Query) -> set[Reading]:
+        from tokenbook.ledger.query.quotas import readings
+
+        return readings(self._snapshot, query)
+
+    def latest_readings(self, source: str, since: int) -> list[Reading]:
+        from tokenbook.ledger.query.quotas import latest_readings
+
+        return latest_readings(self._snapshot, source, since)
+
+    def last_reading(self, query: Query) -> datetime | None:
+        from tokenbook.ledger.query.detail import last_quota
+
+        return last_quota(self._snapshot, query)
+
+    # What the answers lack, and the ledger's own state
+
+    @property
+    def incomplete(self) -> list[str]:
+        return self._snapshot.incomplete
+
+    @property
+    def unreadable(self) -> list[str]:
+        return self._snapshot.unreadable
+
+    @property
+    def rejected(self) -> Counter[tuple[str, str]]:
+        return self._snapshot.rejected
+
+    def remarks(self, query: Query) -> list[str]:
+        """Lines for stderr."""
+        from tokenbook.ledger.query.history import note
+
+        return [*self._snapshot.remarks, *note(self._snapshot, query)]
+
+    def stamp(self) -> object:
+        """Changes when a log that it reports does, and costs no sum."""
+        return self._snapshot.files, self._snapshot.hidden
+
+    def stored_sources(self) -> set[str]:
+        return {file.source for file in self._snapshot.files}
+
+    def holdings(self) -> dict[str, Counter[str]]:
+        from tokenbook.ledger.query.survey import holdings
+
+        return holdings(self._snapshot)
+
+    def lost_detail(self) -> list[Fault]:
+        from tokenbook.ledger.query.survey import lost_detail
+
+        return lost_detail(self._snapshot)
+
+    def schema_version(self) -> int:
+        return schema_version(self._snapshot.db, self.scope.store)
+
+    def awaited_import(self) -> tuple[str, str] | None:
+        from tokenbook.ledger.llm_usage.first_run import awaited
+
+        return awaited(self._snapshot.db, self.scope.store)
+
+    def machine_name(self) -> str:
+        return self._notes().machine_name()
+
+    def last_seen(self) -> dict[str, int]:
+        return self._notes().last_seen()
+
+    def _notes(self) -> Notes:
+        from tokenbook.ledger.store.notes import Notes
+
+        return Notes(self._snapshot.db)
