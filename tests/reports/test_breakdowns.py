@@ -22,7 +22,7 @@ from tests.support.logs import (
     tool_result,
 )
 from tokenbook.reports.engine.project_names import identify
-from tokenbook.reports.engine.tally import COUNTERS
+from tokenbook.reports.engine.values import COUNTED
 
 
 def at(time):
@@ -175,7 +175,7 @@ def test_events_add_up_to_the_totals_and_name_their_log(work, cli, home):
     rows = [json.loads(line) for line in cli.run("events", "-z", "Asia/Tokyo").out.splitlines()]
     totals = cli.totals("monthly")
 
-    assert {key: sum(row[key] for row in rows) for key in COUNTERS} == {key: totals[key] for key in COUNTERS}
+    assert {key: sum(row[key] for row in rows) for key in COUNTED} == {key: totals[key] for key in COUNTED}
     assert sum(Decimal(row.get("cost_usd", 0)) for row in rows) == Decimal("7.297")
     assert [row["cost_mode"] for row in rows[:4]] == ["unpriced", "table", "agent", "provider"]
     assert "cost_usd" not in rows[0]

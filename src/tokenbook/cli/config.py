@@ -8,11 +8,10 @@ from tokenbook.cli import console
 from tokenbook.cli.parser import Arguments, Parser, Run
 from tokenbook.pricing import Prices
 from tokenbook.render.json_text import json_line, to_json
-from tokenbook.render.page import Column, Page, Table
+from tokenbook.render.page import Column, Page, Row, Table
 from tokenbook.render.terminal import to_terminal
-from tokenbook.reports.engine.context import SCHEMA
 from tokenbook.reports.engine.dates import configured_zone
-from tokenbook.reports.engine.tally import Row
+from tokenbook.reports.engine.values import SCHEMA
 from tokenbook.usage.passwords import without_passwords
 
 

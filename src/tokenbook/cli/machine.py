@@ -19,7 +19,7 @@ from tokenbook.team.bundles.exporting import Exported, export
 from tokenbook.usage.spelling import plural
 
 if TYPE_CHECKING:
-    from tokenbook.reports.engine.tally import Report
+    from tokenbook.reports.machines import Machines
 
 
 def machine(parser: Parser) -> Run:
@@ -107,7 +107,7 @@ def _list(arguments: Arguments) -> int:
     from tokenbook.reports.engine.selection import Selection
     from tokenbook.reports.machines import machines as build
 
-    def ask(books: Books) -> Report:
+    def ask(books: Books) -> Machines:
         return build(Context(books, Selection(timezone=arguments.timezone)))
 
     with console.Progress() as progress:

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tokenbook.cli import console
 from tokenbook.cli.parser import Arguments, Parser
 from tokenbook.reports.engine.opening import Access
 from tokenbook.reports.engine.selection import Selection
-from tokenbook.reports.engine.tally import Report
 from tokenbook.usage.fields import DIMENSIONS, FILTERS
 
 if TYPE_CHECKING:
     from tokenbook.render.page import Page
+
+Shown = TypeVar("Shown", bound=Mapping[str, Any])
 
 
 def add_selection(parser: Parser, unit: str = "day", dimensions: Sequence[str] = FILTERS) -> None:
@@ -118,7 +119,7 @@ def add_output(parser: Parser, default: str = "table") -> None:
 
 
 def show(
-    arguments: Arguments, report: Report, lay_out: Callable[[Report], Page], notes: Sequence[str] = ()
+    arguments: Arguments, report: Shown, lay_out: Callable[[Shown], Page], notes: Sequence[str] = ()
 ) -> int:
     """Print a report in the format that `add_output` chose, then its notes. Returns the exit status."""
     if arguments.format == "json":
@@ -141,6 +142,14 @@ def show(
 
         sys.stdout.write(to_terminal(lay_out(report), console.screen(arguments.color)))
     return finish(arguments, report["incomplete"], notes, shown=arguments.format != "csv")
+
+
+def show_plainly(arguments: Arguments, report: Shown, lay_out: Callable[[Shown], Page]) -> None:
+    """For a command that has `Parser.add_json`, and no other formats."""
+    from tokenbook.render.json_text import to_json
+    from tokenbook.render.terminal import to_terminal
+
+    sys.stdout.write(to_json(report) if arguments.json else to_terminal(lay_out(report), console.screen()))
 
 
 def finish(arguments: Arguments, incomplete: Sequence[str], notes: Sequence[str], *, shown: bool) -> int:

@@ -4,15 +4,14 @@ import sys
 import time
 
 from tokenbook import settings
-from tokenbook.cli import console
+from tokenbook.cli import console, options
 from tokenbook.cli.parser import Arguments, Parser, Run
 from tokenbook.pricing import Prices, listing, update
 from tokenbook.pricing.names import provider_id
 from tokenbook.pricing.table import Table
 from tokenbook.render.json_text import to_json
 from tokenbook.render.pages.prices import catalogue_page, model_page
-from tokenbook.render.terminal import to_terminal
-from tokenbook.reports.engine.context import SCHEMA
+from tokenbook.reports.engine.values import SCHEMA
 from tokenbook.usage.errors import TokenbookError, UsageError
 from tokenbook.usage.spelling import did_you_mean
 
@@ -73,7 +72,7 @@ def _show(arguments: Arguments) -> None:
         report, lay_out = {**_about(known.table), "rows": rows}, catalogue_page
     else:
         report, lay_out = _model(known, arguments.model, arguments.provider, now, loaded.file), model_page
-    sys.stdout.write(to_json(report) if arguments.json else to_terminal(lay_out(report), console.screen()))
+    options.show_plainly(arguments, report, lay_out)
     if version := update.newer_installed(known.table):
         console.note(
             f"genai-prices {version} is installed. To use its prices: tokenbook prices update --installed"

@@ -6,6 +6,7 @@ import os
 import sys
 from contextlib import suppress
 from threading import Thread
+from typing import cast
 
 from tokenbook.cli import console, options
 from tokenbook.cli.parser import Arguments, Parser, Run
@@ -14,7 +15,7 @@ from tokenbook.render.pages.statusline import statusline as lay_out
 from tokenbook.render.pages.statusline import to_line
 from tokenbook.render.text import plain
 from tokenbook.reports.engine.selection import Selection
-from tokenbook.reports.engine.tally import Report
+from tokenbook.reports.statusline.report import Status
 from tokenbook.reports.statusline.run import catch_up, quick_status
 
 _INPUT_SECONDS = 0.3
@@ -58,18 +59,18 @@ def _run(arguments: Arguments) -> int:
         wanted = True if given and arguments.color is None and not os.environ.get("NO_COLOR") else None
         print(to_line(report, console.screen(wanted or arguments.color)))
     else:
-        quiet = report if arguments.format == "json" else {**report, "incomplete": []}
+        quiet: Status = report if arguments.format == "json" else {**report, "incomplete": []}
         options.show(Arguments(format=arguments.format, strict=False), quiet, lay_out)
     return int(arguments.strict and bool(report["incomplete"]))
 
 
-def _report(arguments: Arguments, given: dict[str, object] | None) -> Report:
+def _report(arguments: Arguments, given: dict[str, object] | None) -> Status:
     selection = Selection(timezone=arguments.timezone, filters={"source": arguments.source})
     if arguments.demo:
-        from tokenbook.reports.catalog import answer
+        from tokenbook.reports.answer import answer
         from tokenbook.reports.engine.opening import Access
 
-        return answer("statusline", Access(demo=True), selection, input=given)[0]
+        return cast(Status, answer("statusline", Access(demo=True), selection, input=given)[0])
     return quick_status(given, selection, lambda store: start_search(store, ["statusline", "--catch-up"]))
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import TextIO
 
 from tokenbook.render.json_text import as_text
+from tokenbook.render.page import Row
 from tokenbook.render.text import plain
-from tokenbook.reports.engine.tally import Row
 
 
 def write_csv(fields: Sequence[str], rows: Iterable[Row], out: TextIO) -> None:

@@ -1,11 +1,13 @@
 """The events report, written a row at a time."""
 
+from collections.abc import Iterable
 from typing import TextIO
 
 from tokenbook.render.csv_text import write_csv
 from tokenbook.render.json_text import as_text, json_line
 from tokenbook.render.markdown import escape, table_line
-from tokenbook.reports.engine.tally import TOTALS, Report
+from tokenbook.render.page import Row
+from tokenbook.reports.engine.values import TOTALS, AnyReport
 
 # New ones go at the end.
 FIELDS = (
@@ -14,8 +16,7 @@ FIELDS = (
 )  # fmt: skip
 
 
-def write_events(report: Report, format: str, out: TextIO) -> None:
-    rows = report["rows"]
+def write_events(report: AnyReport, rows: Iterable[Row], format: str, out: TextIO) -> None:
     if format == "csv":
         write_csv(FIELDS, rows, out)
     elif format == "markdown":

@@ -1,10 +1,9 @@
 """How a report is laid out, for the terminal, Markdown and CSV alike."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from tokenbook.reports.engine.tally import Row
-
+Row = Mapping[str, Any]  # Of a report, its totals, or made up for one table.
 Cell = Callable[[Row], str]
 
 

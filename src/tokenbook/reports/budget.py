@@ -1,13 +1,25 @@
 """This month so far, where it is heading, and the budget."""
 
 from datetime import date
+from decimal import Decimal
 
 from tokenbook.reports.engine.dates import month_end
-from tokenbook.reports.engine.tally import Row, Tally, ratio
+from tokenbook.reports.engine.tally import Tally, ratio
+from tokenbook.reports.engine.values import Totals
 from tokenbook.usage.money import DIGITS, to_dollars
 
 
-def month_outlook(month_to_date: Tally, today: date, budget: int | None) -> Row:
+class Month(Totals):
+    month: str
+    days_elapsed: int
+    days: int
+    projected_usd: Decimal
+    budget_usd: Decimal | None
+    budget_used: float | None
+    budget_projected: float | None
+
+
+def month_outlook(month_to_date: Tally, today: date, budget: int | None) -> Month:
     """The projection is the spend so far, over the days so far with today, times the days in the month."""
     projected = round(month_to_date.cost * month_end(today).day // today.day, 2 - DIGITS)
     return {

@@ -1,53 +1,161 @@
-"""Every report by name, and how to run one."""
+"""Every report, declared once. Its command, help, completion and library call follow from its entry."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from tokenbook.reports.engine.books import Books
-from tokenbook.reports.engine.context import Context
-from tokenbook.reports.engine.opening import Access, open_books
-from tokenbook.reports.engine.selection import Selection
-from tokenbook.reports.engine.tally import Report
 from tokenbook.usage.errors import UsageError
+from tokenbook.usage.fields import SPLITS
 from tokenbook.usage.spelling import did_you_mean
+
+METRICS = ("cost", "tokens", "hours")
+
+
+class Option(NamedTuple):
+    """A keyword of a report's builder. Where it is not given, the builder's default holds."""
+
+    name: str
+    help: str
+    takes: type = bool  # Or int, str, or list for one that can be repeated.
+    shown_as: str | None = None  # What help calls its value.
+    short: str = ""
+    positional: bool = False
+    choices: Sequence[str] | None = None
 
 
 class Kind(NamedTuple):
-    """`module:function` builds it, in tokenbook.reports, and lays it out, in tokenbook.render.pages."""
-
+    summary: str
+    # `module:function` in tokenbook.reports. Its page has the function's name, as module and as function.
     home: str
     unit: str = "day"  # What --last counts.
     usual: int | None = None  # How many of them show when no range is given. None: everything.
+    options: Sequence[Option] = ()
+    examples: Sequence[tuple[str, str]] = ()  # The words after the command, and what they give.
 
-    def function(self, package: str) -> Callable[..., Any]:
+    def builder(self) -> Callable[..., Any]:
         module, _, name = self.home.partition(":")
-        if package == "reports":
-            module = {
-                "blocks": "limits.blocks",
-                "limits": "limits.report",
-                "statusline": "statusline.report",
-            }.get(module, module)
-        function: Callable[..., Any] = getattr(import_module(f"tokenbook.{package}.{module}"), name)
-        return function
+        builder: Callable[..., Any] = getattr(import_module(f"tokenbook.reports.{module}"), name)
+        return builder
+
+
+def _by(purpose: str) -> Option:
+    return Option("by", f"{purpose} {', '.join(SPLITS)}", list, "LIST")
+
+
+def _top(usual: str = "all", ranked: str = "costliest") -> Option:
+    return Option("top", f"show the N {ranked}; 0 for all (default: {usual})", int, "N")
+
+
+def _periods(summary: str, unit: str, usual: int | None = None) -> Kind:
+    examples = [
+        ("--last 3 --by model", "the latest three, model by model"),
+        ("--project . --since 2026-01-01", "what this repository has cost"),
+        ("--by project,branch --csv", "a statement for a spreadsheet"),
+    ]
+    return Kind(summary, "periods:periods", unit, usual, [_by("split each period by")], examples)
 
 
 REPORTS = {
-    "daily": Kind("periods:periods", "day", 30),
-    "weekly": Kind("periods:periods", "week", 12),
-    "monthly": Kind("periods:periods", "month"),
-    "session": Kind("sessions:sessions"),
-    "projects": Kind("projects:projects"),
-    "models": Kind("models:models"),
-    "tools": Kind("tools:tools"),
-    "blocks": Kind("blocks:blocks"),
-    "limits": Kind("limits:limits", "day", 7),
-    "statusline": Kind("statusline:statusline"),
-    "compare": Kind("compare:compare"),
-    "trends": Kind("trends:trends", "day", 30),
-    "events": Kind("events:events"),
+    "daily": _periods("Usage and cost by day (the default)", "day", 30),
+    "weekly": _periods("Usage and cost by week", "week", 12),
+    "monthly": _periods("Usage and cost by month", "month"),
+    "session": Kind(
+        "The costliest sessions, or one session's timeline",
+        "sessions:sessions",
+        options=[
+            Option("id", "one session; part of its id is enough", str, "ID", positional=True),
+            Option("timeline", "its requests, messages and tool calls in order"),
+            _top("20"),
+        ],
+        examples=[
+            ("--last 7", "the costliest sessions of the last seven days"),
+            ("4f2a9c", "one session, by model and subagent"),
+            ("4f2a9c --timeline", "where its cost built up"),
+        ],
+    ),
+    "projects": Kind(
+        "Usage and cost by repository",
+        "projects:projects",
+        options=[_top()],
+        examples=[("--last 30 --top 5", "the five costliest of the last 30 days")],
+    ),
+    "models": Kind(
+        "Usage and cost by model, with cache hits and savings",
+        "models:models",
+        options=[_top()],
+        examples=[
+            ("--last 30", "each model's cost and cache hit rate"),
+            ("--project . --json", "for this repository, with the price entries used"),
+        ],
+    ),
+    "tools": Kind(
+        "Calls, errors and time for each tool",
+        "tools:tools",
+        options=[_top(ranked="most called")],
+        examples=[
+            ("--last 7 --top 10", "this week's ten most called tools"),
+            ("--project . --source claude", "what Claude Code does in this repository"),
+        ],
+    ),
+    "blocks": Kind(
+        "5-hour blocks, with burn rate and projection",
+        "limits.blocks:blocks",
+        options=[Option("active", "only the blocks that are running now", short="-a")],
+        examples=[
+            ("--active", "time left, burn rate and where each running block is heading"),
+            ("--last 3 --source claude", "Claude Code's blocks of the last three days"),
+        ],
+    ),
+    "limits": Kind(
+        "The provider's 5-hour and weekly limits, and what used them up",
+        "limits.report:limits",
+        usual=7,
+        examples=[
+            ("", "the open windows, what used them, and those of the last 7 days"),
+            ("--project shop", "how much of each limit one project took"),
+            ("-s 2026-03-10 -u 2026-03-10 --json", "that day's windows, with every share"),
+        ],
+    ),
+    "statusline": Kind(
+        "One line for Claude Code or tmux: cost, context and limits",
+        "statusline.report:statusline",
+        options=[Option("input", "the object that Claude Code sends")],
+    ),
+    "compare": Kind(
+        "One range of dates against another",
+        "compare:compare",
+        options=[
+            _by("split the cost (by default by source) by"),
+            Option("baseline_since", "the baseline's first date", str, "DATE"),
+            Option("baseline_until", "the baseline's last date", str, "DATE"),
+        ],
+        examples=[
+            ("", "this month so far against the same days of the last"),
+            ("--last 7 --by project", "seven days against the seven before"),
+            ("-s 2026-03-01 -u 2026-03-31 --baseline-since 2026-01-01", "March against January"),
+        ],
+    ),
+    "trends": Kind(
+        "A chart by day, with spikes and the monthly budget",
+        "trends:trends",
+        usual=30,
+        options=[
+            Option("metric", "what to chart; by default cost", str, choices=METRICS),
+            _by("add a line for each"),
+        ],
+        examples=[
+            ("", "30 days of cost, spikes, and the month against its budget"),
+            ("--last 90 --metric hours --by source", "active hours, agent by agent"),
+        ],
+    ),
+    "events": Kind(
+        "Every request, as JSON Lines or CSV",
+        "events:events",
+        examples=[
+            ("--last 1 | jq .cost_usd", "today's requests, a JSON object on each line"),
+            ("--project shop --csv > shop.csv", "one project's, for a spreadsheet"),
+        ],
+    ),
 }
 
 
@@ -56,30 +164,3 @@ def kind_of(name: str) -> Kind:
         hint = did_you_mean(name, REPORTS) or f" The reports are {', '.join(REPORTS)}."
         raise UsageError(f"Unknown report {name!r}.{hint}")
     return REPORTS[name]
-
-
-def answer(name: str, access: Access, selection: Selection, **options: Any) -> tuple[Report, list[str]]:
-    """Open the books and build one report. The notes beside it are for stderr."""
-
-    def ask(books: Books) -> tuple[Report, list[str]]:
-        kind = kind_of(name)
-        context = Context(books, selection, kind.unit, kind.usual)
-        report = kind.function("reports")(context, **options)
-        return report, notes_on(context, empty=not report["rows"] or report["totals"].get("events") == 0)
-
-    return open_books(access, ask, selection.names("source"))
-
-
-def notes_on(context: Context, *, empty: bool) -> list[str]:
-    view = context.books.ledger
-    notes = view.remarks(context.query()) if view else []
-    if not empty:
-        tiers = [
-            f"{model} has standard rates, but none for its unpriced requests ({tier})."
-            for model, tier in sorted(context.unpriced_tiers)
-        ]
-        return notes + context.notes + tiers
-
-    from tokenbook.reports.engine.why_empty import explain
-
-    return notes + explain(context)

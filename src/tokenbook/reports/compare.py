@@ -2,15 +2,45 @@
 
 from datetime import date
 from decimal import Decimal
+from typing import Any, TypedDict
 
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span, month_end, parse_date
 from tokenbook.reports.engine.selection import Names, splits
-from tokenbook.reports.engine.tally import COUNTERS, Key, Report, Row, Tally, costliest, regroup
+from tokenbook.reports.engine.tally import Key, Tally, costliest, regroup
+from tokenbook.reports.engine.values import COUNTED, Report, Totals, named
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.periods import period_start
 
-METRICS = ("cost_usd", *COUNTERS, "active_days")
+METRICS = ("cost_usd", *COUNTED, "active_days")
+
+
+class Change(TypedDict):
+    current: int | Decimal
+    baseline: int | Decimal
+    difference: int | Decimal
+    percent: float | None
+
+
+class MetricChange(Change):
+    metric: str
+
+
+class CostChange(Change):
+    totals: Totals
+    baseline_totals: Totals
+
+
+class Baseline(TypedDict):
+    since: date | None
+    until: date | None
+    totals: Totals
+
+
+class Comparison(Report[MetricChange, Totals]):
+    baseline: Baseline
+    by: list[str]
+    costs: list[CostChange]
 
 
 def compare(
@@ -19,7 +49,7 @@ def compare(
     by: Names = "source",
     baseline_since: date | str | None = None,
     baseline_until: date | str | None = None,
-) -> Report:
+) -> Comparison:
     """By default this month so far against the same days of the last; else against the days just before."""
     by = splits(by)
     since, until = context.span.since, context.span.until or context.today
@@ -37,24 +67,22 @@ def compare(
     current = context.narrowed(Span(since, until))
     totals, parts, measures = _side(current, by)
     baseline, baseline_parts, baseline_measures = _side(context.narrowed(span), by)
-    rows = [{"metric": metric, **_change(measures[metric], baseline_measures[metric])} for metric in METRICS]
-    part_rows = []
+    rows: list[MetricChange] = [
+        {"metric": metric, **_change(measures[metric], baseline_measures[metric])} for metric in METRICS
+    ]
+    part_rows: list[CostChange] = []
     for key in dict.fromkeys(key for key, _ in (*costliest(parts), *costliest(baseline_parts))):
         now, then = parts.get(key, Tally()).totals(), baseline_parts.get(key, Tally()).totals()
         change = _change(now["cost_usd"], then["cost_usd"])
-        part_rows.append(
-            {**dict(zip(by, key, strict=True)), **change, "totals": now, "baseline_totals": then}
-        )
+        part_rows.append({**named(by, key, change), "totals": now, "baseline_totals": then})
     if not (totals["events"] or baseline["events"] or context.notes):
         context.notes.append("No usage in either range. Choose one with --since and --until, or --last.")
-    return current.envelope(
-        "compare",
-        rows if totals["events"] or baseline["events"] else [],
-        totals,
-        baseline={"since": span.since, "until": span.until, "totals": baseline},
-        by=by,
-        costs=part_rows,
-    )
+    return {
+        **current.envelope("compare", rows if totals["events"] or baseline["events"] else [], totals),
+        "baseline": {"since": span.since, "until": span.until, "totals": baseline},
+        "by": by,
+        "costs": part_rows,
+    }
 
 
 def _shifted(day: date, days: int) -> date:
@@ -70,7 +98,7 @@ def _baseline(since: date | None, until: date | None, days: int) -> Span | None:
     return Span(_shifted(until, -days), until) if until else None
 
 
-def _side(context: Context, by: list[str]) -> tuple[Row, dict[Key, Tally], Row]:
+def _side(context: Context, by: list[str]) -> tuple[Totals, dict[Key, Tally], dict[str, Any]]:
     tallies = context.tally(*by, "day")
     totals = Tally(tallies.values()).totals()
     return (
@@ -80,7 +108,7 @@ def _side(context: Context, by: list[str]) -> tuple[Row, dict[Key, Tally], Row]:
     )
 
 
-def _change(current: int | Decimal, baseline: int | Decimal) -> Row:
+def _change(current: int | Decimal, baseline: int | Decimal) -> Change:
     difference = current - baseline
     percent = round(float(100 * difference / baseline), 2) if baseline else None if current else 0.0
     return {"current": current, "baseline": baseline, "difference": difference, "percent": percent}

@@ -3,7 +3,8 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from typing import TypedDict, cast
 
 from tokenbook import settings as settings_file
 from tokenbook.ledger import View, consult
@@ -12,22 +13,78 @@ from tokenbook.ledger.query.survey import Fault
 from tokenbook.ledger.upkeep import health
 from tokenbook.ledger.upkeep.health import Checkup
 from tokenbook.pricing import Prices
-from tokenbook.reports.engine.context import SCHEMA
 from tokenbook.reports.engine.opening import Access, ledger_scope
-from tokenbook.reports.engine.tally import Report, Row
+from tokenbook.reports.engine.values import SCHEMA
 from tokenbook.settings import Settings
 from tokenbook.sources.registry import all_sources
 from tokenbook.usage.query import Query
 from tokenbook.usage.times import utc_time
 
 FOUND, NO_LOGS, NOT_INSTALLED, UNREADABLE = "found", "no logs", "not installed", "unreadable"
-_COUNTS = (
-    "files", "events", "tool_calls", "messages", "gone", "root_missing", "unknown", "present", "imported",
-)  # fmt: skip
 _OLD_PRICES_DAYS = 60
 
 
-def diagnose(access: Access, sources: Sequence[str] = (), *, repair: bool = False) -> Report:
+class SourceState(TypedDict):
+    source: str
+    status: str
+    paths: list[str]
+    logs: int
+    rejected: dict[str, int]
+    stored: dict[str, int]
+
+
+class Holdings(TypedDict):
+    """Each is None if the ledger cannot be opened."""
+
+    files: int | None
+    events: int | None
+    tool_calls: int | None
+    messages: int | None
+    gone: int | None
+    root_missing: int | None
+    unknown: int | None
+    present: int | None
+    imported: int | None
+
+
+class LedgerState(Holdings):
+    path: str
+    enabled: bool
+    integrity: str | None
+    schema_version: int | None
+    bytes: int
+
+
+class MachineState(TypedDict):
+    machine: str
+    last_sync: datetime
+
+
+class Unpriced(TypedDict):
+    model: str
+    events: int
+
+
+class PriceState(TypedDict):
+    data_date: date
+    age_days: int
+    unpriced_models: list[Unpriced]
+
+
+class Diagnosis(TypedDict):
+    schema: int
+    report: str
+    ok: bool
+    faults: list[dict[str, str]]
+    rows: list[SourceState]
+    store: LedgerState
+    machines: list[MachineState]
+    prices: PriceState
+    llm_usage: str | None
+    advice: list[str]
+
+
+def diagnose(access: Access, sources: Sequence[str] = (), *, repair: bool = False) -> Diagnosis:
     """Reads new logs as a report does, but only into a ledger that has proved usable, and imports nothing."""
     settings = settings_file.load()
     prices = Prices(settings.prices)
@@ -38,7 +95,7 @@ def diagnose(access: Access, sources: Sequence[str] = (), *, repair: bool = Fals
     return consult(scope, lambda view: _report(view, settings, prices, checkup), moving_in=False)
 
 
-def _report(view: View, settings: Settings, prices: Prices, checkup: Checkup) -> Report:
+def _report(view: View, settings: Settings, prices: Prices, checkup: Checkup) -> Diagnosis:
     held = view.holdings() if view.scope.store else {}
     rows = [_source(view, name, held.get(name, Counter())) for name in view.searched]
     in_store = [*checkup.faults, *view.lost_detail()]
@@ -48,7 +105,7 @@ def _report(view: View, settings: Settings, prices: Prices, checkup: Checkup) ->
         )
     remedy = "Give your user permission to read it, or move it out of the agent's folder."
     faults = [*in_store, *(Fault(problem, remedy) for problem in view.unreadable)]
-    report = {
+    report: Diagnosis = {
         "schema": SCHEMA,
         "report": "doctor",
         "ok": not faults,
@@ -65,11 +122,12 @@ def _report(view: View, settings: Settings, prices: Prices, checkup: Checkup) ->
             "unpriced_models": _unpriced(view, prices),
         },
         "llm_usage": awaited[0] if (awaited := view.awaited_import()) else None,
+        "advice": [],
     }
     return {**report, "advice": _advice(report, view, settings, checkup)}
 
 
-def _source(view: View, name: str, held: Counter[str]) -> Row:
+def _source(view: View, name: str, held: Counter[str]) -> SourceState:
     search = view.searched[name]
     if any(problem.startswith(f"{name}: ") for problem in view.unreadable):
         status = UNREADABLE
@@ -83,11 +141,11 @@ def _source(view: View, name: str, held: Counter[str]) -> Row:
         "paths": search.roots,
         "logs": len(search.logs),
         "rejected": {reason: n for (source, reason), n in sorted(view.rejected.items()) if source == name},
-        "stored": {key: held[key] for key in _COUNTS},
+        "stored": {key: held[key] for key in Holdings.__annotations__},
     }
 
 
-def _store(view: View, settings: Settings, held: Counter[str], *, is_sound: bool) -> Row:
+def _store(view: View, settings: Settings, held: Counter[str], *, is_sound: bool) -> LedgerState:
     path, is_open = settings.values["store.path"], bool(view.scope.store)
     return {
         "path": path,
@@ -95,11 +153,11 @@ def _store(view: View, settings: Settings, held: Counter[str], *, is_sound: bool
         "integrity": ("ok" if is_sound else "failed") if settings.store_path else None,
         "schema_version": view.schema_version() if is_open else None,
         "bytes": disk_bytes(path),
-        **{key: held[key] if is_open else None for key in _COUNTS},
+        **cast(Holdings, {key: held[key] if is_open else None for key in Holdings.__annotations__}),
     }
 
 
-def _unpriced(view: View, prices: Prices) -> list[Row]:
+def _unpriced(view: View, prices: Prices) -> list[Unpriced]:
     events: Counter[str] = Counter()
     for usage in view.usage(Query()):
         if prices.charge(usage).unpriced:
@@ -107,7 +165,7 @@ def _unpriced(view: View, prices: Prices) -> list[Row]:
     return [{"model": model, "events": count} for model, count in events.most_common()]
 
 
-def _advice(report: Report, view: View, settings: Settings, checkup: Checkup) -> list[str]:
+def _advice(report: Diagnosis, view: View, settings: Settings, checkup: Checkup) -> list[str]:
     """What is no fault, but may be why a total is lower than expected."""
     store, prices, advice = report["store"], report["prices"], []
     if checkup.mended:

@@ -6,62 +6,66 @@ from datetime import UTC
 from operator import itemgetter
 
 from tokenbook.pricing import Charge
-from tokenbook.reports.catalog import notes_on
+from tokenbook.reports.answer import notes_on
 from tokenbook.reports.engine.books import Books
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.opening import Access, open_books
 from tokenbook.reports.engine.requests import charged_requests
 from tokenbook.reports.engine.selection import Selection
-from tokenbook.reports.engine.tally import Report, Row, Tally
+from tokenbook.reports.engine.tally import Tally
+from tokenbook.reports.engine.values import Report, Totals
 from tokenbook.reports.models import cost_mode
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.fields import APP
 from tokenbook.usage.query import Slice
 
+Event = dict[str, object]  # Its keys are `render.event_stream.FIELDS`, less those that are unknown.
+Events = Report[Event, Totals]
 
-def events(context: Context) -> Report:
-    report = _lazy_report(context)
-    return {**report, "rows": list(report["rows"])}
+
+def events(context: Context) -> Events:
+    return context.envelope("events", list(_rows(context)), context.total().totals())
 
 
 def stream_events(
-    access: Access, selection: Selection, write: Callable[[Report], None]
-) -> tuple[Report, list[str]]:
-    """In constant memory: `write` gets the report while the books are open, with an iterator for its rows."""
+    access: Access, selection: Selection, write: Callable[[Events, Iterator[Event]], None]
+) -> tuple[Events, list[str]]:
+    """In constant memory: `write` gets the report while the books are open, and its rows apart."""
     started = False
 
-    def ask(books: Books) -> tuple[Report, list[str]]:
+    def ask(books: Books) -> tuple[Events, list[str]]:
         nonlocal started
         if started:
             raise TokenbookError(
                 "The event store failed part of the way, so this list is cut short. Run it again."
             )
         context = Context(books, selection)
-        report = _lazy_report(context)
+        rows = _rows(context)
+        report: Events = context.envelope("events", [], context.total().totals())
         notes = notes_on(context, empty=not report["totals"]["events"])
         if books.ledger:
             books.ledger.require_sound(context.query())
         started = True
-        write(report)
+        write(report, rows)
         return report, notes
 
     return open_books(access, ask, selection.names("source"))
 
 
-def _lazy_report(context: Context) -> Report:
+def _rows(context: Context) -> Iterator[Event]:
     context.ledger("A list of events")
     rows = _logged_rows(context)
     if calls := context.books.calls:
         rows = heapq.merge(
             rows, _captured_rows(context, calls.calls(context.query())), key=itemgetter("time", "source")
         )
-    return {**context.envelope("events", [], context.total().totals()), "rows": rows}
+    return rows
 
 
-def _logged_rows(context: Context) -> Iterator[Row]:
+def _logged_rows(context: Context) -> Iterator[Event]:
     for event, usage, charge in charged_requests(context, "A list of events"):
         seen, names, origin = event.sighting, event.names, event.sighting.origin
-        place = {
+        place: Event = {
             "time": seen.at.astimezone(UTC),
             "source": names.source,
             "session": origin.session,
@@ -75,17 +79,19 @@ def _logged_rows(context: Context) -> Iterator[Row]:
         yield _row(context, place, usage, charge, names.machine, event.log)
 
 
-def _captured_rows(context: Context, calls: Iterator[tuple[str, str, Slice]]) -> Iterator[Row]:
+def _captured_rows(context: Context, calls: Iterator[tuple[str, str, Slice]]) -> Iterator[Event]:
     for id, tier, usage in calls:
         time = context.zone.moment(usage.first).astimezone(UTC)
-        place = {"time": time, "source": APP, "id": id, "project": context.naming.project["", ""]}
+        place: Event = {"time": time, "source": APP, "id": id, "project": context.naming.project["", ""]}
         yield _row(context, place, usage._replace(tier=tier), context.books.prices.charge(usage))
 
 
-def _row(context: Context, place: Row, usage: Slice, charge: Charge, machine: str = "", log: str = "") -> Row:
+def _row(
+    context: Context, place: Event, usage: Slice, charge: Charge, machine: str = "", log: str = ""
+) -> Event:
     tally = Tally()
     tally.add(usage, charge)
-    row = {
+    row: Event = {
         **place,
         "provider": usage.provider,
         "model": usage.model,

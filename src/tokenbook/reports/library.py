@@ -1,16 +1,15 @@
 """Reports for Python programs."""
 
-import inspect
 import logging
 import os
 from collections.abc import Iterable
 from datetime import tzinfo
 from typing import Any
 
-from tokenbook.reports.catalog import answer, kind_of
+from tokenbook.reports.answer import answer
+from tokenbook.reports.catalog import kind_of
 from tokenbook.reports.engine.opening import Access
 from tokenbook.reports.engine.selection import Selection
-from tokenbook.reports.engine.tally import Report
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.fields import FILTERS
 from tokenbook.usage.spelling import did_you_mean
@@ -18,13 +17,13 @@ from tokenbook.usage.spelling import did_you_mean
 _log = logging.getLogger("tokenbook")
 
 
-def report(name: str = "daily", **options: Any) -> Report:
+def report(name: str = "daily", **options: Any) -> dict[str, Any]:
     """What `tokenbook NAME --json` prints, with dollars as Decimal, and dates and times as such.
 
     Options are named like the command's flags: `report("monthly", since="2026-01-01", by="project")`.
     `source_dirs={"claude": path}` stands for --source-dir. The command's notes go to the logger "tokenbook".
     """
-    own = list(inspect.signature(kind_of(name).function("reports")).parameters)[1:]
+    own = [option.name for option in kind_of(name).options]
     dates = [field for field in Selection._fields if field != "filters"]
     known = [*Access._fields, *dates, *FILTERS, *own]
     for option in options:
@@ -39,7 +38,7 @@ def report(name: str = "daily", **options: Any) -> Report:
     )
     for note in notes:
         _log.info("%s", note)
-    return result
+    return dict(result)
 
 
 def _as_typed(value: Any) -> Any:

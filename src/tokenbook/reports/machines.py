@@ -1,13 +1,29 @@
 """Each machine, with when it was last heard from."""
 
+from datetime import datetime
+
 from tokenbook.reports.engine.context import Context
-from tokenbook.reports.engine.tally import Report, Tally
+from tokenbook.reports.engine.tally import Tally
+from tokenbook.reports.engine.values import Report, Totals
 from tokenbook.usage.query import DAY_MS
 
 QUIET_DAYS = 7
 
 
-def machines(context: Context) -> Report:
+class Machine(Totals):
+    person: str
+    machine: str
+    this: bool
+    last_seen: datetime
+    silent_seconds: int
+    quiet: bool
+    last_event: datetime | None
+
+
+Machines = Report[Machine, Totals]
+
+
+def machines(context: Context) -> Machines:
     """The longest silent first. A request that several machines hold counts for one of them."""
     view = context.books.ledger
     if view is None:
@@ -19,7 +35,7 @@ def machines(context: Context) -> Report:
             sums["", name or this] = Tally([tally, sums.get(("", name or this), Tally())])
         seen = {("", name): at for name, at in (view.last_seen() | {this: context.now}).items()}
 
-    rows = []
+    rows: list[Machine] = []
     for (person, machine), at in sorted(seen.items(), key=lambda item: (item[1], item[0])):
         tally = sums.get((person, machine), Tally())
         rows.append(

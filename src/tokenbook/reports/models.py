@@ -1,13 +1,34 @@
 """Usage by model, with what the cache saved and where each price came from."""
 
 from collections import Counter, defaultdict
+from decimal import Decimal
+from typing import TypedDict
 
 from tokenbook.pricing import Charge, Prices
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.selection import trim
-from tokenbook.reports.engine.tally import Key, Report, Row, Tally, costliest, ratio
+from tokenbook.reports.engine.tally import Key, Tally, costliest, ratio
+from tokenbook.reports.engine.values import Report, Totals
 from tokenbook.usage.money import to_dollars
 from tokenbook.usage.query import REPORTED, Slice
+
+
+class Economy(TypedDict):
+    share: float | None
+    usd_per_million: Decimal | None
+    cache_hit_rate: float | None
+    cache_savings_usd: Decimal | None
+
+
+class ModelUse(Totals, Economy):
+    model: str
+    price_entries: list[str]
+    cost_modes: list[str]
+
+
+class Models(Report[ModelUse, Totals]):
+    omitted: int
+    summary: Economy
 
 
 def cost_mode(prices: Prices, usage: Slice, charge: Charge) -> str:
@@ -22,7 +43,7 @@ def cost_mode(prices: Prices, usage: Slice, charge: Charge) -> str:
     return "agent" if usage.logged and usage.cost else "table"
 
 
-def models(context: Context, *, top: int = 0) -> Report:
+def models(context: Context, *, top: int = 0) -> Models:
     sums: dict[Key, Tally] = defaultdict(Tally)
     priced_tokens: Counter[Key] = Counter()
     entries: dict[Key, set[str]] = defaultdict(set)
@@ -35,7 +56,7 @@ def models(context: Context, *, top: int = 0) -> Report:
             priced_tokens[key] += usage.total
     total = Tally(sums.values())
 
-    def measures(tally: Tally, tokens: int, has_rates: bool) -> Row:
+    def measures(tally: Tally, tokens: int, has_rates: bool) -> Economy:
         per_million = round(tally.cost * 10**6 // tokens, -6) if tokens else None
         return {
             "share": ratio(tally.cost, total.cost) if tokens else None,
@@ -45,7 +66,7 @@ def models(context: Context, *, top: int = 0) -> Report:
         }
 
     shown, omitted = trim(costliest(sums), top)
-    rows = [
+    rows: list[ModelUse] = [
         {
             "model": key[0],
             **tally.totals(),
@@ -56,4 +77,4 @@ def models(context: Context, *, top: int = 0) -> Report:
         for key, tally in shown
     ]
     summary = measures(total, priced_tokens.total(), any(map(any, entries.values())))
-    return context.envelope("models", rows, total.totals(), omitted=omitted, summary=summary)
+    return {**context.envelope("models", rows, total.totals()), "omitted": omitted, "summary": summary}

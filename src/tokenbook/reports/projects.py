@@ -1,13 +1,30 @@
 """Usage by project."""
 
 from collections import defaultdict
+from datetime import datetime
 
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.selection import trim
-from tokenbook.reports.engine.tally import Key, Report, Tally, costliest, nest, ranked_rows, ratio
+from tokenbook.reports.engine.tally import Key, Tally, costliest, nest, ranked_rows, ratio
+from tokenbook.reports.engine.values import Report, Totals
 
 
-def projects(context: Context, *, top: int = 0) -> Report:
+class ProjectUse(Totals):
+    project: str
+    path: str
+    repository: str
+    share: float | None
+    active_days: int
+    last: datetime
+    models: list[Totals]
+
+
+class Projects(Report[ProjectUse, Totals]):
+    omitted: int
+    summary: dict[str, int]
+
+
+def projects(context: Context, *, top: int = 0) -> Projects:
     tallies: dict[Key, Tally] = defaultdict(Tally)
     days: dict[str, set[object]] = defaultdict(set)
     for (label, day), usage, charge in context.charged("project", "day"):
@@ -17,7 +34,7 @@ def projects(context: Context, *, top: int = 0) -> Report:
     sums = {key: Tally(parts.values()) for key, parts in models.items()}
     total = Tally(sums.values())
     shown, omitted = trim(costliest(sums), top)
-    rows = [
+    rows: list[ProjectUse] = [
         {
             "project": label,
             "path": context.naming.projects[label].path,
@@ -31,4 +48,4 @@ def projects(context: Context, *, top: int = 0) -> Report:
         for (label,), tally in shown
     ]
     summary = {"active_days": len(set().union(*days.values()))}
-    return context.envelope("projects", rows, total.totals(), omitted=omitted, summary=summary)
+    return {**context.envelope("projects", rows, total.totals()), "omitted": omitted, "summary": summary}

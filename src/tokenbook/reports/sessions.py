@@ -2,20 +2,14 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from datetime import datetime
+from typing import final
 
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.selection import matching, no_match, trim
-from tokenbook.reports.engine.tally import (
-    Key,
-    Report,
-    Row,
-    Tally,
-    costliest,
-    nest,
-    ranked_rows,
-    ratio,
-    regroup,
-)
+from tokenbook.reports.engine.tally import Key, Tally, costliest, nest, ranked_rows, ratio, regroup
+from tokenbook.reports.engine.values import Report, Totals
+from tokenbook.reports.timeline import Step, steps
 from tokenbook.usage.errors import TokenbookError, UsageError
 
 USUAL_TOP = 20
@@ -23,9 +17,34 @@ _SHORTEST_ID = 8
 _PARTS = ("project", "branch", "subagent", "model")
 
 
+class Session(Totals):
+    source: str
+    session: str
+    short_id: str
+    project: str
+    branch: str
+    first: datetime
+    last: datetime
+    duration_seconds: int
+    share: float | None
+    models: list[Totals]
+    subagents: list[Totals]
+
+
+@final
+class Sessions(Report[Session, Totals]):
+    id: str | None
+    omitted: int
+
+
+@final
+class Timeline(Report[Step, Totals]):
+    session: Session | None
+
+
 def sessions(
     context: Context, *, id: str | None = None, timeline: bool = False, top: int = USUAL_TOP
-) -> Report:
+) -> Sessions | Timeline:
     if timeline and not id:
         raise UsageError("--timeline needs a session: tokenbook session ID --timeline")
     ids = sorted(session for (session,) in context.books.names("session"))
@@ -38,7 +57,7 @@ def sessions(
     closer = context.narrowed(session=[session for (_, session), _ in shown]) if omitted else context
     details = nest(closer.tally("source", "session", *_PARTS), 2)
 
-    def row(key: Key, tally: Tally) -> Row:
+    def row(key: Key, tally: Tally) -> Session:
         source, session = key
         parts = {dimension: regroup(details[key], place) for place, dimension in enumerate(_PARTS)}
         parts["subagent"].pop(("",), None)
@@ -61,18 +80,16 @@ def sessions(
     if id is not None and not rows:
         context.notes.append("That session has no usage in this range and under these filters.")
     if not timeline:
-        return context.envelope("session", rows, total.totals(), id=id, omitted=omitted)
+        return Sessions(**context.envelope("session", rows, total.totals()), id=id, omitted=omitted)
     if len(sums) > 1:
         choices = "".join(f"\n  {row['source']} {row['session']}  {row['project']}" for row in rows[:10])
         raise UsageError(f"{id!r} matches {len(sums)} sessions. Give more of the id, or --source:{choices}")
-
-    from tokenbook.reports.timeline import steps
 
     session = rows[0] if rows else None
     entries = (
         steps(context.narrowed(source=[session["source"]], session=[session["session"]])) if session else []
     )
-    return context.envelope("timeline", entries, total.totals(), session=session)
+    return Timeline(**context.envelope("timeline", entries, total.totals()), session=session)
 
 
 def _find(typed: str, ids: Sequence[str]) -> list[str]:

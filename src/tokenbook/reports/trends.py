@@ -4,23 +4,59 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import date, timedelta
 from decimal import Decimal
+from typing import TypedDict
 
-from tokenbook.reports.budget import month_outlook
+from tokenbook.reports.budget import Month, month_outlook
+from tokenbook.reports.catalog import METRICS
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
 from tokenbook.reports.engine.selection import Names, splits
-from tokenbook.reports.engine.tally import Key, Report, Row, Tally, costliest, regroup
+from tokenbook.reports.engine.tally import Key, Tally, costliest, regroup
+from tokenbook.reports.engine.values import Report, Totals, named
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.money import DOLLAR, to_dollars
 from tokenbook.usage.periods import period_start
 from tokenbook.usage.query import HOUR_MS
 
-METRICS = ("cost", "tokens", "hours")
 MAX_DAYS = 36_600
 SPIKE_FACTOR = 3
 
 
-def trends(context: Context, *, metric: str = "cost", by: Names = ()) -> Report:
+class Day(Totals):
+    period: str
+    value: Decimal | float
+    spike: bool
+
+
+class Line(Totals):
+    value: Decimal | float
+    values: list[Decimal | float]
+
+
+class Summary(TypedDict):
+    value: Decimal | float
+    mean: Decimal | float | None
+    peak: str | None
+    active_days: int
+    median_cost_usd: Decimal
+    spikes: list[str]
+    cache_savings_usd: Decimal
+
+
+class Now(TypedDict):
+    today: Totals
+    last_7_days: Totals
+    month: Month
+
+
+class Trends(Report[Day, Totals], Now):
+    metric: str
+    by: list[str]
+    summary: Summary
+    series: list[Line]
+
+
+def trends(context: Context, *, metric: str = "cost", by: Names = ()) -> Trends:
     if metric not in METRICS:
         raise UsageError(f"--metric takes {', '.join(METRICS)}; not {metric!r}.")
     by = splits(by)
@@ -29,7 +65,7 @@ def trends(context: Context, *, metric: str = "cost", by: Names = ()) -> Report:
     days = _days(context, daily)
     amounts = _amounts(context, metric, (), {(day,): tally for day, tally in daily.items()})
     median = _median([tally.cost for tally in daily.values()])
-    rows = []
+    rows: list[Day] = []
     for day in days:
         tally = daily.get(day) or Tally()
         spike = tally.cost >= max(DOLLAR, SPIKE_FACTOR * median)
@@ -37,16 +73,18 @@ def trends(context: Context, *, metric: str = "cost", by: Names = ()) -> Report:
             {"period": str(day), "value": _value(metric, amounts[day,]), "spike": spike, **tally.totals()}
         )
 
-    series = []
+    series: list[Line] = []
     if by:
         split_amounts = _amounts(context, metric, by, tallies)
         for key, tally in costliest(regroup(tallies, *range(1, len(by) + 1))):
             own = [split_amounts[day, *key] for day in days]
-            values = {"value": _value(metric, sum(own)), "values": [_value(metric, amount) for amount in own]}
-            series.append({**dict(zip(by, key, strict=True)), **tally.totals(), **values})
+            values = [_value(metric, amount) for amount in own]
+            series.append(
+                {**named(by, key, tally.totals()), "value": _value(metric, sum(own)), "values": values}
+            )
 
     total, peak = Tally(daily.values()), max(rows, key=lambda row: row["value"], default=None)
-    summary = {
+    summary: Summary = {
         "value": _value(metric, amounts.total()),
         "mean": _value(metric, amounts.total() / len(days)) if days else None,
         "peak": peak["period"] if peak and peak["value"] else None,
@@ -56,9 +94,14 @@ def trends(context: Context, *, metric: str = "cost", by: Names = ()) -> Report:
         "cache_savings_usd": to_dollars(total.cache_savings),
     }
     now = _now(context)
-    return context.envelope(
-        "trends", rows, total.totals(), metric=metric, by=by, summary=summary, **now, series=series
-    )
+    return {
+        **context.envelope("trends", rows, total.totals()),
+        "metric": metric,
+        "by": by,
+        "summary": summary,
+        **now,
+        "series": series,
+    }
 
 
 def _days(context: Context, daily: Mapping[date, Tally]) -> list[date]:
@@ -93,7 +136,7 @@ def _median(costs: list[int]) -> int:
     return (costs[len(costs) // 2] + costs[~(len(costs) // 2)]) // 2
 
 
-def _now(context: Context) -> Row:
+def _now(context: Context) -> Now:
     """Under the same filters, whatever the range."""
     today = context.today
     week, month = period_start(today, "day", back=6), period_start(today, "month")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from itertools import chain, zip_longest
 
-from tokenbook.reports.catalog import notes_on
+from tokenbook.reports.answer import notes_on
 from tokenbook.reports.dashboard import facts
 from tokenbook.reports.dashboard.calls import calls
 from tokenbook.reports.dashboard.facts import Table

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from datetime import date, timedelta
 from threading import Event, Thread
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tokenbook.reports.dashboard import facts
 from tokenbook.reports.dashboard.calls import calls, calls_stamp
@@ -21,7 +21,6 @@ from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
 from tokenbook.reports.engine.opening import Access, open_books
 from tokenbook.reports.engine.selection import Selection
-from tokenbook.reports.engine.tally import Row
 from tokenbook.reports.engine.why_empty import explain
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.query import UsageStore
@@ -161,7 +160,9 @@ def _revision(parts: Mapping[str, tuple[int, str]]) -> int:
     return max((revision for revision, _ in parts.values()), default=0)
 
 
-def _tables(name: str, build: Callable[[Context], Table], halves: Mapping[str, Context]) -> dict[str, Row]:
+def _tables(
+    name: str, build: Callable[[Context], Table], halves: Mapping[str, Context]
+) -> dict[str, dict[str, Any]]:
     return {f"{name}.{half}": packed(build(context)) for half, context in halves.items()}
 
 

@@ -1,9 +1,10 @@
 from collections.abc import Sequence
 
-from tokenbook.render.page import Column, Page, Table
+from tokenbook.render.page import Column, Page, Row, Table
 from tokenbook.render.pages import parts
 from tokenbook.render.text import count, duration, short_count
-from tokenbook.reports.engine.tally import TOTALS, Report, Row
+from tokenbook.reports.engine.values import TOTALS
+from tokenbook.reports.limits.blocks import Blocks
 from tokenbook.usage.spelling import plural
 
 _FIELDS = (
@@ -12,7 +13,7 @@ _FIELDS = (
 )  # fmt: skip
 
 
-def blocks(report: Report) -> Page:
+def blocks(report: Blocks) -> Page:
     rows, totals = report["rows"], report["totals"]
     columns = [
         Column("Date", lambda row: f"{row['start']:%Y-%m-%d}", repeats=False),

@@ -1,10 +1,11 @@
 """The layout of the `calls` report."""
 
-from tokenbook.render.page import Column, Page, Table, Text
+from typing import Any
+
+from tokenbook.render.page import Column, Page, Row, Table, Text
 from tokenbook.render.pages import parts
 from tokenbook.render.text import count, dollars
-from tokenbook.reports.calls.summary import FIGURES, GROUPED_BY, PUBLIC_GROUPED_BY, STATES
-from tokenbook.reports.engine.tally import Report, Row
+from tokenbook.reports.calls.summary import FIGURES, GROUPED_BY, PUBLIC_GROUPED_BY, STATES, Calls
 from tokenbook.usage.spelling import plural
 
 
@@ -33,7 +34,7 @@ def _outcomes(totals: Row) -> str:
     return f"{calls}{sessions}: {', '.join(states)}."
 
 
-def calls(report: Report) -> Page:
+def calls(report: Calls) -> Page:
     totals, rows, began = report["totals"], report["rows"], report["coverage_began"]
     is_public = "filters" not in report
     cost, bar = parts.cost_columns(totals)
@@ -58,7 +59,7 @@ def calls(report: Report) -> Page:
     if began:
         when = f"{began}" if is_public else f"{began:%Y-%m-%d %H:%M} UTC"
         notes.append(f"Coverage began {when}. {report['notice']}")
-    heading = {"filters": {}, "unpriced_models": [], "demo": False, **report}
+    heading: Any = {"filters": {}, "unpriced_models": [], "demo": False, **report}
     # Calls that gave no usage are unpriced too, but not for want of a price.
     heading["totals"] = {**totals, "unpriced_events": totals["unpriced_events"] - totals["without_usage"]}
     fields = (*(PUBLIC_GROUPED_BY if is_public else GROUPED_BY), *FIGURES)

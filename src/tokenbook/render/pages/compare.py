@@ -1,10 +1,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from tokenbook.render.page import Column, Page, Table, Text
+from tokenbook.render.page import Column, Page, Row, Table, Text
 from tokenbook.render.pages import parts
 from tokenbook.render.text import count, dollars, short_count
-from tokenbook.reports.engine.tally import Report, Row
+from tokenbook.reports.compare import Comparison
 
 _TITLES = {
     "cost_usd": "Cost",
@@ -18,7 +18,7 @@ _TITLES = {
 }
 
 
-def compare(report: Report) -> Page:
+def compare(report: Comparison) -> Page:
     by, baseline = report["by"], report["baseline"]
     sides = {"totals": report["totals"], "baseline_totals": baseline["totals"]}
     measured = {row["metric"]: row for row in report["rows"]}

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from tokenbook.reports.engine.tally import Row
+from tokenbook.render.page import Row
 
 
 def window_name(minutes: int) -> str:

@@ -1,12 +1,13 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from tokenbook.render.page import Column, Page, Table
+from tokenbook.render.page import Column, Page, Row, Table
 from tokenbook.render.pages import parts
 from tokenbook.render.pages.blocks import active_table
 from tokenbook.render.pages.gauges import alarm, seconds_between, used, window_name
 from tokenbook.render.text import duration, gauge
-from tokenbook.reports.engine.tally import TOTALS, Report, Row
+from tokenbook.reports.engine.values import TOTALS
+from tokenbook.reports.limits.report import Limits
 
 _FIELDS = (
     "source", "limit", "plan", "window_minutes", "starts_at", "resets_at", "active", "used_percent",
@@ -18,7 +19,7 @@ _LEADERS = 3
 _STALE_SECONDS = 15 * 60
 
 
-def limits(report: Report) -> Page:
+def limits(report: Limits) -> Page:
     rows, now = report["rows"], report["now"]
     current = sorted((row for row in rows if row["active"]), key=_limit_of)
     tables = [

@@ -1,10 +1,10 @@
 """`tokenbook machine list`."""
 
-from tokenbook.render.page import Column, Page, Table
+from tokenbook.render.page import Column, Page, Row, Table
 from tokenbook.render.pages import parts
 from tokenbook.render.text import duration
-from tokenbook.reports.engine.tally import TOTALS, Report, Row
-from tokenbook.reports.machines import QUIET_DAYS
+from tokenbook.reports.engine.values import TOTALS
+from tokenbook.reports.machines import QUIET_DAYS, Machines
 from tokenbook.usage.spelling import plural
 
 
@@ -14,7 +14,7 @@ def _seen(row: Row) -> str:
     return "just now" if row["silent_seconds"] < 60 else f"{duration(row['silent_seconds'])} ago"
 
 
-def machines(report: Report) -> Page:
+def machines(report: Machines) -> Page:
     rows = report["rows"]
     columns = [
         *([parts.name_column("person")] if any(row["person"] for row in rows) else []),

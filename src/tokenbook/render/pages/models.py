@@ -1,7 +1,8 @@
-from tokenbook.render.page import Column, Page, Table
+from tokenbook.render.page import Column, Page, Row, Table
 from tokenbook.render.pages import parts
 from tokenbook.render.text import dollars, percent
-from tokenbook.reports.engine.tally import TOTALS, Report, Row
+from tokenbook.reports.engine.values import TOTALS
+from tokenbook.reports.models import Models
 
 _FIELDS = (
     "model", *TOTALS, "share", "usd_per_million", "cache_hit_rate", "cache_savings_usd", "price_entries",
@@ -10,7 +11,7 @@ _FIELDS = (
 _MODES = {"provider": "the provider", "agent": "the agent", "config": "config.toml", "unpriced": "no price"}
 
 
-def models(report: Report) -> Page:
+def models(report: Models) -> Page:
     totals = {**report["totals"], **report["summary"]}
     cost, bar = parts.cost_columns(totals)
     columns = [

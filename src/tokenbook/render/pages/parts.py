@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 
-from tokenbook.render.page import Column, Drawing, Page, Table, Text
+from tokenbook.render.page import Column, Drawing, Page, Row, Table, Text
 from tokenbook.render.text import count, dollars, duration, percent, short_count
-from tokenbook.reports.engine.tally import Report, Row
+from tokenbook.reports.engine.values import AnyReport
 from tokenbook.usage.fields import DIMENSIONS, Dimension
 from tokenbook.usage.spelling import plural
 
@@ -76,7 +76,7 @@ def share_column(drop: int) -> Column:
     return Column("Share", lambda row: percent(row["share"]), right=True, drop=drop)
 
 
-def omitted(report: Report, noun: str) -> list[str]:
+def omitted(report: Row, noun: str) -> list[str]:
     shown, more = len(report["rows"]), report["omitted"]
     note = f"Showing {shown:,} of {plural(shown + more, noun)} (--top 0 for all). The total covers all."
     return [note] if more else []
@@ -94,7 +94,7 @@ def some(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
-def dates(report: Report) -> str:
+def dates(report: Row) -> str:
     since, until, last = report["since"], report["until"], report["last"]
     if last:
         if last["count"] == 1:
@@ -105,7 +105,7 @@ def dates(report: Report) -> str:
     return f"since {since}" if since else f"until {until}" if until else "all time"
 
 
-def footnotes(report: Report) -> list[Text]:
+def footnotes(report: AnyReport) -> list[Text]:
     totals, notes = report["totals"], []
     if totals.get("estimated_usd") and totals["reported_usd"]:
         reported, estimated = dollars(totals["reported_usd"]), dollars(totals["estimated_usd"])
@@ -126,7 +126,7 @@ def footnotes(report: Report) -> list[Text]:
 
 def page(
     title: str,
-    report: Report,
+    report: AnyReport,
     blocks: Sequence[Table | Text | Drawing],
     fields: Sequence[str],
     notes: Sequence[str] = (),

@@ -1,11 +1,12 @@
 from tokenbook.render.page import Column, Page, Table
 from tokenbook.render.pages import parts
-from tokenbook.reports.engine.tally import TOTALS, Report
+from tokenbook.reports.engine.values import TOTALS
+from tokenbook.reports.periods import Periods
 
 _HEADINGS = {"daily": "Date", "weekly": "Week of", "monthly": "Month"}
 
 
-def periods(report: Report) -> Page:
+def periods(report: Periods) -> Page:
     by, totals = report["by"], report["totals"]
     columns = [
         Column(_HEADINGS[report["report"]], lambda row: row["period"], repeats=False),

@@ -1,11 +1,12 @@
 from tokenbook.render.page import Column, Page, Table
 from tokenbook.render.pages import parts
-from tokenbook.reports.engine.tally import TOTALS, Report
+from tokenbook.reports.engine.values import TOTALS
+from tokenbook.reports.projects import Projects
 
 _FIELDS = ("project", "path", "repository", *TOTALS, "share", "active_days", "last", "models")
 
 
-def projects(report: Report) -> Page:
+def projects(report: Projects) -> Page:
     totals = {**report["totals"], **report["summary"]}
     cost, bar = parts.cost_columns(totals)
     columns = [

@@ -1,13 +1,14 @@
-from tokenbook.render.page import Column, Page, Table, Text
+from tokenbook.render.page import Column, Page, Row, Table, Text
 from tokenbook.render.pages import parts
 from tokenbook.render.text import duration
-from tokenbook.reports.engine.tally import TOTALS, Report, Row
+from tokenbook.reports.engine.values import TOTALS
+from tokenbook.reports.sessions import Sessions, Timeline
 
 _FIELDS = ("source", "session", "project", "branch", "first", "last", "duration_seconds", *TOTALS, "models")
 
 
-def sessions(report: Report) -> Page:
-    if report["report"] == "timeline":
+def sessions(report: Sessions | Timeline) -> Page:
+    if "session" in report:
         from tokenbook.render.pages.timeline import timeline
 
         return timeline(report)
@@ -43,7 +44,7 @@ def _subagents(row: Row) -> str:
     return str(len(row["subagents"]) or "")
 
 
-def _one(report: Report, session: Row) -> Page:
+def _one(report: Sessions, session: Row) -> Page:
     totals = report["totals"]
     usage = [
         parts.count_column("Requests", "events", drop=2),

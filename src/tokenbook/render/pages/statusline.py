@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from tokenbook.render.page import Page, Text
+from tokenbook.render.page import Page, Row, Text
 from tokenbook.render.pages import parts
 from tokenbook.render.pages.gauges import alarm, seconds_between, used, window_name
 from tokenbook.render.terminal import Screen
 from tokenbook.render.text import cut, dollars, duration, plain, short_count
-from tokenbook.reports.engine.tally import Report, Row
+from tokenbook.reports.statusline.report import Status
 from tokenbook.usage.readings import FIVE_HOURS, WEEK
 
 _FIELDS = (
@@ -15,9 +15,10 @@ _FIELDS = (
 _LONGEST_MODEL = 32
 
 
-def statusline(report: Report) -> Page:
+def statusline(report: Status) -> Page:
     """For Markdown and CSV, which has one row."""
-    session, context, block, month = (report[key] or {} for key in ("session", "context", "block", "month"))
+    facts: Row = report
+    session, context, block, month = (facts[key] or {} for key in ("session", "context", "block", "month"))
     record = {
         **report,
         **month,
@@ -28,7 +29,9 @@ def statusline(report: Report) -> Page:
         "block_usd": block.get("cost_usd"),
         "month_usd": month.get("cost_usd"),
     }
-    rows = {(row["source"], row["window_minutes"]): row for row in reversed(report["rows"])}
+    rows: dict[tuple[str, int], Row] = {
+        (row["source"], row["window_minutes"]): row for row in reversed(report["rows"])
+    }
     windows = {
         f"{source}_{name}_{key}": rows.get((source, minutes), {}).get(key)
         for source in ("claude", "codex")
@@ -38,19 +41,19 @@ def statusline(report: Report) -> Page:
     return Page("Status", "", [Text(to_line(report, Screen()))], (), (*_FIELDS, *windows), [record | windows])
 
 
-def to_line(report: Report, screen: Screen) -> str:
+def to_line(report: Status, screen: Screen) -> str:
     def painted(part: list[Text]) -> str:
         return " ".join(screen.paint(plain(text), style) for text, style in part if text)
 
     return screen.paint(" · ", "dim").join(map(painted, _parts(report)))
 
 
-def _parts(report: Report) -> Iterator[list[Text]]:
+def _parts(report: Status) -> Iterator[list[Text]]:
     behind, session, context, month = report["behind"], report["session"], report["context"], report["month"]
     if report["model"]:
         yield [Text(cut(plain(report["model"]), _LONGEST_MODEL), "bold")]
     if session:
-        yield [Text("session", "dim"), Text(_cost(session, session.get("behind", False)))]
+        yield [Text("session", "dim"), Text(_cost(session, bool(session.get("behind"))))]
     yield [Text("today", "dim"), Text(_cost(report["totals"], behind))]
     if context:
         tokens, percent = context["tokens"], context["percent"]
@@ -61,7 +64,7 @@ def _parts(report: Report) -> Iterator[list[Text]]:
         yield _limit(row, report, named=report["streak_days"] is not None)
     if block := report["block"]:
         pace = f", {dollars(block['usd_per_hour'])}/h" if block["usd_per_hour"] else ""
-        left = f"(≈{duration(block['remaining_seconds'])} left{pace})"
+        left = f"(≈{duration(block['remaining_seconds'] or 0)} left{pace})"
         yield [Text("block", "dim"), Text(_cost(block, behind)), Text(left, "dim")]
     if month and (month["events"] or month["budget_usd"]):
         yield _month(month, behind)
@@ -76,7 +79,7 @@ def _cost(row: Row, behind: bool) -> str:
     return (parts.cost(row) if "events" in row else dollars(row["cost_usd"])) + "+" * behind
 
 
-def _limit(row: Row, report: Report, *, named: bool) -> list[Text]:
+def _limit(row: Row, report: Status, *, named: bool) -> list[Text]:
     def until(key: str) -> str:
         return duration(max(seconds_between(report["now"], row[key]), 0))
 

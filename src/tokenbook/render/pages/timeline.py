@@ -1,7 +1,8 @@
-from tokenbook.render.page import Cell, Column, Page, Table, Text
+from tokenbook.render.page import Cell, Column, Page, Row, Table, Text
 from tokenbook.render.pages import parts
 from tokenbook.render.text import dollars, duration
-from tokenbook.reports.engine.tally import TOTALS, Report, Row
+from tokenbook.reports.engine.values import TOTALS
+from tokenbook.reports.sessions import Timeline
 from tokenbook.usage.spelling import plural
 
 _FIELDS = (
@@ -11,7 +12,7 @@ _FIELDS = (
 _SUBAGENT, _REBUILT = "↳", "!"
 
 
-def timeline(report: Report) -> Page:
+def timeline(report: Timeline) -> Page:
     rows, session = report["rows"], report["session"]
     if session is None:
         return parts.page("Session", report, [], _FIELDS)

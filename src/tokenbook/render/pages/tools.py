@@ -1,7 +1,7 @@
-from tokenbook.render.page import Column, Page, Table
+from tokenbook.render.page import Column, Page, Row, Table
 from tokenbook.render.pages import parts
 from tokenbook.render.text import duration, percent
-from tokenbook.reports.engine.tally import Report, Row
+from tokenbook.reports.tools import Tools
 
 _FIELDS = (
     "tool", "calls", "errors", "unknown", "error_rate", "sessions", "duration_seconds", "mean_seconds",
@@ -10,7 +10,7 @@ _FIELDS = (
 _OFTEN_FAILING = 0.1
 
 
-def tools(report: Report) -> Page:
+def tools(report: Tools) -> Page:
     rows, totals = report["rows"], report["totals"]
     columns = [
         parts.name_column("tool", least=20),

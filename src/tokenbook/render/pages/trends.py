@@ -1,13 +1,14 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
 from decimal import Decimal
 from typing import Any
 
 from tokenbook.render import chart
-from tokenbook.render.page import Column, Drawing, Page, Table, Text
+from tokenbook.render.page import Column, Drawing, Page, Row, Table, Text
 from tokenbook.render.pages import parts
 from tokenbook.render.text import dollars, gauge, short_count
-from tokenbook.reports.engine.tally import TOTALS, Report, Row
+from tokenbook.reports.engine.values import TOTALS
+from tokenbook.reports.trends import Trends
 from tokenbook.usage.spelling import plural
 
 _METRICS: dict[str, tuple[str, Callable[[Any], str]]] = {
@@ -19,7 +20,7 @@ _SPARKLINE_WIDTH = 40
 _GAUGE_WIDTH = 24
 
 
-def trends(report: Report) -> Page:
+def trends(report: Trends) -> Page:
     title, show = _METRICS[report["metric"]]
     rows, by, summary = report["rows"], report["by"], report["summary"]
 
@@ -50,6 +51,7 @@ def trends(report: Report) -> Page:
     page = parts.page(f"{title} by day", report, blocks, ("period", *by, "value", "spike", *TOTALS))
     if not by:
         return page
+    series: Sequence[Row] = report["series"]
     records = (
         {
             "period": row["period"],
@@ -57,7 +59,7 @@ def trends(report: Report) -> Page:
             "value": line["values"][day],
         }
         for day, row in enumerate(rows)
-        for line in report["series"]
+        for line in series
     )
     return page._replace(fields=("period", *by, "value"), records=records)
 
@@ -66,7 +68,7 @@ def _sparkline(line: Row) -> str:
     return chart.sparkline([float(value) for value in line["values"]], _SPARKLINE_WIDTH)
 
 
-def _spikes(report: Report) -> Table:
+def _spikes(report: Trends) -> Table:
     median = report["summary"]["median_cost_usd"]
     columns = [
         Column(
@@ -84,7 +86,7 @@ def _spikes(report: Report) -> Table:
     return Table(columns, [row for row in report["rows"] if row["spike"]])
 
 
-def _outlook(report: Report) -> Table:
+def _outlook(report: Trends) -> Table:
     month = report["month"]
     projected = {**month, "cost_usd": month["projected_usd"]}
     rows = [

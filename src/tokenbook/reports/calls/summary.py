@@ -2,11 +2,11 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import closing
-from datetime import timedelta
+from datetime import date, timedelta
 from decimal import Decimal
-from typing import NamedTuple
+from typing import NamedTuple, NotRequired, TypedDict, cast
 
 from tokenbook.capture.reading import EARLIEST_US, LATEST_US, Snapshot, in_microseconds
 from tokenbook.capture.stores import database_at
@@ -14,10 +14,10 @@ from tokenbook.capture.sums import BY_NOTHING, KEYS, QUARTER_US, Sum
 from tokenbook.pricing import Charge, Prices
 from tokenbook.pricing.media import public_name
 from tokenbook.reports.engine.call_costs import as_slice, is_uncertain, lacks_usage, sums_by_price
-from tokenbook.reports.engine.context import SCHEMA
 from tokenbook.reports.engine.dates import Zone, configured_zone
 from tokenbook.reports.engine.selection import Selection, matching, no_match
-from tokenbook.reports.engine.tally import TOTALS, Report, Row, Tally
+from tokenbook.reports.engine.tally import Tally
+from tokenbook.reports.engine.values import SCHEMA, TOTALS, Last, Totals, named
 from tokenbook.settings import load
 from tokenbook.usage.query import Slice
 from tokenbook.usage.spelling import plural
@@ -33,6 +33,40 @@ FIGURES = (*TOTALS, "requests", *_OUTCOMES, "images", "seconds")
 # All that a public report holds, beside FIGURES.
 PUBLIC_GROUPED_BY = ("kind", "provider", "model")
 _PUBLIC = ("schema", "report", "timezone", "since", "until", "last", "notice", "incomplete", "omitted_groups")
+
+
+class Figures(Totals):
+    requests: int | None
+    sessions: int
+    pending: int
+    succeeded: int
+    failed: int
+    partial: int
+    unknown: int
+    uncertain: int
+    without_usage: int
+    images: int
+    seconds: Decimal
+
+
+class Calls(TypedDict):
+    """A public report has `filtered`, and neither `filters` nor `unpriced_models`."""
+
+    schema: int
+    report: str
+    timezone: str
+    since: date | None
+    until: date | None
+    last: Last | None
+    filters: NotRequired[Mapping[str, list[str]]]
+    filtered: NotRequired[bool]
+    coverage_began: date | None
+    notice: str
+    incomplete: list[str]
+    unpriced_models: NotRequired[list[str]]
+    omitted_groups: int
+    rows: list[Figures]
+    totals: Figures
 
 
 class Priced(NamedTuple):
@@ -63,7 +97,7 @@ def _traits(part: Priced) -> Iterator[str]:
         yield "unpriced_events"
 
 
-def figures(parts: Collection[Priced]) -> Row:
+def figures(parts: Collection[Priced]) -> Figures:
     tally = Tally()
     # Like calls with several models have a sum at each position, and each sum counts them all.
     by_position: dict[Hashable, Counter[int]] = defaultdict(Counter)
@@ -77,24 +111,27 @@ def figures(parts: Collection[Priced]) -> Row:
     for (trait, *_), positions in by_position.items():  # type: ignore[misc]
         counts[trait] += max(positions.values())
     requests = sum(part.usage.requests for part in parts)
-    return {
+    row = {
         **tally.totals(),
         "requests": None if counts["sessions"] and not requests else requests,
         **counts,
         "images": sum(part.usage.images for part in parts),
         "seconds": Decimal(sum(part.usage.milliseconds for part in parts)) / 1000,
     }
+    return cast(Figures, row)
 
 
-def _rows(parts: list[Priced], fields: tuple[str, ...], name: Callable[[Sum], tuple[str, ...]]) -> list[Row]:
+def _rows(
+    parts: list[Priced], fields: tuple[str, ...], name: Callable[[Sum], tuple[str, ...]]
+) -> list[Figures]:
     groups: dict[tuple[str, ...], list[Priced]] = defaultdict(list)
     for part in parts:
         groups[name(part.usage)].append(part)
-    rows = [dict(zip(fields, key, strict=True), **figures(group)) for key, group in sorted(groups.items())]
+    rows = [named(fields, key, figures(group)) for key, group in sorted(groups.items())]
     return sorted(rows, key=lambda row: (-row["cost_usd"], -row["total"], -row["events"]))
 
 
-def _incomplete(totals: Row) -> list[str]:
+def _incomplete(totals: Figures) -> list[str]:
     lacks = []
     if uncertain := totals["uncertain"]:
         lacks.append(f"Usage is uncertain for {plural(uncertain, 'call')}: pending, cut short or unanswered.")
@@ -121,8 +158,7 @@ def summarize(
     selection: Selection = Selection(),  # noqa: B008
     *,
     public: bool = False,
-    **heading: object,
-) -> tuple[Report, list[str]]:
+) -> tuple[Calls, list[str]]:
     """For calls that began within `bounds`, in Unix microseconds. The notes beside it are for stderr."""
     start, end = bounds
     notes: list[str] = []
@@ -151,14 +187,13 @@ def summarize(
     totals = figures(parts)
     unpriced = {usage.model for usage, _, charge in parts if charge.unpriced and usage.basis != BY_NOTHING}
     coverage = None if began is None else EPOCH + timedelta(microseconds=began)
-    report = {
+    report: Calls = {
         "schema": SCHEMA,
         "report": "calls",
         "timezone": "UTC",
         "since": None if start == EARLIEST_US else EPOCH + timedelta(microseconds=start),
         "until": None if end == LATEST_US else EPOCH + timedelta(microseconds=end),
         "last": None,
-        **heading,
         "filters": filters,
         "coverage_began": coverage,
         "notice": NOTICE,
@@ -171,28 +206,28 @@ def summarize(
     return _public(report) if public else report, notes
 
 
-def _public(report: Report) -> Report:
-    return {
-        **{name: report[name] for name in _PUBLIC},
+def _public(report: Calls) -> Calls:
+    def only(names: Iterable[str], values: Mapping[str, object]) -> dict[str, object]:
+        return {name: values[name] for name in names}
+
+    began = report["coverage_began"]
+    public = {
+        **only(_PUBLIC, report),
         "filtered": bool(report["filters"]),
-        "coverage_began": report["coverage_began"] and report["coverage_began"].date(),
-        "rows": [{name: row[name] for name in (*PUBLIC_GROUPED_BY, *FIGURES)} for row in report["rows"]],
-        "totals": {name: report["totals"][name] for name in FIGURES},
+        "coverage_began": began and date(began.year, began.month, began.day),
+        "rows": [only((*PUBLIC_GROUPED_BY, *FIGURES), row) for row in report["rows"]],
+        "totals": only(FIGURES, report["totals"]),
     }
+    return cast(Calls, public)
 
 
-def answer(selection: Selection, *, public: bool = False) -> tuple[Report, list[str]]:
+def answer(selection: Selection, *, public: bool = False) -> tuple[Calls, list[str]]:
     """The report for the configured database, over whole days."""
     settings = load()
     zone = Zone(selection.timezone) if selection.timezone else configured_zone(settings)
     span, last = selection.span(zone.day(int(time.time() * 1000)), "day", None, settings.week_start)
-    return summarize(
-        settings.capture_url,
-        Prices(settings.prices),
-        in_microseconds(*zone.bounds(span)),
-        selection,
-        public=public,
-        timezone=zone.name,
-        last=last and {"count": last, "unit": "day"},
-        **span._asdict(),
-    )
+    bounds = in_microseconds(*zone.bounds(span))
+    report, notes = summarize(settings.capture_url, Prices(settings.prices), bounds, selection, public=public)
+    report["timezone"], report["since"], report["until"] = zone.name, *span
+    report["last"] = {"count": last, "unit": "day"} if last else None
+    return report, notes

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from heapq import nlargest
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from tokenbook.reports.engine.context import Context
-from tokenbook.reports.engine.tally import Key, Row, Tally
+from tokenbook.reports.engine.tally import Key, Tally
 from tokenbook.reports.timeline import steps
 from tokenbook.usage.fields import ON_PAGE
 from tokenbook.usage.money import to_dollars
@@ -24,6 +25,19 @@ _STEP = (
     "time", "kind", "subagent", "model", "prompt", "output", "events", "unpriced_events", "cost_usd",
     "running_cost_usd", "cache_rebuilt", "role", "length", "tool", "failed", "duration_seconds",
 )  # fmt: skip
+
+
+class About(TypedDict):
+    timezone: str
+    today: date
+    week_start: int
+    since: date | None
+    until: date | None
+    filters: dict[str, list[str]]
+    demo: bool
+    local: bool
+    incomplete: list[str]
+    redacted: NotRequired[bool]
 
 
 class Table(NamedTuple):
@@ -45,7 +59,7 @@ def with_days(context: Context, *by: str) -> Query | None:
     return query._replace(offsets=context.zone.offsets(max(start, _BEFORE_AGENTS_MS), end))
 
 
-def about(context: Context) -> Row:
+def about(context: Context) -> About:
     books = context.books
     return {
         "timezone": context.zone.name,

@@ -1,12 +1,13 @@
 """The windows of usage limits, each split by all that the dashboard filters by."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
+from typing import Any
 
 from tokenbook.reports.dashboard.facts import Table, table_of
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
-from tokenbook.reports.engine.tally import Row, Tally
+from tokenbook.reports.engine.tally import Tally
 from tokenbook.reports.limits.block_placing import BLOCK_MS
 from tokenbook.reports.limits.blocks import block_tallies
 from tokenbook.reports.limits.report import window_uses
@@ -21,6 +22,8 @@ _WINDOW = (
     "elsewhere_percent", "runs_out_at",
 )  # fmt: skip
 _PART = (*_NAMES, "estimated_percent", "events", "total", "cost_usd", "unpriced_events")
+
+_Cells = Mapping[str, Any]
 
 
 def windows(context: Context, last: date, days: int) -> Table:
@@ -43,7 +46,7 @@ def windows(context: Context, last: date, days: int) -> Table:
     return table_of((*_WINDOW, *_PART), rows)
 
 
-def _read(context: Context) -> Iterator[tuple[Row, list[Row]]]:
+def _read(context: Context) -> Iterator[tuple[_Cells, Sequence[_Cells]]]:
     for window, tallies, points in window_uses(context):
         parts = [
             {
@@ -56,7 +59,7 @@ def _read(context: Context) -> Iterator[tuple[Row, list[Row]]]:
         yield {**window_row(window, context), "elsewhere_percent": points.get(ELSEWHERE, 0.0)}, parts
 
 
-def _estimated(context: Context, read: list[Row]) -> Iterator[tuple[Row, list[Row]]]:
+def _estimated(context: Context, read: list[_Cells]) -> Iterator[tuple[_Cells, Sequence[_Cells]]]:
     minutes = BLOCK_MS // MINUTE_MS
     alike = [row for row in read if row["window_minutes"] == minutes and row["resets_at"]]
     for (source, start), tallies in block_tallies(context, *_NAMES).items():

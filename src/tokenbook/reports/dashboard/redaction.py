@@ -6,16 +6,14 @@ from typing import Any
 
 from tokenbook.pricing import Prices
 from tokenbook.pricing.media import public_name
-from tokenbook.reports.dashboard.facts import Table
+from tokenbook.reports.dashboard.facts import About, Table
 from tokenbook.reports.engine.project_names import UNATTRIBUTED
-from tokenbook.reports.engine.tally import Row
 from tokenbook.usage.fields import DIMENSIONS, ON_PAGE
 from tokenbook.usage.spelling import plural
 
 # Text in any other field is replaced, so a new field cannot leak by being forgotten.
 _OURS = ("kind", "role", *(name for name, dimension in DIMENSIONS.items() if not dimension.private))
 _RANKED = tuple(name for name in (*ON_PAGE, "session") if name not in _OURS)
-_ABOUT_KEPT = ("timezone", "today", "week_start", "since", "until", "demo", "local")
 # An agent's own tools have plain names. Those of a user's servers are joined with `__`, `.`, `/` or `-`.
 _PLAIN_TOOL = re.compile(r"(?!mcp)[a-z]+(_[a-z]+)*", re.ASCII | re.IGNORECASE)
 
@@ -56,12 +54,17 @@ class Redaction:
 
         return Table(table.fields, [tuple(map(redacted, table.fields, row)) for row in table.rows])
 
-    def about(self, about: Row) -> Row:
+    def about(self, about: About) -> About:
         """What is said of a problem can quote any path or name, so only their number is kept."""
         count = len(about["incomplete"])
         problems = f"{plural(count, 'problem')} with the data; the details are redacted."
         return {
-            **{key: about[key] for key in _ABOUT_KEPT},
+            "today": about["today"],
+            "week_start": about["week_start"],
+            "since": about["since"],
+            "until": about["until"],
+            "demo": about["demo"],
+            "local": about["local"],
             "timezone": about["timezone"] if re.fullmatch(r"[\w+-][\w/+ -]*", about["timezone"]) else "local",
             "filters": {
                 field: [self.name(field, name) for name in names] for field, names in about["filters"].items()

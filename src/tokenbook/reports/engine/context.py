@@ -15,7 +15,8 @@ from tokenbook.reports.engine.dates import Span, Zone, configured_zone
 from tokenbook.reports.engine.naming import Naming
 from tokenbook.reports.engine.selection import Selection, listed, no_match
 from tokenbook.reports.engine.slicing import Slicer
-from tokenbook.reports.engine.tally import Key, Report, Row, Tally
+from tokenbook.reports.engine.tally import Key, Tally
+from tokenbook.reports.engine.values import SCHEMA, Report, Row, Sum
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.fields import DIMENSIONS, FILTERS, TEAM, held_by
 from tokenbook.usage.periods import FIRST_DAY, period_start
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from tokenbook.ledger import View
     from tokenbook.pricing import Charge
 
-SCHEMA = 1
 PERIODS = ("day", "week", "month")
 
 
@@ -110,19 +110,18 @@ class Context:
                     self._note_unpriced(usage)
                 yield key, usage, charge
 
-    def envelope(self, report: str, rows: list[Row], totals: Row, **more: object) -> Report:
+    def envelope(self, report: str, rows: list[Row], totals: Sum) -> Report[Row, Sum]:
         return {
             "schema": SCHEMA,
             "report": report,
             "timezone": self.zone.name,
             "since": self.span.since,
             "until": self.span.until,
-            "last": self.last and {"count": self.last, "unit": self.unit},
+            "last": {"count": self.last, "unit": self.unit} if self.last else None,
             "filters": self.filters,
             "demo": self.books.demo,
             "incomplete": list(self.books.incomplete),
             "unpriced_models": sorted(self.unpriced),
-            **more,
             "rows": rows,
             "totals": totals,
         }

@@ -6,20 +6,14 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from tokenbook.usage import fields
+from tokenbook.reports.engine.values import Totals, named
 from tokenbook.usage.money import to_dollars
 
 if TYPE_CHECKING:
     from tokenbook.pricing import Charge
     from tokenbook.usage.query import Slice
 
-# Report values are the JSON's, except that dollars are Decimal and dates and times are date and datetime.
-Row = dict[str, Any]
-Report = dict[str, Any]
 Key = tuple[Any, ...]
-
-COUNTERS = ("events", *(counter.name for counter in fields.COUNTERS if counter.reported), "total")
-TOTALS = (*COUNTERS, "cost_usd", "reported_usd", "estimated_usd", "unpriced_events")
 
 
 class Tally:
@@ -65,7 +59,7 @@ class Tally:
     def cost(self) -> int:
         return self.reported + self.estimated
 
-    def totals(self) -> Row:
+    def totals(self) -> Totals:
         cost = to_dollars(self.cost)
         return {
             "events": self.events,
@@ -102,9 +96,9 @@ def costliest(tallies: Mapping[Key, Tally]) -> list[tuple[Key, Tally]]:
     return sorted(tallies.items(), key=lambda item: (-item[1].cost, -item[1].total, item[0]))
 
 
-def ranked_rows(tallies: Mapping[Key, Tally], *dimensions: str) -> list[Row]:
+def ranked_rows(tallies: Mapping[Key, Tally], *dimensions: str) -> list[Totals]:
     """One row of names and totals for each key, costliest first."""
-    return [dict(zip(dimensions, key, strict=True), **tally.totals()) for key, tally in costliest(tallies)]
+    return [named(dimensions, key, tally.totals()) for key, tally in costliest(tallies)]
 
 
 def ratio(part: int, whole: int) -> float | None:

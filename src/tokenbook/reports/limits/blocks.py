@@ -1,15 +1,40 @@
 """Five-hour blocks, estimated from the times of an agent's requests."""
 
+from datetime import datetime
+from decimal import Decimal
+
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
-from tokenbook.reports.engine.tally import Key, Report, Row, Tally, costliest, nest
+from tokenbook.reports.engine.tally import Key, Tally, costliest, nest
+from tokenbook.reports.engine.values import Report, Totals
 from tokenbook.reports.limits.block_placing import BLOCK, BLOCK_MS, ByBlock, block_starts
 from tokenbook.usage.fields import APP
 from tokenbook.usage.money import DIGITS, to_dollars
 from tokenbook.usage.query import HOUR_MS, MINUTE_MS
 
 
-def blocks(context: Context, *, active: bool = False) -> Report:
+class Block(Totals):
+    source: str
+    start: datetime
+    end: datetime
+    active: bool
+    first: datetime
+    last: datetime
+    tokens_per_minute: int | None
+    usd_per_hour: Decimal | None
+    remaining_seconds: int | None
+    projected_total: int | None
+    projected_usd: Decimal | None
+    models: list[str]
+
+
+class Blocks(Report[Block, Totals]):
+    estimated: bool
+    active_only: bool
+    captured: Totals
+
+
+def blocks(context: Context, *, active: bool = False) -> Blocks:
     """Oldest first. The range and the filters change what is counted in a block, never where it lies."""
     tallies = _active(context) if active else block_tallies(context, "model")
     rows = [_row(context, key, tallies[key]) for key in sorted(tallies, key=lambda key: key[::-1])]
@@ -19,9 +44,12 @@ def blocks(context: Context, *, active: bool = False) -> Report:
     if calls.events and not rows:
         context.notes.append("Captured calls have no blocks. See tokenbook calls.")
     total = Tally([calls, *(tally for models in tallies.values() for tally in models.values())])
-    return context.envelope(
-        "blocks", rows, total.totals(), estimated=True, active_only=active, captured=calls.totals()
-    )
+    return {
+        **context.envelope("blocks", rows, total.totals()),
+        "estimated": True,
+        "active_only": active,
+        "captured": calls.totals(),
+    }
 
 
 def _captured(context: Context) -> Tally:
@@ -31,7 +59,7 @@ def _captured(context: Context) -> Tally:
     return context.narrowed(source=[APP]).over([context.books.calls]).total()
 
 
-def active_rows(context: Context, reach: int | None = None) -> list[Row]:
+def active_rows(context: Context, reach: int | None = None) -> list[Block]:
     return [_row(context, key, models) for key, models in sorted(_active(context, reach).items())]
 
 
@@ -49,14 +77,14 @@ def block_tallies(context: Context, *by: str, reach: int | None = None) -> dict[
     return nest(split.tally("source", BLOCK, *by), 2)
 
 
-def _row(context: Context, key: Key, models: dict[Key, Tally]) -> Row:
+def _row(context: Context, key: Key, models: dict[Key, Tally]) -> Block:
     (source, start), tally, moment = key, Tally(models.values()), context.zone.moment
     left = start + BLOCK_MS - context.now
     is_active = 0 < left <= BLOCK_MS
     # Two requests a second apart are no pace that anyone keeps up.
     worked = tally.last > tally.first and max(tally.last - tally.first, MINUTE_MS)
     has_cost = tally.unpriced_events < tally.events
-    row = {
+    row: Block = {
         "source": source,
         "start": moment(start),
         "end": moment(start + BLOCK_MS),

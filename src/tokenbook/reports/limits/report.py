@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from tokenbook.ledger.query.detail import Attribution
 from tokenbook.pricing import Charge
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.requests import charged_requests
-from tokenbook.reports.engine.tally import Report, Row, Tally
-from tokenbook.reports.limits.blocks import active_rows
+from tokenbook.reports.engine.tally import Tally
+from tokenbook.reports.engine.values import Report, Totals, named
+from tokenbook.reports.limits.blocks import Block, active_rows
 from tokenbook.reports.limits.shares import ELSEWHERE, Request, share_out
-from tokenbook.reports.limits.windows import Series, Window, series_of, window_row
+from tokenbook.reports.limits.windows import Gauge, Series, Window, series_of, window_row
 from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice
 from tokenbook.usage.readings import FIVE_HOURS
 from tokenbook.usage.times import milliseconds
@@ -19,6 +21,26 @@ from tokenbook.usage.times import milliseconds
 _LONGEST_USUAL_WINDOW_MS = 7 * DAY_MS
 _NEEDED_FOR = "The limits report"
 _PROVIDERS = {"claude": "anthropic", "codex": "openai"}
+
+
+class Share(Totals):
+    """With the name of what it is the share of; for a session or a subagent, with its project too."""
+
+    estimated_percent: float
+
+
+class Limit(Gauge, Totals):
+    elsewhere_percent: float
+    sessions: list[Share]
+    projects: list[Share]
+    models: list[Share]
+    subagents: list[Share]
+
+
+class Limits(Report[Limit, Totals]):
+    now: datetime
+    shares_estimated: bool
+    blocks: list[Block]
 
 
 Spent = tuple[Attribution, Slice, Charge]
@@ -30,7 +52,7 @@ class WindowUse(NamedTuple):
     points: Mapping[Hashable, float]  # Of its percentage, by Attribution or ELSEWHERE.
 
 
-def limits(context: Context) -> Report:
+def limits(context: Context) -> Limits:
     """The windows that overlap the range, oldest first, each whole. `totals` are the range's usage."""
     rows = [_row(context, *use) for use in window_uses(context)]
     rows.sort(key=lambda row: (row["starts_at"], row["source"], row["limit"], row["window_minutes"]))
@@ -39,9 +61,12 @@ def limits(context: Context) -> Report:
     totals = context.total().totals()
     if not rows:
         context.notes += _why_none(context)
-    return context.envelope(
-        "limits", rows, totals, now=context.zone.moment(context.now), shares_estimated=True, blocks=blocks
-    )
+    return {
+        **context.envelope("limits", rows, totals),
+        "now": context.zone.moment(context.now),
+        "shares_estimated": True,
+        "blocks": blocks,
+    }
 
 
 def window_uses(context: Context) -> Iterator[WindowUse]:
@@ -110,25 +135,22 @@ def _tallies(context: Context, spent: Iterable[Spent]) -> dict[Attribution, Tall
 
 def _row(
     context: Context, window: Window, tallies: dict[Attribution, Tally], points: Mapping[Hashable, float]
-) -> Row:
+) -> Limit:
     labels = {user: context.naming.project[user.project, user.repository] for user in tallies}
 
-    def shares(names: Mapping[Attribution, str], dimension: str) -> list[Row]:
+    def shares(names: Mapping[Attribution, str], dimension: str) -> list[Share]:
         groups: dict[str, list[Attribution]] = defaultdict(list)
         for user, name in names.items():
             groups[name].append(user)
-        rows = []
-        for name, users in groups.items():
-            main = max(users, key=lambda user: (tallies[user].cost, user))
-            rows.append(
-                {
-                    dimension: name,
-                    **({"project": labels[main]} if dimension in ("session", "subagent") else {}),
-                    "estimated_percent": round(sum(points.get(user, 0.0) for user in users), 2),
-                    **Tally(tallies[user] for user in users).totals(),
-                }
-            )
-        return sorted(rows, key=lambda row: (-row["estimated_percent"], -row["cost_usd"], row[dimension]))
+        rows: list[Share] = []
+        for name, users in sorted(groups.items()):
+            percent = round(sum(points.get(user, 0.0) for user in users), 2)
+            share: Share = {"estimated_percent": percent, **Tally(tallies[user] for user in users).totals()}
+            if dimension in ("session", "subagent"):
+                main = max(users, key=lambda user: (tallies[user].cost, user))
+                share = named(["project"], [labels[main]], share)
+            rows.append(named([dimension], [name], share))
+        return sorted(rows, key=lambda row: (-row["estimated_percent"], -row["cost_usd"]))
 
     return {
         **window_row(window, context),

@@ -4,13 +4,31 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from datetime import datetime
 from itertools import pairwise
+from typing import TypedDict
 
 from tokenbook.reports.engine.context import Context
-from tokenbook.reports.engine.tally import Row
 from tokenbook.usage.readings import Reading, same_window
 
 _OUT_OF_ORDER = 2  # Parallel sessions log readings late, so a fall of this many points is not real.
+
+
+class Gauge(TypedDict):
+    """A window, as reports show it."""
+
+    source: str
+    limit: str
+    plan: str
+    window_minutes: int
+    starts_at: datetime
+    resets_at: datetime | None
+    active: bool
+    used_percent: float
+    read_at: datetime
+    readings: int
+    projected_percent: float | None
+    runs_out_at: datetime | None
 
 
 class Window:
@@ -91,7 +109,7 @@ def _outlook(window: Window, now: int) -> tuple[float | None, int | None]:
     return projected, window.start + round(passed * 100 / window.used) if projected > 100 else None
 
 
-def window_row(window: Window, context: Context) -> Row:
+def window_row(window: Window, context: Context) -> Gauge:
     reading, moment = window.last, context.zone.moment
     projected, full_at = _outlook(window, context.now)
     resets = window.replaced_at or reading.resets

@@ -1,34 +1,71 @@
 """The facts of the status line."""
 
 from collections.abc import Iterable, Mapping
-from datetime import timedelta
-from typing import Any
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
-from tokenbook.reports.engine.tally import Report, Row, Tally
-from tokenbook.reports.limits.windows import series_of, window_row
+from tokenbook.reports.engine.tally import Tally
+from tokenbook.reports.engine.values import Report, Totals
+from tokenbook.reports.limits.windows import Gauge, series_of, window_row
 from tokenbook.reports.statusline.input import SOURCE, Handed, parse
 from tokenbook.usage.money import from_dollars, to_dollars
 from tokenbook.usage.query import DAY_MS
 from tokenbook.usage.readings import FIVE_HOURS, Reading
 
+if TYPE_CHECKING:
+    from tokenbook.reports.budget import Month
+    from tokenbook.reports.limits.blocks import Block
+
 _REACH_MS = 7 * DAY_MS  # How far back it looks for readings, and for the pause that places a block.
 
 
-def statusline(context: Context, *, input: Mapping[str, Any] | None = None) -> Report:
+class AgentFigure(TypedDict):
+    id: str
+    cost_from: str
+    cost_usd: Decimal
+
+
+class LedgerFigure(Totals):
+    id: str
+    cost_from: str
+    behind: bool
+
+
+class ContextUse(TypedDict):
+    tokens: int | None
+    percent: float | None
+
+
+class Facts(TypedDict):
+    model: str | None
+    session: AgentFigure | LedgerFigure | None
+    context: ContextUse | None
+    block: "Block | None"
+    month: "Month | None"
+    streak_days: int | None
+
+
+class Status(Report[Gauge, Totals], Facts):
+    now: datetime
+    behind: bool
+
+
+def statusline(context: Context, *, input: Mapping[str, Any] | None = None) -> Status:
     """`input` is the object that Claude Code sends. `totals` are today's, and `rows` the open windows."""
     return status(context, parse(input and dict(input), context.now))
 
 
 def status(
     context: Context, handed: Handed | None, *, session_read: bool = True, behind: bool = False
-) -> Report:
+) -> Status:
     """`behind` says that there may be usage which the ledger has yet to read."""
     today = context.narrowed(Span(context.today, context.today))
     rows = _windows(context, handed.readings if handed else _latest_readings(context))
     rows = [row for row in rows if handed or row["active"]]
-    facts = dict.fromkeys(("model", "session", "context", "block", "month", "streak_days"))
+    facts = Facts(model=None, session=None, context=None, block=None, month=None, streak_days=None)
     if handed:
         facts["model"] = handed.model or None
         facts["session"] = _session(context, handed, session_read)
@@ -47,9 +84,12 @@ def status(
         month = context.narrowed(Span(context.today.replace(day=1), context.today)).total()
         facts["month"] = month_outlook(month, context.today, budget)
     totals = today.total().totals()
-    return today.envelope(
-        "statusline", rows, totals, now=context.zone.moment(context.now), behind=behind, **facts
-    )
+    return {
+        **today.envelope("statusline", rows, totals),
+        "now": context.zone.moment(context.now),
+        "behind": behind,
+        **facts,
+    }
 
 
 def earliest_needed(context: Context, handed: Handed | None) -> int:
@@ -66,7 +106,7 @@ def session_usage(context: Context, handed: Handed) -> Tally:
     return own.total()
 
 
-def _session(context: Context, handed: Handed, is_read: bool) -> Row | None:
+def _session(context: Context, handed: Handed, is_read: bool) -> AgentFigure | LedgerFigure | None:
     """The ledger's figure, as in `tokenbook session`. Claude Code's own stands in while that is short."""
     tally = session_usage(context, handed)
     theirs = None if handed.cost is None else from_dollars(handed.cost)
@@ -84,7 +124,7 @@ def _latest_readings(context: Context) -> list[Reading]:
     ]
 
 
-def _windows(context: Context, readings: Iterable[Reading]) -> list[Row]:
+def _windows(context: Context, readings: Iterable[Reading]) -> list[Gauge]:
     """Of each limit on a whole account, the window that was read last."""
     latest = [series[-1][1] for series in series_of(r for r in readings if r.limit == r.source)]
     rows = [window_row(window, context) for window in latest]

@@ -19,9 +19,8 @@ from tokenbook.reports.engine.books import Books
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.opening import Access, ledger_scope
 from tokenbook.reports.engine.selection import Selection
-from tokenbook.reports.engine.tally import Report
 from tokenbook.reports.statusline.input import SOURCE, Handed, parse
-from tokenbook.reports.statusline.report import earliest_needed, session_usage, status
+from tokenbook.reports.statusline.report import Status, earliest_needed, session_usage, status
 from tokenbook.usage.readings import Reading, same_window
 
 _SEARCH_EVERY_SECONDS = 120
@@ -30,7 +29,7 @@ _FAILURES = (*FAILURES, OSError)
 _BEHIND = "Some logs have yet to be read, so costs may be too low"
 
 
-def quick_status(given: object, selection: Selection, search: Callable[[str], None]) -> Report:
+def quick_status(given: object, selection: Selection, search: Callable[[str], None]) -> Status:
     """`search` is called with the store's path when all logs are due to be read in the background."""
     settings = settings_file.load()
     books = Books(Prices(settings.prices), settings)
@@ -61,7 +60,7 @@ def catch_up() -> None:
 
 def _answer(
     books: Books, scope: Scope, selection: Selection, handed: Handed | None, search: Callable[[str], None]
-) -> Report:
+) -> Status:
     store, context = scope.store, _context(books, selection)
     if handed:
         claude = next(source for source in scope.sources if source.name == SOURCE)

@@ -1,12 +1,18 @@
 """The pages of `tokenbook doctor` and `tokenbook prune`."""
 
-from collections.abc import Iterator
+from __future__ import annotations
 
-from tokenbook.render.page import Column, Drawing, Page, Table, Text
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from tokenbook.render.page import Column, Drawing, Page, Row, Table, Text
 from tokenbook.render.text import count, short_count
-from tokenbook.reports.engine.tally import Report, Row
 from tokenbook.usage.folders import from_home
 from tokenbook.usage.spelling import plural
+
+if TYPE_CHECKING:
+    from tokenbook.reports.doctor import Diagnosis
+    from tokenbook.reports.prune import Pruning
 
 _STATUS_STYLES = {"found": "green", "unreadable": "red"}
 _COUNTED = {"events": "Events", "tool_calls": "Tool calls", "messages": "Messages"}
@@ -21,7 +27,7 @@ def _lines(lines: list[Text]) -> Drawing:
     return Drawing(lambda _: [[line] for line in lines])
 
 
-def prune_page(report: Report) -> Page:
+def prune_page(report: Pruning) -> Page:
     def counted(name: str) -> Column:
         return Column(_COUNTED[name], lambda row: count(row[name]), right=True, drop=name != "events")
 
@@ -46,7 +52,7 @@ def prune_page(report: Report) -> Page:
     return Page("Prune", from_home(report["store"]), [Table(columns, report["rows"]), _lines(lines)])
 
 
-def doctor_page(report: Report) -> Page:
+def doctor_page(report: Diagnosis) -> Page:
     def stored(title: str, name: str) -> Column:
         return Column(title, lambda row: _figure(row, row["stored"][name]), right=True, drop=1)
 
@@ -81,8 +87,9 @@ def _figure(row: Row, number: int) -> str:
     return count(number) if number else "-" * bool(row["source"])
 
 
-def _facts(report: Report) -> Iterator[tuple[str, str]]:
-    store, prices = report["store"], report["prices"]
+def _facts(report: Diagnosis) -> Iterator[tuple[str, str]]:
+    store: Row = report["store"]
+    prices = report["prices"]
     yield "Ledger", from_home(store["path"]) + ("" if store["enabled"] else " (disabled)")
     if store["schema_version"]:
         yield "", f"{size(store['bytes'])}, schema {store['schema_version']}, integrity {store['integrity']}"

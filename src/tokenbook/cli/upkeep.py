@@ -1,7 +1,5 @@
 """The commands that look after the ledger. `collect` runs often, so each imports only what it needs."""
 
-import sys
-
 from tokenbook import settings
 from tokenbook.cli import console, options
 from tokenbook.cli.parser import Arguments, Parser, Run
@@ -9,7 +7,6 @@ from tokenbook.pricing import Prices
 from tokenbook.reports.engine.dates import parse_date
 from tokenbook.reports.engine.opening import Access, ledger_scope, required_store
 from tokenbook.reports.engine.selection import listed
-from tokenbook.reports.engine.tally import Report
 from tokenbook.usage.spelling import plural
 
 
@@ -47,6 +44,7 @@ def prune(parser: Parser) -> Run:
     )
 
     def run(arguments: Arguments) -> None:
+        from tokenbook.render.pages.upkeep import prune_page
         from tokenbook.reports.prune import prune_report
 
         report, notes = prune_report(
@@ -55,7 +53,7 @@ def prune(parser: Parser) -> Run:
             departed_before=parse_date(arguments.departed_before, "--departed-before"),
             apply=arguments.apply,
         )
-        _show(arguments, report)
+        options.show_plainly(arguments, report, prune_page)
         for note in notes:
             console.note(note)
 
@@ -71,7 +69,7 @@ def backup(parser: Parser) -> Run:
         import os
 
         from tokenbook.ledger.upkeep.backup import back_up
-        from tokenbook.render.pages.care import size
+        from tokenbook.render.pages.upkeep import size
         from tokenbook.render.text import plain
 
         target = os.path.expanduser(arguments.file)
@@ -90,12 +88,13 @@ def doctor(parser: Parser) -> Run:
     parser.examples(("tokenbook doctor --source codex", "where Codex's logs were looked for"))
 
     def run(arguments: Arguments) -> int:
+        from tokenbook.render.pages.upkeep import doctor_page
         from tokenbook.reports.doctor import diagnose
 
         with console.Progress() as progress:
             access = Access(source_dirs=options.source_dirs(arguments), progress=progress)
             report = diagnose(access, _sources(arguments), repair=arguments.repair)
-        _show(arguments, report)
+        options.show_plainly(arguments, report, doctor_page)
         return 0 if report["ok"] else 1
 
     return run
@@ -113,12 +112,3 @@ def _add_source(parser: Parser) -> None:
 
 def _sources(arguments: Arguments) -> list[str]:
     return [name.lower() for name in listed(arguments.source)]
-
-
-def _show(arguments: Arguments, report: Report) -> None:
-    from tokenbook.render.json_text import to_json
-    from tokenbook.render.pages import care
-    from tokenbook.render.terminal import to_terminal
-
-    page = care.doctor_page if report["report"] == "doctor" else care.prune_page
-    sys.stdout.write(to_json(report) if arguments.json else to_terminal(page(report), console.screen()))

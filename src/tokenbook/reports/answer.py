@@ -1,0 +1,37 @@
+"""Runs a report of the catalog."""
+
+from typing import Any
+
+from tokenbook.reports.catalog import kind_of
+from tokenbook.reports.engine.books import Books
+from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.opening import Access, open_books
+from tokenbook.reports.engine.selection import Selection
+from tokenbook.reports.engine.values import AnyReport
+
+
+def answer(name: str, access: Access, selection: Selection, **options: Any) -> tuple[AnyReport, list[str]]:
+    """Open the books and build one report. The notes beside it are for stderr."""
+
+    def ask(books: Books) -> tuple[AnyReport, list[str]]:
+        kind = kind_of(name)
+        context = Context(books, selection, kind.unit, kind.usual)
+        report = kind.builder()(context, **options)
+        return report, notes_on(context, empty=not report["rows"] or report["totals"].get("events") == 0)
+
+    return open_books(access, ask, selection.names("source"))
+
+
+def notes_on(context: Context, *, empty: bool) -> list[str]:
+    view = context.books.ledger
+    notes = view.remarks(context.query()) if view else []
+    if not empty:
+        tiers = [
+            f"{model} has standard rates, but none for its unpriced requests ({tier})."
+            for model, tier in sorted(context.unpriced_tiers)
+        ]
+        return notes + context.notes + tiers
+
+    from tokenbook.reports.engine.why_empty import explain
+
+    return notes + explain(context)
