@@ -72,13 +72,13 @@ class Settings(NamedTuple):
     origins: dict[str, str]  # For each of KEYS: a variable's name, `file` or DEFAULT.
 
     @property
-    def store_path(self) -> str | None:
-        """None when the store is disabled."""
+    def ledger_path(self) -> str | None:
+        """None when the ledger is disabled."""
         return self.values["store.path"] if self.values["store.enabled"] else None
 
     @property
-    def store_disabled_by(self) -> str:
-        """What follows "the store is disabled by", with how to undo it. Empty while the store is on."""
+    def ledger_disabled_by(self) -> str:
+        """What follows "the ledger is disabled by", with how to undo it. Empty while the ledger is on."""
         if self.values["store.enabled"]:
             return ""
         if (origin := self.origins["store.enabled"]) == self.file:

@@ -39,12 +39,12 @@ def test_a_ledger_whose_path_starts_with_two_slashes_is_the_same_ledger(home, cl
         reader.execute("SELECT * FROM files")  # So that there is a -wal file.
         report = cli.json("monthly")
     assert (report["totals"]["output"], report["incomplete"]) == (900, [])
-    assert "Saved 1 event" in cli.run("backup", tmp_path / "copy.db").out
+    assert "Saved 1 request" in cli.run("backup", tmp_path / "copy.db").out
 
 
 def test_a_backup_is_one_private_file_that_restores_by_copying(home, cli, history, tmp_path):
     backup = tmp_path / "it's 100% a ?backup#.db"
-    assert "Saved 1 event to" in cli.run("backup", backup).out
+    assert "Saved 1 request to" in cli.run("backup", backup).out
     assert list(contents(tmp_path)) == [backup.name]
     assert backup.stat().st_mode & 0o777 == 0o600
     shutil.rmtree(home.store.parent)

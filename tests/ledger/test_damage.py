@@ -8,6 +8,8 @@ import pytest
 import tokenbook.ledger.ingest.read_log
 from tests.support.logs import codex_response, codex_session, codex_turn, reply
 from tests.support.store import sql
+from tokenbook.ledger import Scope, consult
+from tokenbook.sources.registry import all_sources
 
 ROWS = [
     reply(f"m{n}", input=n, output=10**n, tools=[(f"c{n}", "Bash")], at=f"2026-03-10T12:0{n}:00Z")
@@ -168,3 +170,25 @@ def test_a_damaged_log_that_was_also_truncated_loses_no_usage(home, cli, log):
     sql(home.store, DAMAGE["events"])
     home.claude_log("a.jsonl", ROWS[0])
     assert cli.totals("monthly")["output"] == 1110
+
+
+@pytest.mark.parametrize("history", [None, True])
+def test_a_bug_in_a_report_is_not_taken_for_damage(home, cli, log, history):
+    cli.run("tools")
+    sums, runs = sql(home.store, "SELECT * FROM tool_sums"), []
+
+    def buggy(view):
+        runs.append(view)
+        raise KeyError("typo")
+
+    with pytest.raises(KeyError, match="typo"):
+        consult(Scope(str(home.store), [all_sources()["claude"]], history=history), buggy)
+
+    assert len(runs) == 1
+    assert sql(home.store, "SELECT * FROM tool_sums") == sums != []
+
+
+def test_a_damaged_sum_of_tool_calls_is_made_again(home, cli, log):
+    cli.run("tools")
+    sql(home.store, "UPDATE tool_sums SET longest = 'x', timed = 1")
+    assert [row["calls"] for row in cli.rows("tools")] == [3]

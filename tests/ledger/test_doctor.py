@@ -53,7 +53,7 @@ def test_rejected_lines_unpriced_models_and_the_age_of_prices_are_no_faults(home
     assert prices["unpriced_models"] == [{"model": "acme-\x1b[31m1", "events": 1}]
     assert prices["age_days"] == (datetime.now(UTC).date() - date.fromisoformat(prices["data_date"])).days
     out = cli.run("doctor").out
-    assert "claude: 2 records, broken JSON" in out and "acme-[31m1: 1 event" in out
+    assert "claude: 2 records, broken JSON" in out and "acme-[31m1: 1 request" in out
 
 
 def test_a_compressed_log_that_was_cut_short_is_reported(home, cli):

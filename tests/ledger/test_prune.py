@@ -46,7 +46,7 @@ def test_a_dry_run_lists_its_candidates_and_changes_nothing(home, cli):
     out = cli.run("prune", "--departed-before", "2026-03-11").out
     assert "a.jsonl" in out
     assert out.endswith(
-        "1 tool call and 3 messages.\nWould delete 1 files / 2 events. Re-run with --apply.\n"
+        "1 tool call and 3 messages.\nWould delete 1 files / 2 requests. Re-run with --apply.\n"
     )
     assert contents(home.store.parent) == before
 
@@ -155,7 +155,7 @@ def test_apply_chooses_under_the_write_lock(home, cli):
         process = cli.start("prune", "--departed-before", "2027-01-01", "--apply")
         time.sleep(1)
         log.write_bytes(text)
-    assert "Deleted 0 files / 0 events" in process.communicate()[0]
+    assert "Deleted 0 files / 0 requests" in process.communicate()[0]
 
 
 def test_apply_deletes_all_or_nothing(home, cli):

@@ -52,7 +52,7 @@ class Sample:
             assert {row["period"]: row["total"] for row in report["rows"] if row["total"]} == expected["days"]
 
     def assert_same_answer(self):
-        """`--no-history` equals a first run, which equals a run with the store disabled."""
+        """`--no-history` equals a first run, which equals a run with the ledger disabled."""
         by = ("--by", "model,project,branch,subagent")
         now = self.report(*by, "--no-history")
         assert now == self.report(*by, env={"TOKENBOOK_STORE": 0})

@@ -13,7 +13,7 @@ from tokenbook.ledger import Scope
 from tokenbook.ledger.sharing.exchange import opened
 from tokenbook.pricing import Prices
 from tokenbook.render.text import plain
-from tokenbook.reports.engine.opening import Access, ledger_scope, open_books, required_store
+from tokenbook.reports.engine.opening import Access, ledger_scope, open_books, required_ledger
 from tokenbook.team import machines
 from tokenbook.team.bundles.exporting import Exported, export
 from tokenbook.usage.spelling import plural
@@ -72,7 +72,7 @@ def note_incomplete(incomplete: Sequence[str]) -> None:
 
 
 def _store() -> str:
-    return required_store(settings.load(), "Keeping other machines")
+    return required_ledger(settings.load(), "Keeping other machines")
 
 
 def _export(arguments: Arguments) -> None:

@@ -71,7 +71,7 @@ def _report(arguments: Arguments, given: dict[str, object] | None) -> Status:
         from tokenbook.reports.engine.opening import Access
 
         return cast(Status, answer("statusline", Access(demo=True), selection, input=given)[0])
-    return quick_status(given, selection, lambda store: start_search(store, ["statusline", "--catch-up"]))
+    return quick_status(given, selection, lambda ledger: start_search(ledger, ["statusline", "--catch-up"]))
 
 
 def _input() -> dict[str, object] | None:

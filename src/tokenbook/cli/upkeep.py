@@ -5,7 +5,7 @@ from tokenbook.cli import console, options
 from tokenbook.cli.parser import Arguments, Parser, Run
 from tokenbook.pricing import Prices
 from tokenbook.reports.engine.dates import parse_date
-from tokenbook.reports.engine.opening import Access, ledger_scope, required_store
+from tokenbook.reports.engine.opening import Access, ledger_scope, required_ledger
 from tokenbook.reports.engine.selection import listed
 from tokenbook.usage.spelling import plural
 
@@ -19,7 +19,7 @@ def collect(parser: Parser) -> Run:
         from tokenbook.ledger import access
 
         loaded = settings.load()
-        required_store(loaded, "collect")
+        required_ledger(loaded, "collect")
         folders = Access(source_dirs=options.source_dirs(arguments))
         problems = access.collect(ledger_scope(loaded, Prices(loaded.prices), folders, _sources(arguments)))
         for problem in problems:
@@ -75,7 +75,7 @@ def backup(parser: Parser) -> Run:
         target = os.path.expanduser(arguments.file)
         # The off switch stops collecting. What was collected before is still worth saving.
         events = back_up(settings.load().values["store.path"], target, overwrite=arguments.force)
-        print(f"Saved {plural(events, 'event')} to {plain(target)} ({size(os.path.getsize(target))}).")
+        print(f"Saved {plural(events, 'request')} to {plain(target)} ({size(os.path.getsize(target))}).")
 
     return run
 

@@ -23,7 +23,7 @@ _FROM_BAD_VALUES = (ArithmeticError, AttributeError, LookupError, TypeError, Val
 
 
 def consult(scope: Scope, ask: Callable[[View], Answer], *, moving_in: bool = True) -> Answer:
-    """If the store fails, even inside `ask`, the answer comes from a live parse and says so."""
+    """If the ledger fails, even inside `ask`, the answer comes from a live parse and says so."""
     return with_snapshot(scope, lambda snapshot: ask(View(snapshot)), moving_in=moving_in)
 
 
@@ -31,14 +31,14 @@ def with_snapshot(scope: Scope, ask: Callable[[Snapshot], Answer], *, moving_in:
     """`consult`, for the ledger's own modules."""
     searches = search_all(scope)
     failure = None
-    if scope.store is not None:
+    if scope.ledger is not None:
         try:
             return _answer(scope, searches, ask, None, moving_in)
         except FAILURES as error:
-            failure = reason(error, scope.store)
+            failure = reason(error, scope.ledger)
             if scope.history:
-                raise LedgerError(f"--history needs the event store, which failed: {failure}") from error
-    return _answer(scope._replace(store=None), searches, ask, failure, moving_in=False)
+                raise LedgerError(f"--history needs the ledger, which failed: {failure}") from error
+    return _answer(scope._replace(ledger=None), searches, ask, failure, moving_in=False)
 
 
 def collect(scope: Scope) -> list[str]:
@@ -46,7 +46,7 @@ def collect(scope: Scope) -> list[str]:
     try:
         return _answer(scope, search_all(scope), lambda snapshot: snapshot.unreadable, None, moving_in=True)
     except FAILURES as error:
-        raise TokenbookError(f"The event store failed: {reason(error, scope.store or '')}") from error
+        raise TokenbookError(f"The ledger failed: {reason(error, scope.ledger or '')}") from error
 
 
 def search_all(scope: Scope) -> dict[str, Search]:
@@ -60,9 +60,9 @@ def _answer(
     failure: str | None,
     moving_in: bool,
 ) -> Answer:
-    store = scope.store and os.path.abspath(scope.store)
-    with closing(connect(store)) as db:
-        remarks = move_in(db, store, scope.bands) if store and moving_in else []
+    ledger = scope.ledger and os.path.abspath(scope.ledger)
+    with closing(connect(ledger)) as db:
+        remarks = move_in(db, ledger, scope.bands) if ledger and moving_in else []
 
         def answer() -> Answer:
             files, unread = sync(db, scope, searches)
@@ -70,7 +70,7 @@ def _answer(
                 files, _ = compare(db, searches)
             return ask(Snapshot(db, scope, searches, files, unread, failure, remarks))
 
-        return mending(db, answer) if store else answer()
+        return mending(db, answer) if ledger else answer()
 
 
 def mending(db: sqlite3.Connection, work: Callable[[], Answer]) -> Answer:

@@ -16,9 +16,9 @@ class DamagedRowError(LedgerError):
 FAILURES = (sqlite3.Error, LedgerError)
 
 
-def reason(error: Exception, store: str) -> str:
+def reason(error: Exception, ledger: str) -> str:
     """The error's text, naming the file if it does not yet."""
-    return str(error) if store in str(error) else f"{error} ({store})"
+    return str(error) if ledger in str(error) else f"{error} ({ledger})"
 
 
 class ImpossibleRecordError(TokenbookError):

@@ -1,4 +1,4 @@
-"""The one rule that makes an event out of its sightings, whatever the order in which they were read."""
+"""The one rule that makes a request out of its sightings, whatever the order in which they were read."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
@@ -30,7 +30,7 @@ Claim = tuple[object, ...]
 
 
 def counters_rank(seen: Seen) -> tuple[object, ...]:
-    """The highest gives the event its counters. What follows `retired` only makes the order total."""
+    """The highest gives the request its counters. What follows `retired` only makes the order total."""
     s, segment = seen
     return (
         s.revision, segment.parser, s.total, s.reasoning, s.cache_write_1h, s.logged, not segment.retired,
@@ -48,7 +48,7 @@ def first_claim(
 
 
 def owner_of(seen: Sequence[Seen], departed: Collection[int] = ()) -> Seen:
-    """The sighting that gives the event its time, its origin and its log."""
+    """The sighting that gives the request its time, its origin and its log."""
     at, copy, _, session = min(first_claim(s.at, s.copy, s.origin, segment) for s, segment in seen)
     return min(
         (one for one in seen if one[0].origin.session == session and one[0].at == at and one[0].copy == copy),
@@ -69,7 +69,7 @@ def record_claim(record: ToolCall | Message, segment: Segment) -> Claim:
     return record.at, segment.ended, record.origin.session, segment.machine, segment.retired, record.origin
 
 
-def event_of(counted: Sighting, owner: Sighting) -> Sighting:
+def request_of(counted: Sighting, owner: Sighting) -> Sighting:
     return replace(counted, at=owner.at, origin=owner.origin, copy=owner.copy)
 
 
@@ -79,5 +79,5 @@ def merged(sightings: list[Sighting]) -> list[Sighting]:
     for sighting in sightings:
         if (earlier := best.setdefault(sighting.key, sighting)) is not sighting and earlier != sighting:
             seen = (earlier, Segment()), (sighting, Segment())
-            best[sighting.key] = event_of(max(seen, key=counters_rank)[0], owner_of(seen)[0])
+            best[sighting.key] = request_of(max(seen, key=counters_rank)[0], owner_of(seen)[0])
     return list(best.values())

@@ -6,8 +6,8 @@ from contextlib import suppress
 COMPANIONS = ("", "-wal", "-shm")  # The endings of the files that make up a database.
 
 
-def status_folder(store: str) -> str:
-    return f"{store}-status"
+def status_folder(ledger: str) -> str:
+    return f"{ledger}-status"
 
 
 def disk_bytes(path: str) -> int:

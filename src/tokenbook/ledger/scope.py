@@ -7,7 +7,7 @@ from tokenbook.sources.source import Source
 
 
 class Scope(NamedTuple):
-    store: str | None  # None keeps the ledger in memory, for this run only.
+    ledger: str | None  # None keeps the ledger in memory, for this run only.
     sources: Sequence[Source]
     directories: Mapping[str, Sequence[str]] = {}  # By source: roots to use in place of its own.
     history: bool | None = None  # None is on, except for a source with `directories`.

@@ -122,12 +122,12 @@ class View(UsageStore):
         return lost_detail(self._snapshot)
 
     def schema_version(self) -> int:
-        return schema_version(self._snapshot.db, self.scope.store)
+        return schema_version(self._snapshot.db, self.scope.ledger)
 
     def awaited_import(self) -> tuple[str, str] | None:
         from tokenbook.ledger.llm_usage.first_run import awaited
 
-        return awaited(self._snapshot.db, self.scope.store)
+        return awaited(self._snapshot.db, self.scope.ledger)
 
     def machine_name(self) -> str:
         return self._notes().machine_name()

@@ -149,7 +149,7 @@ class Prices:
 
         The whole slice is priced at its first moment: split one for which `changes_between` is true.
         """
-        # Unpacking, and `tuple.__new__` below, halve the time of a call that exports make for every event.
+        # Unpacking, and `tuple.__new__` below, halve the time of a call that exports make for every request.
         (_, model, provider, tier, logged, prompt, at, _, events,
          fresh, read, written, output, reasoning, written_1h, cost) = usage  # fmt: skip
         rates = self.rates(model, provider, tier, at, prompt)

@@ -1,4 +1,4 @@
-"""Time at work: the gaps between a session's events, each up to a cap. Parallel sessions count once."""
+"""Time at work: the gaps between a session's requests, each up to a cap. Parallel sessions count once."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ LONGEST_GAP_MS = 5 * MINUTE_MS
 def active_time(context: Context, by: Sequence[str] = ()) -> Counter[Key]:
     """Milliseconds, by day and then `by`."""
     stretches: dict[Key, list[list[int]]] = defaultdict(list)
-    latest: dict[Key, list[int]] = {}  # Each session's stretch so far, which ends at its last event.
+    latest: dict[Key, list[int]] = {}  # Each session's stretch so far, which ends at its last request.
     for seen, names, _ in context.ledger("Active time").requests(context.query()):
         at, key = milliseconds(seen.at), tuple(context.naming.name(dimension, names.name) for dimension in by)
         session = (names.source, seen.origin.session, key)

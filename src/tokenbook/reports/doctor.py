@@ -89,14 +89,14 @@ def diagnose(access: Access, sources: Sequence[str] = (), *, repair: bool = Fals
     settings = settings_file.load()
     prices = Prices(settings.prices)
     scope = ledger_scope(settings, prices, access, sources)
-    checkup = health.check(scope.store, repair=repair) if scope.store else Checkup([], False)
+    checkup = health.check(scope.ledger, repair=repair) if scope.ledger else Checkup([], False)
     if not checkup.is_usable:
-        scope = scope._replace(store=None)
+        scope = scope._replace(ledger=None)
     return consult(scope, lambda view: _report(view, settings, prices, checkup), moving_in=False)
 
 
 def _report(view: View, settings: Settings, prices: Prices, checkup: Checkup) -> Diagnosis:
-    held = view.holdings() if view.scope.store else {}
+    held = view.holdings() if view.scope.ledger else {}
     rows = [_source(view, name, held.get(name, Counter())) for name in view.searched]
     in_store = [*checkup.faults, *view.lost_detail()]
     if view.failure and not checkup.faults:
@@ -146,11 +146,11 @@ def _source(view: View, name: str, held: Counter[str]) -> SourceState:
 
 
 def _store(view: View, settings: Settings, held: Counter[str], *, is_sound: bool) -> LedgerState:
-    path, is_open = settings.values["store.path"], bool(view.scope.store)
+    path, is_open = settings.values["store.path"], bool(view.scope.ledger)
     return {
         "path": path,
-        "enabled": bool(settings.store_path),
-        "integrity": ("ok" if is_sound else "failed") if settings.store_path else None,
+        "enabled": bool(settings.ledger_path),
+        "integrity": ("ok" if is_sound else "failed") if settings.ledger_path else None,
         "schema_version": view.schema_version() if is_open else None,
         "bytes": disk_bytes(path),
         **cast(Holdings, {key: held[key] if is_open else None for key in Holdings.__annotations__}),
@@ -167,24 +167,24 @@ def _unpriced(view: View, prices: Prices) -> list[Unpriced]:
 
 def _advice(report: Diagnosis, view: View, settings: Settings, checkup: Checkup) -> list[str]:
     """What is no fault, but may be why a total is lower than expected."""
-    store, prices, advice = report["store"], report["prices"], []
+    ledger, prices, advice = report["store"], report["prices"], []
     if checkup.mended:
         advice.append(f"Repaired {checkup.mended:,} of the ledger's rows.")
-    if not store["enabled"]:
+    if not ledger["enabled"]:
         advice.append(
-            f"Nothing is kept when logs are deleted: the store is disabled by {settings.store_disabled_by}"
+            f"Nothing is kept when logs are deleted: the ledger is disabled by {settings.ledger_disabled_by}"
         )
     if not any(row["logs"] for row in report["rows"]):
         source = next((row["source"] for row in report["rows"]), "NAME")
         advice.append(f"No logs were found. If they are elsewhere, name the place: --source-dir {source}=DIR")
-    if store["present"]:
+    if ledger["present"]:
         advice.append(
-            f"{store['present']:,} stored logs lie outside the folders searched, and are not reported. "
+            f"{ledger['present']:,} stored logs lie outside the folders searched, and are not reported. "
             "Set the agent's variable (such as CLAUDE_CONFIG_DIR) or --source-dir as when they were read."
         )
-    if store["root_missing"]:
+    if ledger["root_missing"]:
         advice.append(
-            f"{store['root_missing']:,} stored logs lie under a folder that is missing, perhaps on an "
+            f"{ledger['root_missing']:,} stored logs lie under a folder that is missing, perhaps on an "
             "unplugged disk. Their usage still counts."
         )
     if unknown := sorted(view.stored_sources().difference(all_sources(settings.source_modules))):

@@ -1,4 +1,4 @@
-"""One row for each event, from which any total can be traced."""
+"""One row for each request, from which any total can be traced."""
 
 import heapq
 from collections.abc import Callable, Iterator
@@ -37,7 +37,7 @@ def stream_events(
         nonlocal started
         if started:
             raise TokenbookError(
-                "The event store failed part of the way, so this list is cut short. Run it again."
+                "The ledger failed part of the way, so this list is cut short. Run it again."
             )
         context = Context(books, selection)
         rows = _rows(context)
@@ -53,7 +53,7 @@ def stream_events(
 
 
 def _rows(context: Context) -> Iterator[Event]:
-    context.ledger("A list of events")
+    context.ledger("A list of requests")
     rows = _logged_rows(context)
     if calls := context.books.calls:
         rows = heapq.merge(
@@ -63,8 +63,8 @@ def _rows(context: Context) -> Iterator[Event]:
 
 
 def _logged_rows(context: Context) -> Iterator[Event]:
-    for event, usage, charge in charged_requests(context, "A list of events"):
-        seen, names, origin = event.sighting, event.names, event.sighting.origin
+    for request, usage, charge in charged_requests(context, "A list of requests"):
+        seen, names, origin = request.sighting, request.names, request.sighting.origin
         place: Event = {
             "time": seen.at.astimezone(UTC),
             "source": names.source,
@@ -76,7 +76,7 @@ def _logged_rows(context: Context) -> Iterator[Event]:
             "branch": origin.branch,
             "subagent": origin.subagent,
         }
-        yield _row(context, place, usage, charge, names.machine, event.log)
+        yield _row(context, place, usage, charge, names.machine, request.log)
 
 
 def _captured_rows(context: Context, calls: Iterator[tuple[str, str, Slice]]) -> Iterator[Event]:

@@ -8,7 +8,7 @@ from tokenbook import settings as settings_file
 from tokenbook.ledger.errors import FAILURES, reason
 from tokenbook.ledger.upkeep.prune import RETIRED, Candidate, Selectors, Stored, prune
 from tokenbook.pricing import Prices
-from tokenbook.reports.engine.opening import Access, ledger_scope, required_store
+from tokenbook.reports.engine.opening import Access, ledger_scope, required_ledger
 from tokenbook.reports.engine.values import SCHEMA
 from tokenbook.usage.errors import TokenbookError, UsageError
 from tokenbook.usage.periods import FIRST_DAY
@@ -52,20 +52,20 @@ def prune_report(
     if not (suppressed or departed_before):
         raise UsageError("Say what to prune: --suppressed, --departed-before YYYY-MM-DD, or both.")
     settings = settings_file.load()
-    store = required_store(settings, "prune")
+    ledger = required_ledger(settings, "prune")
     scope = ledger_scope(settings, Prices(settings.prices), Access(), sources)
     before = (departed_before - FIRST_DAY).days * DAY_MS if departed_before else None
     try:
-        pruned = prune(scope, store, Selectors(suppressed, before, sources), apply=apply)
+        pruned = prune(scope, ledger, Selectors(suppressed, before, sources), apply=apply)
     except FAILURES as error:
         raise TokenbookError(
-            f"Nothing was deleted. The event store failed: {reason(error, store)}\nSee tokenbook doctor."
+            f"Nothing was deleted. The ledger failed: {reason(error, ledger)}\nSee tokenbook doctor."
         ) from error
     rows = [_row(candidate) for candidate in pruned.candidates]
     report: Pruning = {
         "schema": SCHEMA,
         "report": "prune",
-        "store": store,
+        "store": ledger,
         "applied": apply,
         "rows": rows,
         "totals": {

@@ -67,15 +67,15 @@ def _requests(context: Context) -> list[Step]:
     rows: list[Step] = []
     spent = 0
     previous: dict[str, int] = {}  # Each subagent has a cache of its own.
-    for event, usage, charge in charged_requests(context, "A timeline"):
-        tally, subagent = Tally(), event.sighting.origin.subagent
+    for request, usage, charge in charged_requests(context, "A timeline"):
+        tally, subagent = Tally(), request.sighting.origin.subagent
         tally.add(usage, charge)
         spent += tally.cost
         paused = usage.first - previous.get(subagent, usage.first) > _PAUSE_MS
         previous[subagent] = usage.first
         rows.append(
             {
-                "time": event.sighting.at,
+                "time": request.sighting.at,
                 "kind": "request",
                 "subagent": subagent,
                 "model": usage.model,

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Imported(NamedTuple):
     path: str
     machine: str = ""
-    events: int | None = None  # By how many the ledger's events grew. None if the file was passed over.
+    events: int | None = None  # By how many the ledger's requests grew. None if the file was passed over.
     failure: str = ""
     is_own: bool = False
 
@@ -50,7 +50,7 @@ def sync(scope: Scope, folder: str, machine: str | None = None) -> tuple[Exporte
 
     exported = with_own(scope, lambda own: export_if_changed(own, folder, machine))
     names = sorted(name for name in os.listdir(folder) if name.endswith(SUFFIX) and name[0] != ".")
-    with opened(scope.store) as exchange:
+    with opened(scope.ledger) as exchange:
         return exported, [
             import_bundle(exchange, os.path.join(folder, name), unless_known=True) for name in names
         ]

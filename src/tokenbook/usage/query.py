@@ -31,7 +31,7 @@ class Query(NamedTuple):
 
 
 class Slice(NamedTuple):
-    """The sum of the events in one group that also share everything that picks a rate, time aside."""
+    """The sum of the requests in one group that also share everything that picks a rate, time aside."""
 
     group: tuple[str | int, ...]  # The values of `Query.by`.
     model: str

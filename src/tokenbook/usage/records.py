@@ -47,7 +47,7 @@ class Origin(Struct, array_like=True, frozen=True, order=True, cache_hash=True, 
 
 
 class Sighting(Struct, array_like=True, gc=False):
-    """One log's account of a request. All sightings with one key are one event."""
+    """One log's account of a request. All sightings with one key are one request."""
 
     key: int
     at: Time
@@ -66,7 +66,7 @@ class Sighting(Struct, array_like=True, gc=False):
     logged: Logged = 0  # What `cost` is.
     single: bool = True  # False for a sum of requests, which never gets a long-context rate.
     copy: bool = False  # The log says that it took this over from another session.
-    # The highest revision wins whatever its counters, so a value can shrink. An event whose winning
+    # The highest revision wins whatever its counters, so a value can shrink. A request whose winning
     # counters are all zero is not counted, which lets one record withdraw another.
     revision: Annotated[int, Meta(ge=0)] = 0
 

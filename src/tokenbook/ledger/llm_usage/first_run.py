@@ -12,7 +12,7 @@ from tokenbook.usage.folders import data_folder
 MARKER = "llm-usage-imported"
 
 
-def default_store() -> str:
+def default_ledger() -> str:
     return os.path.abspath(os.path.join(data_folder(), "events.db"))
 
 
@@ -35,18 +35,18 @@ def waiting_ledger() -> str | None:
     return None
 
 
-def awaited(db: sqlite3.Connection, store: str | None) -> tuple[str, str] | None:
+def awaited(db: sqlite3.Connection, ledger: str | None) -> tuple[str, str] | None:
     """The path of a ledger that has yet to be brought in, and a sentence on when it will be, or why not."""
     if is_imported(db) or not (origin := waiting_ledger()):
         return None
-    when = "The next report" if store == default_store() else "A report on the default store path"
+    when = "The next report" if ledger == default_ledger() else "A report on the default ledger path"
     waiting = f"The llm-usage ledger at {origin} has not been imported. {when} imports it."
     return origin, refusal_of(db, origin) or waiting
 
 
-def move_in(db: sqlite3.Connection, store: str, bands: Sequence[int]) -> list[str]:
+def move_in(db: sqlite3.Connection, ledger: str, bands: Sequence[int]) -> list[str]:
     """Returns notes for stderr."""
-    if store != default_store() or not (origin := waiting_ledger()):
+    if ledger != default_ledger() or not (origin := waiting_ledger()):
         return []
     if (notes := _imported_or_refused(db, origin)) is None:
         from tokenbook.ledger.llm_usage.importing import bring_in
@@ -69,7 +69,7 @@ def _imported_or_refused(db: sqlite3.Connection, origin: str) -> list[str] | Non
 
 
 def match_new_logs(db: sqlite3.Connection) -> bool:
-    """Takes an open snapshot, and leaves one in which imported events have met every stored log.
+    """Takes an open snapshot, and leaves one in which imported requests have met every stored log.
 
     Returns whether that is another snapshot.
     """

@@ -49,7 +49,7 @@ def bring_in(db: sqlite3.Connection, origin: str, bands: Sequence[int]) -> list[
             deliver(writer, Delivery(source, f"llm-usage:{path}", parts, found=IMPORTED))
     events = sum(segment.counts[0] for *_, segments in files for segment in segments)
     left_out = f", less {unusable} unusable rows" if unusable else ""
-    return [refusal or f"Imported {events} events of {len(files)} files from {origin}{left_out}"]
+    return [refusal or f"Imported {events} requests of {len(files)} files from {origin}{left_out}"]
 
 
 @contextmanager
@@ -87,10 +87,10 @@ def _rekey_fork_copies(events: list[Sighting], keys: dict[int, int]) -> None:
     """
     gaps = (later.at - earlier.at for earlier, later in pairwise(events))
     burst = next((n for n, gap in enumerate(gaps, 1) if gap >= _COPY_BURST_GAP), len(events))
-    names = [identity(*counters(event)) for event in events]
+    names = [identity(*counters(request)) for request in events]
     # One request that equals an earlier one proves nothing, nor do requests that equal each other.
     if len(set(names[:burst])) == burst > 1:
-        for event, name in zip(events[:burst], names, strict=False):
-            event.key = keys.get(name, event.key)
-    for event, name in zip(events, names, strict=True):
-        keys.setdefault(name, event.key)
+        for request, name in zip(events[:burst], names, strict=False):
+            request.key = keys.get(name, request.key)
+    for request, name in zip(events, names, strict=True):
+        keys.setdefault(name, request.key)

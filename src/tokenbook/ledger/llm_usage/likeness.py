@@ -29,8 +29,8 @@ class Log:
     def __init__(self, db: sqlite3.Connection, segment: Segment, *, is_usual: bool, was_read: bool) -> None:
         self._db, self.segment, self.is_usual, self.was_read = db, segment, is_usual, was_read
         self.name = name_of(segment.path)
-        self.events = [event for event in load_sightings(db, segment.id) if event.total]
-        self._sessions = {event.origin.session for event in self.events}
+        self.events = [request for request in load_sightings(db, segment.id) if request.total]
+        self._sessions = {request.origin.session for request in self.events}
         self._indexes: dict[Rule, dict[Hashable, list[Sighting]]] = {}
 
     def is_origin_of(self, name: str, session: str) -> bool:
@@ -48,7 +48,7 @@ class Log:
 
 
 class Rule(NamedTuple):
-    """Two events are one if they agree in `shared`, and `fits` holds for the imported one and the logged."""
+    """Two requests are one if they agree in `shared`, and `fits` holds for the imported and the logged."""
 
     shared: Callable[[Sighting], Hashable]
     fits: Callable[[Sighting, Sighting, Log], bool] = lambda *_: True
@@ -87,24 +87,24 @@ _RULES = (
 def match_events(
     file: Segment, events: Sequence[Sighting], logs: Sequence[Log], taken: set[int]
 ) -> dict[int, Match]:
-    """By the imported event's key. `taken` are the logged keys that the file's other events stand for."""
+    """By the imported request's key. `taken` are the logged keys that the file's other requests stand for."""
     name, found = name_of(file.path), dict[int, Match]()
     logs = sorted(logs, key=lambda log: (log.name != name, not log.is_usual))
     for rule in _RULES:
         if rule.sources and file.source not in rule.sources:
             continue
-        waiting = _grouped((event for event in events if event.key not in found), rule)
+        waiting = _grouped((request for request in events if request.key not in found), rule)
         for log in logs:
             if len(found) == len(events) or (rule.own_log_only and log.name != name):
                 break
             index = log.index(rule)
-            for event in (event for value in waiting.keys() & index.keys() for event in waiting[value]):
-                is_own = log.is_origin_of(name, event.origin.session)
-                if event.key in found or (rule.own_log_only and not is_own):
+            for request in (request for value in waiting.keys() & index.keys() for request in waiting[value]):
+                is_own = log.is_origin_of(name, request.origin.session)
+                if request.key in found or (rule.own_log_only and not is_own):
                     continue
-                for logged in index[rule.shared(event)]:
-                    if not (rule.one_for_one and logged.key in taken) and rule.fits(event, logged, log):
-                        found[event.key] = Match(logged, log, is_own)
+                for logged in index[rule.shared(request)]:
+                    if not (rule.one_for_one and logged.key in taken) and rule.fits(request, logged, log):
+                        found[request.key] = Match(logged, log, is_own)
                         taken.add(logged.key)
                         break
     return found
@@ -141,6 +141,6 @@ def _marks(record: ToolCall | Message) -> tuple[Hashable, Hashable]:
 
 def _grouped(events: Iterable[Sighting], rule: Rule) -> dict[Hashable, list[Sighting]]:
     groups = defaultdict(list)
-    for event in events:
-        groups[rule.shared(event)].append(event)
+    for request in events:
+        groups[rule.shared(request)].append(request)
     return groups

@@ -1,4 +1,4 @@
-"""Gives an imported event the key of the logged event that it is, so that the identity rule counts it once.
+"""Gives an imported request the key of the logged one that it is, so that the identity rule counts it once.
 
 Each stored log is looked at once, whether it came before the import or after.
 """
@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 
-from tokenbook.ledger.identity import Segment, event_of
+from tokenbook.ledger.identity import Segment, request_of
 from tokenbook.ledger.llm_usage.likeness import (
     LONGEST_REPLY,
     Log,
@@ -127,7 +127,7 @@ class _Imported:
             stored.calls += activity.calls
             stored.results += activity.results
             stored.messages += activity.messages
-        taken = {event.key for event in self._events[MATCHED]}
+        taken = {request.key for request in self._events[MATCHED]}
         self.found = match_events(parts[0], self._events[UNMATCHED], logs, taken)
         # Other logs are left out of some reports, which must still show what was imported.
         self._activity = unlogged_activity(parts[0], stored, [log for log in logs if log.is_usual]).records()
@@ -136,7 +136,7 @@ class _Imported:
     def store(self, writer: Writer, found: dict[int, Match]) -> None:
         """`found` also has the matches of this file's copies."""
         events, file = self._events[UNMATCHED], self._parts[0].file
-        if not (self._lost_activity or any(event.key in found for event in events)):
+        if not (self._lost_activity or any(request.key in found for request in events)):
             return
         in_own_log = {key for key, match in self.found.items() if match.is_own and match.log.is_usual}
         if len(in_own_log) == len(events) and not (self._activity or self._events[MATCHED]):
@@ -144,14 +144,14 @@ class _Imported:
             return
         matched: list[Record] = [*self._events[MATCHED]]
         unmatched: list[Record] = []
-        for event in events:
-            if (match := self.found.get(event.key)) and match.is_own:
+        for request in events:
+            if (match := self.found.get(request.key)) and match.is_own:
                 matched.append(match.logged)
-            elif match := match or found.get(event.key):
-                # The log holds a copy, so this file may have the better claim to the event.
-                matched.append(event_of(match.logged, event))
+            elif match := match or found.get(request.key):
+                # The log holds a copy, so this file may have the better claim to the request.
+                matched.append(request_of(match.logged, request))
             else:
-                unmatched.append(event)
+                unmatched.append(request)
         (matched or unmatched).extend(self._activity)
         writer.remove([part.id for part in self._parts])
         for part, records in ((MATCHED, matched), (UNMATCHED, unmatched)):

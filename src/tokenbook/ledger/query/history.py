@@ -22,7 +22,7 @@ class Past(NamedTuple):
     first: int
     last: int
     events: int
-    held: list[tuple[list[int], int]]  # Its events, counted by the segments that hold them.
+    held: list[tuple[list[int], int]]  # Its requests, counted by the segments that hold them.
     needs: list[list[int]]  # It adds nothing while another segment of each of these is kept.
 
 
@@ -98,7 +98,7 @@ def note(snapshot: Snapshot, query: Query) -> list[str]:
 
 
 def _events_added(past: Collection[Past], hidden: Collection[int], spare: Collection[int]) -> dict[int, int]:
-    """By segment, the events that no live log holds. One held twice goes to a file that is not `spare`."""
+    """By segment, the requests that no live log holds. One held twice goes to a file that is not `spare`."""
     order = {segment.id: (segment.file in spare, segment.id) for segment in past}
     added = {}
     for segment in past:

@@ -33,13 +33,13 @@ def readings(snapshot: Snapshot, query: Query) -> set[Reading]:
     found = [_reading(source, quota) for quota, source, _ in quotas(snapshot, query) if _is_possible(quota)]
     if _HANDED_BY in snapshot.searched and "" in query.where.get("machine", [""]):
         start, end = query.start or 0, query.end or 2**63
-        found += [r for own in _waiting(snapshot.scope.store).values() for r in own if start <= r.at < end]
+        found += [r for own in _waiting(snapshot.scope.ledger).values() for r in own if start <= r.at < end]
     return set(found)
 
 
-def latest_handed(db: sqlite3.Connection | None, store: str | None) -> list[Reading]:
+def latest_handed(db: sqlite3.Connection | None, ledger: str | None) -> list[Reading]:
     """The last few hundred, in no particular order."""
-    waiting = [reading for own in _waiting(store).values() for reading in own]
+    waiting = [reading for own in _waiting(ledger).values() for reading in own]
     if db is None:
         return waiting
     tails = db.execute(f"SELECT id FROM segments WHERE file = ({_FILE}) ORDER BY id DESC LIMIT 2").fetchall()
@@ -52,7 +52,7 @@ def _stored(db: sqlite3.Connection, source: str, segment: int) -> list[Reading]:
 
 def latest_readings(snapshot: Snapshot, source: str, since: int) -> list[Reading]:
     """Those last handed in, and those in the few segments that this source was last active in."""
-    handed = latest_handed(snapshot.db, snapshot.scope.store) if source == _HANDED_BY else []
+    handed = latest_handed(snapshot.db, snapshot.scope.ledger) if source == _HANDED_BY else []
     table, condition, values = snapshot.selection(Query(since, where={"source": [source]}))
     recent = snapshot.db.execute(
         f"SELECT id FROM segments WHERE quotas AND id IN (SELECT segment FROM {table} WHERE {condition})"
@@ -62,17 +62,17 @@ def latest_readings(snapshot: Snapshot, source: str, since: int) -> list[Reading
     return handed + [reading for (id,) in recent.fetchall() for reading in _stored(snapshot.db, source, id)]
 
 
-def hand_in(store: str, handed: Iterable[Reading]) -> None:
-    os.makedirs(status_folder(store), mode=0o700, exist_ok=True)
-    path = os.path.join(status_folder(store), os.urandom(8).hex())
+def hand_in(ledger: str, handed: Iterable[Reading]) -> None:
+    os.makedirs(status_folder(ledger), mode=0o700, exist_ok=True)
+    path = os.path.join(status_folder(ledger), os.urandom(8).hex())
     with open(path, "xb") as file:
         file.write(json.encode(list(handed)))
     os.replace(path, f"{path}.json")
 
 
-def store_waiting(db: sqlite3.Connection, store: str) -> None:
+def store_waiting(db: sqlite3.Connection, ledger: str) -> None:
     """Raises, and loses nothing, if the ledger cannot be written."""
-    if not (waiting := _waiting(store)):
+    if not (waiting := _waiting(ledger)):
         return
     from tokenbook.ledger.store.delivery import Delivery, Part, deliver
     from tokenbook.ledger.store.writer import Writer
@@ -88,11 +88,11 @@ def store_waiting(db: sqlite3.Connection, store: str) -> None:
             os.remove(path)
 
 
-def _waiting(store: str | None) -> dict[str, list[Reading]]:
+def _waiting(ledger: str | None) -> dict[str, list[Reading]]:
     """By path."""
     waiting = {}
     with suppress(OSError):
-        for entry in list(os.scandir(status_folder(store))) if store else ():
+        for entry in list(os.scandir(status_folder(ledger))) if ledger else ():
             if entry.name.endswith(".json"):
                 with suppress(OSError, DecodeError), open(entry.path, "rb") as file:
                     waiting[entry.path] = json.decode(file.read(), type=list[Reading])

@@ -1,4 +1,4 @@
-"""The events that one run reports, in one snapshot of the ledger."""
+"""The requests that one run reports, in one snapshot of the ledger."""
 
 from __future__ import annotations
 

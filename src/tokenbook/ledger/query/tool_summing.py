@@ -31,10 +31,10 @@ def sum_and_save(snapshot: Snapshot, segments: Collection[int], table: str) -> s
 
     partial = relatives(snapshot, snapshot.hidden)
     whole = [family for family in families if not any(segment.id in partial for segment in family)]
-    if whole and snapshot.scope.store:
+    if whole and snapshot.scope.ledger:
         # A ledger that is busy or read-only costs the next run some time, and nothing else.
         with suppress(sqlite3.Error, LedgerError):
-            _save(snapshot, snapshot.scope.store, whole, table)
+            _save(snapshot, snapshot.scope.ledger, whole, table)
     return {segment.id for family in families for segment in family}
 
 
@@ -71,9 +71,9 @@ def _sums(calls: Iterable[Made]) -> Iterator[tuple[object, ...]]:
         )  # fmt: skip
 
 
-def _save(snapshot: Snapshot, store: str, families: list[list[Segment]], table: str) -> None:
+def _save(snapshot: Snapshot, ledger: str, families: list[list[Segment]], table: str) -> None:
     """On a connection of its own, because a commit would end the snapshot's snapshot."""
-    with closing(connect(store, wait=0)) as db, transaction(db):
+    with closing(connect(ledger, wait=0)) as db, transaction(db):
         ids = id_list(segment.id for family in families for segment in family)
         now = set(db.execute(f"SELECT id, retired FROM segments WHERE id IN {ids}"))
         members = [

@@ -105,9 +105,9 @@ class Exchange:
 
 
 @contextmanager
-def opened(store: str | None) -> Iterator[Exchange]:
+def opened(ledger: str | None) -> Iterator[Exchange]:
     try:
-        with closing(connect(store)) as db:
+        with closing(connect(ledger)) as db:
             yield Exchange(db)
     except sqlite3.Error as error:
-        raise LedgerError(f"Event store failed: {error} ({store})") from error
+        raise LedgerError(f"The ledger failed: {error} ({ledger})") from error

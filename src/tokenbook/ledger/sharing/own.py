@@ -57,7 +57,7 @@ class Own:
 
         parsers = dict(self._db.execute("SELECT id, parser FROM segments"))
         for segment, owned, verdicts, _ in Resolver(self._db, self._hidden).outcomes(segments):
-            yield segment, owned, {v.event.key: max(map(parsers.__getitem__, v.holders)) for v in verdicts}
+            yield segment, owned, {v.request.key: max(map(parsers.__getitem__, v.holders)) for v in verdicts}
 
     def lacking(self, keys: bytes) -> list[int]:
         """Those of a JSON array that no log of this machine holds."""
@@ -81,7 +81,7 @@ class Own:
         for id, other in db.execute("SELECT segment, other FROM overlaps"):
             if other in segments:
                 rivals[id].append(other)
-        # The rollup lists only the folders of the events that a segment owns, so its rivals' count too.
+        # The rollup lists only the folders of the requests that a segment owns, so its rivals' count too.
         places: defaultdict[int, set[tuple[str, str]]] = defaultdict(set)
         for id, directory in db.execute("SELECT DISTINCT segment, directory FROM rollup WHERE machine = ''"):
             places[id].add(place(directory))
@@ -113,10 +113,10 @@ def with_own(scope: Scope, ask: Callable[[Own], Answer]) -> Answer:
 
     def ask_snapshot(snapshot: Snapshot) -> Answer:
         if snapshot.failure:
-            raise LedgerError(f"Event store failed: {snapshot.failure}")
+            raise LedgerError(f"The ledger failed: {snapshot.failure}")
         return ask(Own(snapshot, exchange))
 
-    with opened(scope.store) as exchange:
+    with opened(scope.ledger) as exchange:
         return with_snapshot(scope, ask_snapshot)
 
 

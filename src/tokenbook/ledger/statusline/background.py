@@ -18,20 +18,20 @@ _APART_SECONDS = 20  # A log that can never be read must not start one at every 
 _GIVEN_UP_SECONDS = 600  # A search is ended then. What it stored stays, and the next goes on from there.
 
 
-def seconds_since_search(store: str) -> float:
-    return _age(store, _ENDED)
+def seconds_since_search(ledger: str) -> float:
+    return _age(ledger, _ENDED)
 
 
-def note_search(store: str) -> None:
+def note_search(ledger: str) -> None:
     with suppress(OSError):
-        _stamp(store, _ENDED)
+        _stamp(ledger, _ENDED)
 
 
-def start_search(store: str, arguments: Sequence[str]) -> None:
+def start_search(ledger: str, arguments: Sequence[str]) -> None:
     """Runs tokenbook with these arguments, apart from this process, unless a search is under way."""
-    if _age(store, _STARTED) < max(min(_age(store, _ENDED), _GIVEN_UP_SECONDS), _APART_SECONDS):
+    if _age(ledger, _STARTED) < max(min(_age(ledger, _ENDED), _GIVEN_UP_SECONDS), _APART_SECONDS):
         return
-    _stamp(store, _STARTED)
+    _stamp(ledger, _STARTED)
     # The working directory is someone's project, and -P keeps its modules from being imported.
     command = [sys.executable, "-P", "-m", "tokenbook", *arguments]
     # Whoever reads our output waits until no process holds the pipe, and may kill our process group.
@@ -45,13 +45,13 @@ def start_search(store: str, arguments: Sequence[str]) -> None:
         os.posix_spawn(sys.executable, command, os.environ, file_actions=silence, setpgroup=0)
 
 
-def search_alone(store: str, search: Callable[[], None]) -> None:
+def search_alone(ledger: str, search: Callable[[], None]) -> None:
     """The background process's side: nothing if another is at work, and it ends the process if it hangs."""
     from threading import Timer
 
-    os.makedirs(status_folder(store), mode=0o700, exist_ok=True)
+    os.makedirs(status_folder(ledger), mode=0o700, exist_ok=True)
     # SQLite's lock works on every platform, and goes with the process however that ends.
-    with closing(sqlite3.connect(os.path.join(status_folder(store), _LOCK), timeout=0)) as lock:
+    with closing(sqlite3.connect(os.path.join(status_folder(ledger), _LOCK), timeout=0)) as lock:
         try:
             lock.execute("BEGIN IMMEDIATE")
         except sqlite3.OperationalError:
@@ -62,17 +62,17 @@ def search_alone(store: str, search: Callable[[], None]) -> None:
             search()
         finally:
             limit.cancel()
-        note_search(store)
+        note_search(ledger)
 
 
-def _age(store: str, name: str) -> float:
+def _age(ledger: str, name: str) -> float:
     try:
-        return abs(time.time() - os.stat(os.path.join(status_folder(store), name)).st_mtime)
+        return abs(time.time() - os.stat(os.path.join(status_folder(ledger), name)).st_mtime)
     except OSError:
         return float("inf")
 
 
-def _stamp(store: str, name: str) -> None:
-    os.makedirs(status_folder(store), mode=0o700, exist_ok=True)
-    with open(path := os.path.join(status_folder(store), name), "wb"):
+def _stamp(ledger: str, name: str) -> None:
+    os.makedirs(status_folder(ledger), mode=0o700, exist_ok=True)
+    with open(path := os.path.join(status_folder(ledger), name), "wb"):
         os.utime(path, (now := time.time(), now))  # A network disk has a clock of its own.

@@ -91,12 +91,12 @@ class QuickLook:
         return View(_Recent(self._db, self._scope, since, logs))
 
     def latest_handed(self) -> list[Reading]:
-        return latest_handed(self._db, self._scope.store)
+        return latest_handed(self._db, self._scope.ledger)
 
-    def store_handed(self, store: str) -> None:
+    def store_handed(self, ledger: str) -> None:
         """Ends the view. Raises, and loses nothing, if the ledger cannot be written."""
         self._db.commit()
-        store_waiting(self._db, store)
+        store_waiting(self._db, ledger)
 
 
 @contextmanager
@@ -105,13 +105,13 @@ def quick_look(scope: Scope) -> Iterator[QuickLook]:
 
     A read-only one cannot. So one is held open to close last, until the log has grown worth folding.
     """
-    store = scope.store
+    ledger = scope.ledger
     with ExitStack() as cleanup:
         with suppress(OSError, sqlite3.Error):
-            if store and disk_bytes(store) - os.path.getsize(store) < _UNFOLDED_BYTES:
-                holder = cleanup.enter_context(closing(connect_read_only(store, wait=_LOCK_SECONDS)))
+            if ledger and disk_bytes(ledger) - os.path.getsize(ledger) < _UNFOLDED_BYTES:
+                holder = cleanup.enter_context(closing(connect_read_only(ledger, wait=_LOCK_SECONDS)))
                 holder.execute("PRAGMA user_version").fetchall()
-        yield QuickLook(cleanup.enter_context(closing(connect(store, wait=_LOCK_SECONDS))), scope)
+        yield QuickLook(cleanup.enter_context(closing(connect(ledger, wait=_LOCK_SECONDS))), scope)
 
 
 def _new_bytes(job: Job) -> int:
@@ -128,7 +128,7 @@ class _Recent(Snapshot):
         select = "SELECT id FROM files WHERE path = ? AND source = ? AND machine = ''"
         own = {id for log in logs for (id,) in db.execute(select, (os.fsencode(log.path), log.source))}
         held = f"SELECT id FROM segments WHERE file IN {id_list(own)}"
-        # A moved or copied log can own the session's events.
+        # A moved or copied log can own the session's requests.
         self._session_segments = f"{held} UNION SELECT other FROM overlaps WHERE segment IN ({held})"
         recent = stored_files(
             db,

@@ -44,24 +44,24 @@ def _hand_to(db: sqlite3.Connection, damaged: Segment, copy: Segment) -> None:
     )
     shared = {key for (key,) in rows}
     outcome = Resolver(db).outcome(copy)
-    for event in (*outcome.alone, *(verdict.event for verdict in outcome.verdicts)):
-        if event.key in shared and event.total:
-            _subtract(db, damaged.id, event)
+    for request in (*outcome.alone, *(verdict.request for verdict in outcome.verdicts)):
+        if request.key in shared and request.total:
+            _subtract(db, damaged.id, request)
     remove_keys(db, [damaged.id], shared)
 
 
-def _subtract(db: sqlite3.Connection, segment: int, event: Sighting) -> None:
-    """The event is in the sum that spans its time or, if the copy re-dated it, in an earlier one.
+def _subtract(db: sqlite3.Connection, segment: int, request: Sighting) -> None:
+    """The request is in the sum that spans its time or, if the copy re-dated it, in an earlier one.
 
     One from before all of the segment's sums was never the segment's own.
     """
-    values = {name: getattr(event, name) for name in (*COUNTS, "model")}
-    values["dollars"], values["picodollars"] = divmod(event.cost, DOLLAR)
+    values = {name: getattr(request, name) for name in (*COUNTS, "model")}
+    values["dollars"], values["picodollars"] = divmod(request.cost, DOLLAR)
     row = db.execute(
         "SELECT rowid FROM rollup WHERE segment = :segment AND model = :model AND first <= :at"
         f" AND {' AND '.join(f'{name} >= :{name}' for name in COUNTS[:3])}"
         " ORDER BY last < :at, first DESC",
-        {**values, "segment": segment, "at": milliseconds(event.at)},
+        {**values, "segment": segment, "at": milliseconds(request.at)},
     ).fetchone()
     if row:
         lessened = ", ".join(f"{name} = max(0, {name} - :{name})" for name in COUNTS)

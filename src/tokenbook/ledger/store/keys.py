@@ -1,4 +1,4 @@
-"""The index from an event's key to the segments that hold it, by which copies find each other.
+"""The index from a request's key to the segments that hold it, by which copies find each other.
 
 `keys` names one holder and `repeated_keys` the others. Most keys have one, and a table whose row id is
 the key takes them twice as fast as one ordered by key and segment.

@@ -19,7 +19,7 @@ def insert_sums(
 
 
 def settle(db: sqlite3.Connection, segments: Collection[int], bands: Sequence[int]) -> None:
-    """Works out anew which events these segments own, and what they share with others."""
+    """Works out anew which requests these segments own, and what they share with others."""
     if not segments:
         return
     # The sums of a damaged segment are all that is left of it.
@@ -36,7 +36,7 @@ def settle(db: sqlite3.Connection, segments: Collection[int], bands: Sequence[in
 
 
 def add_bands(db: sqlite3.Connection, bands: Sequence[int]) -> list[int]:
-    """New prices can split the events of one sum, so every sum is made again. Returns all bands."""
+    """New prices can split the requests of one sum, so every sum is made again. Returns all bands."""
     with transaction(db):
         if db.executemany("INSERT OR IGNORE INTO bands VALUES (?)", [(band,) for band in bands]).rowcount:
             settle(db, [id for (id,) in db.execute("SELECT id FROM segments")], stored_bands(db))

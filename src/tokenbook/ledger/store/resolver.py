@@ -11,9 +11,9 @@ from tokenbook.ledger.identity import (
     Segment,
     claims_before,
     counters_rank,
-    event_of,
     owner_of,
     record_claim,
+    request_of,
 )
 from tokenbook.ledger.store.database import id_list
 from tokenbook.ledger.store.segments import Activity, describe, load_activity, load_sightings
@@ -27,10 +27,10 @@ Ids = tuple[int, ...]
 class Verdict(NamedTuple):
     """What became of a key that several segments hold."""
 
-    event: Sighting
+    request: Sighting
     owner: int
     holders: Ids
-    needs: tuple[Ids, ...]  # The event stays as it is while one segment of each of these is kept.
+    needs: tuple[Ids, ...]  # The request stays as it is while one segment of each of these is kept.
 
 
 class Outcome(NamedTuple):
@@ -74,7 +74,9 @@ class Resolver:
             self._verdicts[key] = self._judge(seen)
         alone = [sighting for key, sighting in own.items() if key not in self._verdicts]
         verdicts = [self._verdicts[key] for key in own if key in self._verdicts]
-        return Outcome(segment, alone + [v.event for v in verdicts if v.owner == segment.id], verdicts, alone)
+        return Outcome(
+            segment, alone + [v.request for v in verdicts if v.owner == segment.id], verdicts, alone
+        )
 
     def neighbours(self, segment: int) -> list[Segment]:
         rows = self._db.execute("SELECT other FROM overlaps WHERE segment = ?", (segment,))
@@ -84,11 +86,11 @@ class Resolver:
     def shares(self, outcome: Outcome) -> dict[str, object]:
         """All that history and prune need to know of a segment's copies, so that they open no blob.
 
-        `held` counts its events by the segments that hold them. `needs` lists sets of segments: it can go
+        `held` counts its requests by the segments that hold them. `needs` lists sets of segments: it can go
         without changing any report while another segment of each set is kept.
         """
         own = (outcome.segment.id,)
-        held = Counter(verdict.holders for verdict in outcome.verdicts if verdict.event.total)
+        held = Counter(verdict.holders for verdict in outcome.verdicts if verdict.request.total)
         held[own] = sum(1 for sighting in outcome.alone if sighting.total)
         needs = {own} if outcome.alone else {need for verdict in outcome.verdicts for need in verdict.needs}
         if own not in needs:
@@ -122,20 +124,20 @@ class Resolver:
     def _judge(self, seen: list[Seen]) -> Verdict:
         counted = max(seen, key=counters_rank)[0]
         first, owner = owner_of(seen, self._departed)
-        event = event_of(counted, first)
+        request = request_of(counted, first)
         seen.sort(key=lambda one: one[1].id)
         holders = tuple(held.id for _, held in seen)
-        if all(s == event for s, _ in seen):
-            return Verdict(event, owner.id, holders, (holders,))
+        if all(s == request for s, _ in seen):
+            return Verdict(request, owner.id, holders, (holders,))
         # To stand in for the winner, a sighting must also beat each one that differs from it.
-        other_counters = [counters_rank(one) for one in seen if event_of(one[0], first) != event]
+        other_counters = [counters_rank(one) for one in seen if request_of(one[0], first) != request]
         other_claims = [one for one in seen if (one[0].at, one[0].origin) != (first.at, first.origin)]
         same_counters = tuple(
             one[1].id for one in seen if all(counters_rank(one) > r for r in other_counters)
         )
         same_claim = tuple(one[1].id for one in seen if all(claims_before(one, r) for r in other_claims))
         needs = (same_counters, same_claim) if same_claim else tuple((id,) for id in holders)
-        return Verdict(event, owner.id, holders, needs)
+        return Verdict(request, owner.id, holders, needs)
 
     def _sightings(self, segment: int) -> dict[int, Sighting]:
         if (sightings := self._loaded.get(segment)) is None:

@@ -1,4 +1,4 @@
-"""Sums events by quarter hour and by everything that a report groups or prices by."""
+"""Sums requests by quarter hour and by everything that a report groups or prices by."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
@@ -38,9 +38,9 @@ class _Sum:
         self.output = self.reasoning = self.cache_write_1h = self.cost = 0
 
 
-def _check(event: Sighting) -> None:
+def _check(request: Sighting) -> None:
     """A reader can add up numbers that are each within the limit, and what is stored must load again."""
-    msgpack.decode(msgpack.encode(event), type=Sighting)
+    msgpack.decode(msgpack.encode(request), type=Sighting)
 
 
 def summarize(events: Iterable[Sighting], bands: Sequence[int]) -> Summary:
@@ -57,7 +57,7 @@ def summarize(events: Iterable[Sighting], bands: Sequence[int]) -> Summary:
             if e.cost:
                 _check(e)
             continue
-        # Most events fall in the same quarter and group as the one before, which is quicker to test.
+        # Most requests fall in the same quarter and group as the one before, which is quicker to test.
         if not since <= at < until:
             quarter = (at - EPOCH) // _QUARTER
             since = EPOCH + quarter * _QUARTER

@@ -53,11 +53,11 @@ class Packed(Struct, array_like=True):
     part: str
     first: int
     last: int
-    counts: tuple[int, int, int, int]  # Events, tool calls, messages, quota readings.
+    counts: tuple[int, int, int, int]  # Requests, tool calls, messages, quota readings.
     sightings: bytes
     activity: bytes
     keys: bytes  # A JSON array, which SQLite can insert in one statement.
-    rollup: list[RollupRow]  # As if no other segment held any of its events.
+    rollup: list[RollupRow]  # As if no other segment held any of its requests.
     origins: set[Origin]
 
     def records(self) -> list[Record]:
@@ -157,7 +157,7 @@ def _with_short_names(value: Named) -> Named:
 
 
 def _anchors(activity: Activity) -> set[int]:
-    """Keys for how a segment begins, by which copies that have no event in common find each other."""
+    """Keys for how a segment begins, by which copies that have no request in common find each other."""
     ids = [call.id for call in activity.calls[:1]] + [message.id for message in activity.messages[:1]]
     return {identity("activity", id) for id in ids}
 

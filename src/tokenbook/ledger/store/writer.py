@@ -31,7 +31,7 @@ from tokenbook.ledger.store.tool_families import forget_tool_sums
 from tokenbook.sources.log import WHOLE
 from tokenbook.usage.records import Origin, Record
 
-_SMALL_TAIL = 256  # A segment with fewer events takes in what is appended, so that appends leave no crumbs.
+_SMALL_TAIL = 256  # A segment with fewer requests takes in what is appended, so that appends leave no crumbs.
 _REMOVED_ONE_BY_ONE = 64  # For more segments than this, one pass over all keys is quicker.
 _INSERT_SEGMENT = """
     INSERT INTO segments (file, part, parser, retired, first, last, events, tool_calls, messages, quotas)
@@ -204,7 +204,7 @@ class Writer:
             foreign = {other.id for other in Resolver(db).neighbours(segment.id) if other.file != file}
             resolver = Resolver(db, hidden=foreign)
             outcome = resolver.outcome(segment)
-            spare = {v.event.key for v in outcome.verdicts if (segment.id,) not in v.needs}
+            spare = {v.request.key for v in outcome.verdicts if (segment.id,) not in v.needs}
             covers = list(resolver.activity_covers(segment.id))
             if spare or any(ids for _, ids in covers):
                 needed: list[Record] = [s for s in load_sightings(db, segment.id) if s.key not in spare]

@@ -10,12 +10,12 @@ from tokenbook.ledger.store.database import connect_read_only, schema_version
 from tokenbook.usage.errors import TokenbookError, UsageError
 
 
-def back_up(store: str, target: str, *, overwrite: bool = False) -> int:
-    """Returns the number of stored events. `target` is complete, or as it was before."""
+def back_up(ledger: str, target: str, *, overwrite: bool = False) -> int:
+    """Returns the number of stored requests. `target` is complete, or as it was before."""
     target = os.path.realpath(target)
-    if not os.path.exists(store):
-        raise TokenbookError(f"There is no ledger at {store} yet. `tokenbook collect` makes one.")
-    if target in [os.path.realpath(store) + ending for ending in COMPANIONS]:
+    if not os.path.exists(ledger):
+        raise TokenbookError(f"There is no ledger at {ledger} yet. `tokenbook collect` makes one.")
+    if target in [os.path.realpath(ledger) + ending for ending in COMPANIONS]:
         raise UsageError(f"{target} is the ledger itself. Name another file.")
     if os.path.exists(target) and not os.path.isfile(target):
         raise UsageError(f"{target} is not a file. Name one, such as {os.path.join(target, 'events.db')}.")
@@ -29,20 +29,20 @@ def back_up(store: str, target: str, *, overwrite: bool = False) -> int:
         raise TokenbookError(f"Cannot write {target}: {error.strerror}.") from error
     try:
         with open(handle, "wb") as file:
-            events = _copy(store, draft)
+            events = _copy(ledger, draft)
             os.fsync(file)
         os.replace(draft, target)
     except sqlite3.Error as error:
-        raise TokenbookError(f"Cannot copy {store} to {target}: {error}.") from error
+        raise TokenbookError(f"Cannot copy {ledger} to {target}: {error}.") from error
     finally:
         with suppress(FileNotFoundError):
             os.unlink(draft)
     return events
 
 
-def _copy(store: str, draft: str) -> int:
-    with closing(connect_read_only(store)) as db:
-        has_tables = schema_version(db, store)
+def _copy(ledger: str, draft: str) -> int:
+    with closing(connect_read_only(ledger)) as db:
+        has_tables = schema_version(db, ledger)
         db.execute("VACUUM INTO CAST(? AS TEXT)", (os.fsencode(draft),))
     with closing(connect_read_only(draft)) as copy:
         return has_tables and int(copy.execute("SELECT total(events) FROM segments").fetchone()[0])

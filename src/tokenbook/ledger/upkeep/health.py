@@ -33,9 +33,13 @@ class Checkup(NamedTuple):
     mended: int = 0  # Rows.
 
 
-def check(store: str, *, repair: bool = False) -> Checkup:
+def check(ledger: str, *, repair: bool = False) -> Checkup:
     try:
-        with closing(connect(store)) as db, closing(connect(store)) as second, ThreadPoolExecutor(1) as pool:
+        with (
+            closing(connect(ledger)) as db,
+            closing(connect(ledger)) as second,
+            ThreadPoolExecutor(1) as pool,
+        ):
             # Neither SQLite nor zstd holds the interpreter's lock, so these run on another core meanwhile.
             pages = pool.submit(lambda: second.execute("PRAGMA integrity_check(1)").fetchone()[0])
             unreadable = pool.submit(unreadable_segments, second)
@@ -47,7 +51,7 @@ def check(store: str, *, repair: bool = False) -> Checkup:
                 found = examine(db)
             db.rollback()
             if (verdict := pages.result()) != "ok":
-                return Checkup([Fault(f"{store} is corrupt: {' '.join(verdict.split())}", _RESTORE)], False)
+                return Checkup([Fault(f"{ledger} is corrupt: {' '.join(verdict.split())}", _RESTORE)], False)
             with transaction(db):  # A ledger that cannot be written to is as good as none.
                 db.execute("DELETE FROM bands WHERE FALSE")
             rows = sum(map(len, found))
@@ -55,7 +59,7 @@ def check(store: str, *, repair: bool = False) -> Checkup:
                 mend(db)
                 return Checkup([], True, rows)
     except FAILURES as error:
-        return Checkup([Fault(f"The ledger cannot be used: {reason(error, store)}", _remedy(error))], False)
+        return Checkup([Fault(f"The ledger cannot be used: {reason(error, ledger)}", _remedy(error))], False)
     problem = f"{rows:,} of the ledger's rows {'is' if rows == 1 else 'are'} damaged."
     remedy = "Run `tokenbook doctor --repair`. It works the sums out anew and reads those logs again."
     return Checkup([Fault(problem, remedy)] if rows else [], True)

@@ -59,10 +59,10 @@ class Pruned(NamedTuple):
     bytes_after: int
 
 
-def prune(scope: Scope, store: str, selectors: Selectors, *, apply: bool) -> Pruned:
-    with closing(connect(store)) as db:
-        notes = move_in(db, store, scope.bands)
-        before = disk_bytes(store)
+def prune(scope: Scope, ledger: str, selectors: Selectors, *, apply: bool) -> Pruned:
+    with closing(connect(ledger)) as db:
+        notes = move_in(db, ledger, scope.bands)
+        before = disk_bytes(ledger)
         candidates, spared = mending(db, lambda: _prune(db, scope, selectors, apply))
         notes += [
             f"Files under {source}'s missing log folder are kept. To prune them, add --source {source}."
@@ -70,7 +70,7 @@ def prune(scope: Scope, store: str, selectors: Selectors, *, apply: bool) -> Pru
         ]
         if apply:
             notes += _reclaim(db)
-    return Pruned(candidates, notes, before, disk_bytes(store) if apply else before)
+    return Pruned(candidates, notes, before, disk_bytes(ledger) if apply else before)
 
 
 def _prune(db: sqlite3.Connection, scope: Scope, selectors: Selectors, apply: bool) -> Chosen:
@@ -117,17 +117,17 @@ def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> Chose
 
 
 def _is_all_before(db: sqlite3.Connection, segments: list[Stored], limit: int) -> bool:
-    """A file is dated by its events, if it has any."""
+    """A file is dated by its requests, if it has any."""
     dating = [segment for segment in segments if segment.events] or segments
     return bool(dating) and all(_is_before(db, segment, limit) for segment in dating)
 
 
 def _is_before(db: sqlite3.Connection, segment: Stored, limit: int) -> bool:
-    """`last` may be the time of a message that came after the newest event."""
+    """`last` may be the time of a message that came after the newest request."""
     if not (segment.events and segment.first < limit <= segment.last):
         return segment.last < limit
     try:
-        times = [event.at for event in load_sightings(db, segment.id)]
+        times = [request.at for request in load_sightings(db, segment.id)]
     except DamagedRowError:
         return False
     return bool(times) and milliseconds(max(times)) < limit
@@ -142,10 +142,10 @@ def _delete(db: sqlite3.Connection, candidates: list[Candidate]) -> None:
     unused = set(
         db.execute("SELECT machine, directory FROM directories EXCEPT SELECT machine, directory FROM rollup")
     )
-    # A copy that owns no event has no sums, but a report without history can still show it.
+    # A copy that owns no request has no sums, but a report without history can still show it.
     copies = "SELECT segments.id, machine FROM segments JOIN files ON files.id = file WHERE shares NOT NULL"
     for segment, machine in db.execute(copies).fetchall() if unused else ():
-        unused -= {(machine, event.origin.directory) for event in load_sightings(db, segment)}
+        unused -= {(machine, request.origin.directory) for request in load_sightings(db, segment)}
     db.executemany("DELETE FROM directories WHERE machine = ? AND directory = ?", unused)
 
 

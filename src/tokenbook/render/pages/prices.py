@@ -2,8 +2,8 @@
 
 from decimal import Decimal
 
-from tokenbook.pricing.listing import KINDS, Row
-from tokenbook.render.page import Column, Page, Table, Text
+from tokenbook.pricing.listing import KINDS
+from tokenbook.render.page import Column, Page, Row, Table, Text
 from tokenbook.render.text import count, short_count
 
 _TITLES = ("Input", "Cache read", "Write 5m", "Write 1h", "Output")

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from tokenbook.render.page import Cell, Column, Page, Row, Table, Text
 from tokenbook.render.pages import parts
 from tokenbook.render.text import dollars, duration
@@ -13,7 +15,8 @@ _SUBAGENT, _REBUILT = "↳", "!"
 
 
 def timeline(report: Timeline) -> Page:
-    rows, session = report["rows"], report["session"]
+    rows: Sequence[Row] = report["rows"]
+    session = report["session"]
     if session is None:
         return parts.page("Session", report, [], _FIELDS)
     cost, _ = parts.cost_columns(report["totals"])

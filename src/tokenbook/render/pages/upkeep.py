@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tokenbook.reports.prune import Pruning
 
 _STATUS_STYLES = {"found": "green", "unreadable": "red"}
-_COUNTED = {"events": "Events", "tool_calls": "Tool calls", "messages": "Messages"}
+_COUNTED = {"events": "Requests", "tool_calls": "Tool calls", "messages": "Messages"}
 
 
 def size(count_of_bytes: int) -> str:
@@ -39,7 +39,7 @@ def prune_page(report: Pruning) -> Page:
         Column("Log", lambda row: from_home(row["path"]), least=16, spills=True),
     ]
     totals = report["totals"]
-    amount = f"{totals['files']} files / {totals['events']} events"
+    amount = f"{totals['files']} files / {totals['events']} requests"
     activity = f"{plural(totals['tool_calls'], 'tool call')} and {plural(totals['messages'], 'message')}"
     if report["applied"]:
         lines = [
@@ -63,7 +63,7 @@ def doctor_page(report: Diagnosis) -> Page:
         ),
         Column("Logs", lambda row: _figure(row, row["logs"]), right=True),
         stored("Gone", "gone"),
-        stored("Stored events", "events"),
+        stored("Stored requests", "events"),
         Column("Looked in", lambda row: row["path"], style="dim", least=16, spills=True),
     ]
     blank = {"source": "", "status": "", "logs": 0, "stored": {"gone": 0, "events": 0}}
@@ -104,4 +104,4 @@ def _facts(report: Diagnosis) -> Iterator[tuple[str, str]]:
             yield "Rejected", f"{row['source']}: {plural(records_rejected, 'record')}, {reason}"
     yield "Prices", f"of {prices['data_date']}, {plural(prices['age_days'], 'day')} old"
     for model in prices["unpriced_models"]:
-        yield "Unpriced", f"{model['model']}: {plural(model['events'], 'event')}"
+        yield "Unpriced", f"{model['model']}: {plural(model['events'], 'request')}"

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Books(NamedTuple):
-    """One open snapshot, good for any number of reports. No event is in two of the stores."""
+    """One open snapshot, good for any number of reports. No request is in two of the stores."""
 
     prices: Prices
     settings: Settings

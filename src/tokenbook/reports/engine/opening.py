@@ -36,7 +36,7 @@ class Access(NamedTuple):
 def open_books(access: Access, ask: Callable[[Books], T], sources: Sequence[str] = ()) -> T:
     """Bring the ledger up to date for `sources` (by default all), and run `ask` on one snapshot.
 
-    If the store fails inside `ask`, it runs again on a live parse.
+    If the ledger fails inside `ask`, it runs again on a live parse.
     """
     settings = settings_file.load()
     if access.from_url is not None:
@@ -79,12 +79,12 @@ def _may_exist(capture_url: str) -> bool:
 
 def ledger_scope(settings: Settings, prices: Prices, access: Access, sources: Sequence[str] = ()) -> Scope:
     if access.history:
-        required_store(settings, "--history")
+        required_ledger(settings, "--history")
     known = all_sources(settings.source_modules)
     _check_sources(sources, {*known, APP})
     _check_sources(access.source_dirs, known)
     return Scope(
-        store=settings.store_path,
+        ledger=settings.ledger_path,
         sources=[source for name, source in known.items() if not sources or name in sources],
         directories={name: _folders(name, given) for name, given in access.source_dirs.items()},
         history=access.history,
@@ -93,12 +93,12 @@ def ledger_scope(settings: Settings, prices: Prices, access: Access, sources: Se
     )
 
 
-def required_store(settings: Settings, needed_by: str) -> str:
-    if settings.store_path is None:
+def required_ledger(settings: Settings, needed_by: str) -> str:
+    if settings.ledger_path is None:
         raise TokenbookError(
-            f"{needed_by} needs the event store, which is disabled by {settings.store_disabled_by}"
+            f"{needed_by} needs the ledger, which is disabled by {settings.ledger_disabled_by}"
         )
-    return settings.store_path
+    return settings.ledger_path
 
 
 def _check_sources(names: Iterable[str], known: Collection[str]) -> None:

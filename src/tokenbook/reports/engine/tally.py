@@ -17,7 +17,7 @@ Key = tuple[Any, ...]
 
 
 class Tally:
-    """Priced usage, added up. Money is in picodollars; `first` and `last` mean nothing without events."""
+    """Priced usage, added up. Money is in picodollars; `first` and `last` mean nothing without requests."""
 
     def __init__(self, parts: Iterable[Tally] = ()) -> None:
         self.events = self.input = self.cache_read = self.cache_write = self.output = self.reasoning = 0

@@ -12,7 +12,7 @@ from tokenbook.reports.engine.requests import charged_requests
 from tokenbook.reports.engine.tally import Tally
 from tokenbook.reports.engine.values import Report, Totals, named
 from tokenbook.reports.limits.blocks import Block, active_rows
-from tokenbook.reports.limits.shares import ELSEWHERE, Request, share_out
+from tokenbook.reports.limits.shares import ELSEWHERE, Weighed, share_out
 from tokenbook.reports.limits.windows import Gauge, Series, Window, series_of, window_row
 from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice
 from tokenbook.usage.readings import FIVE_HOURS
@@ -110,7 +110,7 @@ def _counted_against(source: str, limit: str, spent: list[Spent]) -> list[Spent]
     return [one for one in spent if family in one[0].model] or spent
 
 
-def _requests(spent: Sequence[Spent]) -> list[Request]:
+def _requests(spent: Sequence[Spent]) -> list[Weighed]:
     """Weighed by cost. A request with no price is taken to cost as much for each token as the others."""
     per_token = 1.0
     if any(charge.unpriced for _, _, charge in spent):
@@ -118,7 +118,7 @@ def _requests(spent: Sequence[Spent]) -> list[Request]:
         cost = sum(charge.reported + charge.estimated for _, _, charge in spent)
         per_token = cost / priced_tokens if cost else 1.0
     return [
-        Request(usage.first, usage.total * per_token if c.unpriced else c.reported + c.estimated, user)
+        Weighed(usage.first, usage.total * per_token if c.unpriced else c.reported + c.estimated, user)
         for user, usage, c in spent
     ]
 

@@ -16,7 +16,7 @@ _REQUESTS_TO_JUDGE_BY = 5
 _TOO_MUCH = 5  # Cost is only roughly what providers count, but it is not out by this factor.
 
 
-class Request(NamedTuple):
+class Weighed(NamedTuple):
     at: int
     weight: float
     user: Hashable  # What its share is credited to.
@@ -30,11 +30,11 @@ class Use(NamedTuple):
 class _Interval(NamedTuple):
     """What lies between a reading and the one before."""
 
-    requests: Sequence[Request]
+    requests: Sequence[Weighed]
     is_unbroken: bool  # Work went on without a pause, in one window.
 
 
-def share_out(series: Series, requests: Sequence[Request]) -> dict[Window, Use]:
+def share_out(series: Series, requests: Sequence[Weighed]) -> dict[Window, Use]:
     """The requests are in time order. Each counts in one window: the next reading's, else the last one's."""
     times = [request.at for request in requests]
     positions: dict[Window, list[int]] = defaultdict(list)
@@ -58,7 +58,7 @@ def _points(levels: Sequence[float], intervals: Sequence[_Interval]) -> dict[Has
     """Each rise is shared by weight among the requests since the reading before."""
     points: dict[Hashable, float] = defaultdict(float)
     rate = _rate(levels, intervals)
-    since_change: list[Request] = []
+    since_change: list[Weighed] = []
     for (before, level), (requests, is_unbroken) in zip(pairwise([0, *levels]), intervals, strict=True):
         since_change += requests
         if (rise := level - before) > 0:
@@ -82,7 +82,7 @@ def _points(levels: Sequence[float], intervals: Sequence[_Interval]) -> dict[Has
 def _rate(levels: Sequence[float], intervals: Sequence[_Interval]) -> float | None:
     """The points that a unit of weight takes during unbroken work, allowing for a step lost to rounding."""
     rises = 0.0
-    requests: list[Request] = []
+    requests: list[Weighed] = []
     for (before, level), interval in zip(pairwise([0, *levels]), intervals, strict=True):
         if interval.is_unbroken and level >= before:
             rises += level - before

@@ -36,32 +36,32 @@ def quick_status(given: object, selection: Selection, search: Callable[[str], No
     ledger_scope(settings, books.prices, Access(), selection.names("source"))  # Checks their names.
     scope = ledger_scope(settings, books.prices, Access())
     handed = parse(given, int(time.time() * 1000))
-    if scope.store is None:
+    if scope.ledger is None:
         return _answer(books, scope, selection, handed, search)
     try:
         return _answer(books, scope, selection, handed, search)
     except _FAILURES as error:
         if handed:
-            _keep(scope.store, handed.readings, latest_handed(None, scope.store), answered_at=None)
-        failed = books._replace(incomplete=[f"The event store failed: {error}"])
-        return _answer(failed, scope._replace(store=None), selection, handed, search)
+            _keep(scope.ledger, handed.readings, latest_handed(None, scope.ledger), answered_at=None)
+        failed = books._replace(incomplete=[f"The ledger failed: {error}"])
+        return _answer(failed, scope._replace(ledger=None), selection, handed, search)
 
 
 def catch_up() -> None:
     """The work of the background process."""
     settings = settings_file.load()
     scope = ledger_scope(settings, Prices(settings.prices), Access())
-    if scope.store:
+    if scope.ledger:
         # Another program's ledger is left for a run whose user can see what was done with it.
         search_alone(
-            scope.store, lambda: consult(scope._replace(history=True), lambda _: None, moving_in=False)
+            scope.ledger, lambda: consult(scope._replace(history=True), lambda _: None, moving_in=False)
         )
 
 
 def _answer(
     books: Books, scope: Scope, selection: Selection, handed: Handed | None, search: Callable[[str], None]
 ) -> Status:
-    store, context = scope.store, _context(books, selection)
+    ledger, context = scope.ledger, _context(books, selection)
     if handed:
         claude = next(source for source in scope.sources if source.name == SOURCE)
         logs, is_everything = session_logs(claude, handed.transcript), False
@@ -72,26 +72,26 @@ def _answer(
         is_read = False
         with suppress(*_FAILURES):
             is_read = look.read_if_quick(logs)
-        if store and is_read and is_everything:
-            note_search(store)
-        age = 0 if is_read and is_everything else seconds_since_search(store) if store else float("inf")
+        if ledger and is_read and is_everything:
+            note_search(ledger)
+        age = 0 if is_read and is_everything else seconds_since_search(ledger) if ledger else float("inf")
         behind = not is_read or age > _BEHIND_AFTER_SECONDS
 
         view = look.view(earliest_needed(context, handed), logs if handed else ())
         lacks = [*books.incomplete, *[_BEHIND] * behind]
         context = _context(books._replace(ledger=view, incomplete=lacks), selection)
         report = status(context, handed, session_read=is_read, behind=bool(lacks))
-        if not store:
+        if not ledger:
             return report
 
         if handed and handed.readings:
             session = session_usage(context, handed)
-            _keep(store, handed.readings, look.latest_handed(), session.last if session.events else None)
+            _keep(ledger, handed.readings, look.latest_handed(), session.last if session.events else None)
         with suppress(*_FAILURES):
-            look.store_handed(store)
+            look.store_handed(ledger)
     if not is_read or age > _SEARCH_EVERY_SECONDS:
         with suppress(OSError):
-            search(store)
+            search(ledger)
     return report
 
 
@@ -102,7 +102,7 @@ def _context(books: Books, selection: Selection) -> Context:
     return context
 
 
-def _keep(store: str, handed: Iterable[Reading], known: list[Reading], answered_at: int | None) -> None:
+def _keep(ledger: str, handed: Iterable[Reading], known: list[Reading], answered_at: int | None) -> None:
     """Hands in the readings that are news. `answered_at` is the time of the session's last request."""
 
     def is_news(reading: Reading) -> bool:
@@ -121,4 +121,4 @@ def _keep(store: str, handed: Iterable[Reading], known: list[Reading], answered_
 
     if news := list(filter(is_news, handed)):
         with suppress(OSError):
-            hand_in(store, news)
+            hand_in(ledger, news)

@@ -1,4 +1,4 @@
-"""This machine's events as rows for a team's database."""
+"""This machine's requests as rows for a team's database."""
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice

@@ -17,8 +17,8 @@ from tokenbook.team.databases.database import (
     Batch,
     NotSetUpError,
     Pusher,
-    Row,
     TeamDatabase,
+    Values,
 )
 from tokenbook.team.databases.migrations import MIGRATIONS
 from tokenbook.usage.errors import UsageError
@@ -128,7 +128,7 @@ class ClickHouse(TeamDatabase):
             self.rows("SELECT 1 FROM system.tables WHERE database = currentDatabase() AND name = %s", (name,))
         )
 
-    def rows(self, sql: str, values: Sequence[object] = ()) -> Sequence[Row]:
+    def rows(self, sql: str, values: Sequence[object] = ()) -> Sequence[Values]:
         with self._safe_errors():
             return [tuple(row) for row in self._client.query(sql, tuple(values) or None).result_rows]
 
@@ -143,7 +143,7 @@ class ClickHouse(TeamDatabase):
         with self._safe_errors():
             self._client.command(insert, (*pusher, sequence), settings=_INSERT_SETTINGS)
 
-    def _insert(self, table: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
+    def _insert(self, table: str, columns: Sequence[str], rows: Iterable[Values]) -> None:
         lines = json.Encoder().encode_lines(rows)
         with self._safe_errors():
             self._client.raw_insert(table, columns, lines, _INSERT_SETTINGS, "JSONCompactEachRow")

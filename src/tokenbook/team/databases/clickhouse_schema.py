@@ -1,6 +1,6 @@
 """What ClickHouse makes from the sightings, and the tables that a pusher inserts into.
 
-All sightings of a key lie on one shard, so each shard settles its own events and their sums add up.
+All sightings of a key lie on one shard, so each shard settles its own requests and their sums add up.
 A pusher only inserts, into the STEPS in turn; materialized views do the work with their definer's rights.
 Sums are one row for each cell (a person's UTC day), and the row that was begun last replaces the others.
 Of two pushers of one key, at least one begins after both have inserted, so no lock is needed.
@@ -189,7 +189,7 @@ def _events(s: str, condition: str, contested: str, homes: str) -> str:
 
 
 def _cells(s: str, bands: Sequence[int], cells: str, contested: str, homes: str) -> str:
-    """A cell that has lost all its events gets an empty row, from the outer join."""
+    """A cell that has lost all its requests gets an empty row, from the outer join."""
     events = _events(s, f"(day, person) IN ({cells})", contested, homes)
     sums = sql.folded(f"({sql.as_sums(events, bands)})", sql.SUM_KEYS, WIDE_COST)
     return f"""

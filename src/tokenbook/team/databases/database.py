@@ -10,7 +10,7 @@ from tokenbook.capture.errors import DatabaseError
 from tokenbook.team.databases.sql import VERSION
 from tokenbook.usage.errors import TokenbookError
 
-Row = tuple[Any, ...]
+Values = tuple[Any, ...]
 WAIT_SECONDS = 600  # For one statement: a push may queue behind the first pushes of a whole team.
 LOGIN_SECONDS = 10
 
@@ -67,7 +67,7 @@ class TeamDatabase(ABC):
     def has_table(self, name: str) -> bool: ...
 
     @abstractmethod
-    def rows(self, sql: str, values: Sequence[object] = ()) -> Sequence[Row]: ...
+    def rows(self, sql: str, values: Sequence[object] = ()) -> Sequence[Values]: ...
 
     @abstractmethod
     def close(self) -> None: ...

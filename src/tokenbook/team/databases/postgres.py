@@ -13,8 +13,8 @@ from tokenbook.team.databases.database import (
     Batch,
     NotSetUpError,
     Pusher,
-    Row,
     TeamDatabase,
+    Values,
 )
 from tokenbook.team.databases.migrations import MIGRATIONS
 from tokenbook.usage.errors import UsageError
@@ -105,7 +105,7 @@ class Postgres(TeamDatabase):
                 "SET idle_in_transaction_session_timeout = 0; BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
             )
 
-    def rows(self, sql: str, values: Sequence[object] = ()) -> Sequence[Row]:
+    def rows(self, sql: str, values: Sequence[object] = ()) -> Sequence[Values]:
         with safe_errors(self._url):
             return self._connection.execute(sql, values or None).fetchall()
 

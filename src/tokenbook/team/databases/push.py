@@ -66,7 +66,7 @@ def _greet(database: TeamDatabase, pusher: Pusher, bands: Sequence[int]) -> int:
 def _send_changes(
     own: Own, database: TeamDatabase, pusher: Pusher, target: str, reached: int
 ) -> tuple[int, int]:
-    """Returns the number of events sent, and the sequence number that the database has reached."""
+    """Returns the number of requests sent, and the sequence number that the database has reached."""
     from tokenbook.team.databases.batches import Batcher
 
     batcher, receipts, events = Batcher(own, pusher), own.exchange.sent_to(target), 0

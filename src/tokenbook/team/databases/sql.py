@@ -1,6 +1,6 @@
 """What PostgreSQL and ClickHouse share: the columns, the identity rule and the sums, in SQL that both speak.
 
-A database holds sightings, one for each thing that a machine has said of an event. After each push, the
+A database holds sightings, one for each thing that a machine has said of a request. After each push, the
 sums that those sightings touch are made again from them, so a repeat changes nothing.
 """
 
@@ -44,11 +44,11 @@ MEASURES = ("prompt", "first", "last", "events", *COUNTS, "cost")
 _FOLDS = {"prompt": "max", "first": "min", "last": "max"}
 
 _PROMPT = "input + cache_read + cache_write"
-IS_COUNTED = f"{_PROMPT} + output > 0"  # A sighting with no tokens withdraws its event.
+IS_COUNTED = f"{_PROMPT} + output > 0"  # A sighting with no tokens withdraws its request.
 
 
 def resolved(sightings: str) -> str:
-    """The events of some keys, given all their sightings: `ledger.identity`, for a database.
+    """The requests of some keys, given all their sightings: `ledger.identity`, for a database.
 
     What a machine said before its latest word is retired, and what its older parser said is dropped.
     """
@@ -78,7 +78,7 @@ def resolved(sightings: str) -> str:
 
 
 def as_sums(events: str, bands: Sequence[int]) -> str:
-    """Each event as a sum of one. `band` is the highest threshold that its prompt is above."""
+    """Each request as a sum of one. `band` is the highest threshold that its prompt is above."""
     steps = " ".join(f"WHEN {_PROMPT} > {above:d} THEN {above:d}" for above in sorted(bands, reverse=True))
     return f"""
         SELECT {", ".join(SUM_KEYS[:-1])}, CASE WHEN single = 0 THEN -1 {steps} ELSE 0 END AS band,

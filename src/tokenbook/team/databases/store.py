@@ -6,7 +6,7 @@ from functools import cached_property
 from tokenbook.capture.errors import DatabaseError
 from tokenbook.pricing import Prices
 from tokenbook.team.databases import sql
-from tokenbook.team.databases.database import Row, TeamDatabase
+from tokenbook.team.databases.database import TeamDatabase, Values
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.fields import NAMES, TEAM, held_by
 from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice, UsageStore, local_day_sql
@@ -33,7 +33,7 @@ class TeamStore(UsageStore):
         fits = _are_in_totals([*query.by, *query.where]) and not any(edge % grain for edge in edges)
         banded = self._slices("tokenbook_totals" if fits else "tokenbook_sums", query)
 
-        # The sums are split by the thresholds that were known at set-up. For any other, ask the events.
+        # The sums are split by the thresholds that were known at set-up. For any other, ask the requests.
         schedule = self._prices.schedule
         straddling = {
             usage.model
@@ -68,7 +68,7 @@ class TeamStore(UsageStore):
         return _rounded_down("band", bands), _rounded_down("quarter", starts)
 
     def _slices(self, table: str | None, query: Query) -> list[tuple[int, Slice]]:
-        """Each with its band. Without a table, from the events."""
+        """Each with its band. Without a table, from the requests."""
         database = self._database
         conditions = ["true", *(database.is_among.format(_column(name)) for name in query.where)]
         if query.start is not None:
@@ -100,7 +100,7 @@ class TeamStore(UsageStore):
             return f"{day} - mod({day} + {10 - query.week_start:d}, 7)"
         return self._database.month_start.format(day) if query.period == "month" else day
 
-    def _rows(self, select: str, values: Sequence[object] = ()) -> Sequence[Row]:
+    def _rows(self, select: str, values: Sequence[object] = ()) -> Sequence[Values]:
         try:
             return self._database.rows(select, values)
         except DatabaseError as error:  # Which a report would take for a failure of the captured calls.
