@@ -104,7 +104,7 @@ def test_names_that_do_not_fit_side_by_side_are_whole_under_their_row(cli, home)
 
 def test_long_paths_cost_doctor_no_columns(cli, usage):
     lines = cli.run("doctor", env=NARROW).out.splitlines()
-    assert any("Stored events" in line for line in lines)
+    assert any("Gone  Requests" in line for line in lines)
     assert max(len(line) for line in lines if "─" in line) == 80
     assert any(line.endswith("rooveterinaryinc.roo-cline/tasks") for line in lines)
 

@@ -26,17 +26,18 @@ def main():
     dimensions = fields.DIMENSIONS | {"desk": fields.Dimension("desk", fields.ORIGIN)}
     # Declared to the databases alone: the ledger has no such columns.
     with mock.patch.multiple(fields, DIMENSIONS=dimensions, COUNTS=(*fields.COUNTS, "retries")):
-        from tokenbook.team.databases import sql
+        from tokenbook.team.databases import sql  # noqa: F401
 
     from tokenbook import cli
-    from tokenbook.team.databases import clickhouse, postgres
+    from tokenbook.team.databases import batches, clickhouse, postgres
+
+    as_dict = batches.asdict
+    batches.asdict = lambda origin: {**as_dict(origin), "desk": "window"}
 
     def widened(send):
         def call(database, pusher, sequence, batch):
-            at = sql.LABELS.index("desk")
-            labels = [(*label[:at], "window", *label[at:]) for label in batch.labels]
             rows = [(*row[:-1], 3, row[-1]) for row in batch.rows]
-            send(database, pusher, sequence, batch._replace(labels=labels, rows=rows))
+            send(database, pusher, sequence, batch._replace(rows=rows))
 
         return call
 

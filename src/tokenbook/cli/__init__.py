@@ -11,17 +11,32 @@ from tokenbook.usage.errors import TokenbookError, UsageError
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status: 0 done, 1 failed, 2 wrong call, 130 interrupted."""
-    if argv is None:
-        # The process is ours, and most of a warm run's garbage collection comes as it starts and ends.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+    if argv is not None:
+        return _run(argv)
+    # The process is ours, and most of a warm run's garbage collection comes as it starts and ends.
+    gc.set_threshold(100_000)
+    ended: list[int] = []
+    atexit.register(_leave, ended)
+    ended.append(_run(sys.argv[1:]))
+    return ended[0]
+
+
+def _leave(statuses: list[int]) -> None:
+    """Runs after every later exit handler, and spares the interpreter from taking its modules apart."""
+    for status in statuses:
+        _discard_output()
+        sys.stderr.flush()
+        os._exit(status)
+
+
+def _run(argv: Sequence[str]) -> int:
     try:
         from tokenbook.cli import console
         from tokenbook.cli.dispatch import dispatch
 
         console.prepare()
         try:
-            status = dispatch(list(sys.argv[1:] if argv is None else argv))
+            status = dispatch(list(argv))
             sys.stdout.flush()
         except BrokenPipeError:
             _discard_output()

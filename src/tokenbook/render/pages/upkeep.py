@@ -63,7 +63,7 @@ def doctor_page(report: Diagnosis) -> Page:
         ),
         Column("Logs", lambda row: _figure(row, row["logs"]), right=True),
         stored("Gone", "gone"),
-        stored("Stored requests", "events"),
+        stored("Requests", "events"),
         Column("Looked in", lambda row: row["path"], style="dim", least=16, spills=True),
     ]
     blank = {"source": "", "status": "", "logs": 0, "stored": {"gone": 0, "events": 0}}

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from datetime import timedelta
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from tokenbook.reports.engine.dates import Span, Zone
+from tokenbook.usage.periods import period_start
 from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice, UsageStore
 
 if TYPE_CHECKING:
@@ -52,9 +54,11 @@ class Slicer:
             return slices
         models = {usage.model for usage in mixed}
         again = query._replace(where={**query.where, "model": models})
-        if "day" in query.by and query.period == "day":
+        if "day" in query.by:
             first, last = min(usage.first for usage in mixed), max(usage.last for usage in mixed)
-            again = _within(again, *self._zone.bounds(Span(self._zone.day(first), self._zone.day(last))))
+            since = period_start(self._zone.day(first), query.period, query.week_start)
+            after = period_start(self._zone.day(last), query.period, query.week_start, back=-1)
+            again = _within(again, *self._zone.bounds(Span(since, after - timedelta(1))))
         start = _NO_START if again.start is None else again.start
         end = _NO_END if again.end is None else again.end
         kept = [usage for usage in slices if usage.model not in models or not start <= usage.first < end]
