@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     Reader = Callable[[Log], Iterable[Record]]
 
 
+JSON_LINES = ("**/*.jsonl", "**/*.jsonl.zst")
+
+
 class Source(NamedTuple):
     """Everything but `read` is plain data, so that a run which finds nothing new imports no reader.
 

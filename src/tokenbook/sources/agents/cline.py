@@ -11,8 +11,8 @@ from tokenbook.sources.agents import cline_tasks
 from tokenbook.sources.agents.cline_tasks import Entry, Task
 from tokenbook.sources.document import embedded, hint, ignore, load
 from tokenbook.sources.jsonl import NO_TIME
-from tokenbook.sources.locations.directories import cline_directory
-from tokenbook.sources.locations.layouts import cline_sidecar, names_in
+from tokenbook.sources.locations.documents import cline_directory, cline_sidecar
+from tokenbook.sources.locations.layouts import names_in
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
 from tokenbook.sources.times import Milliseconds, from_milliseconds

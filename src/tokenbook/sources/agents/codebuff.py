@@ -10,7 +10,8 @@ from msgspec import Raw, Struct
 
 from tokenbook.sources.document import hint, load
 from tokenbook.sources.ids import call_name
-from tokenbook.sources.locations.layouts import codebuff_run_state, names_in
+from tokenbook.sources.locations.documents import codebuff_run_state
+from tokenbook.sources.locations.layouts import names_in
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
 from tokenbook.sources.times import Milliseconds, from_milliseconds, from_seconds, in_utc

@@ -12,7 +12,8 @@ from tokenbook.sources.content_blocks import Content, activity
 from tokenbook.sources.document import load
 from tokenbook.sources.ids import call_name
 from tokenbook.sources.jsonl import Lines, open_log
-from tokenbook.sources.locations.layouts import droid_transcript, names_in, session_in
+from tokenbook.sources.locations.documents import droid_transcript
+from tokenbook.sources.locations.layouts import names_in, session_in
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
 from tokenbook.sources.times import from_seconds

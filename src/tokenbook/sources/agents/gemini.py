@@ -6,8 +6,8 @@ from msgspec import Struct, field
 
 from tokenbook.sources.document import load
 from tokenbook.sources.jsonl import NO_TIME
-from tokenbook.sources.locations.directories import gemini_directory
 from tokenbook.sources.locations.layouts import names_in
+from tokenbook.sources.locations.transcripts import gemini_directory
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of, session_of
 from tokenbook.usage.records import (

@@ -11,7 +11,8 @@ from msgspec import Meta, Raw, Struct, field
 from tokenbook.sources.document import hint
 from tokenbook.sources.ids import call_name
 from tokenbook.sources.jsonl import NO_TIME
-from tokenbook.sources.locations.layouts import grok_summary, names_in
+from tokenbook.sources.locations.layouts import names_in
+from tokenbook.sources.locations.transcripts import grok_summary
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL
 from tokenbook.sources.times import Milliseconds, Seconds, from_milliseconds, from_seconds

@@ -8,8 +8,8 @@ from msgspec import Struct
 from tokenbook.sources.document import hint
 from tokenbook.sources.ids import call_name
 from tokenbook.sources.jsonl import NO_TIME
-from tokenbook.sources.locations.directories import kimi_directory
-from tokenbook.sources.locations.layouts import kimi_state, names_in
+from tokenbook.sources.locations.layouts import names_in
+from tokenbook.sources.locations.transcripts import kimi_directory, kimi_state
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
 from tokenbook.sources.times import Milliseconds, Seconds, from_milliseconds, from_seconds

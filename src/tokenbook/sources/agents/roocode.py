@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 from tokenbook.sources.agents import cline_tasks
 from tokenbook.sources.agents.cline_tasks import Counters, Entry, Task
 from tokenbook.sources.document import embedded, hint, ignore, load
-from tokenbook.sources.locations.layouts import roocode_sidecars
+from tokenbook.sources.locations.documents import roocode_sidecars
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL
 from tokenbook.sources.times import Milliseconds

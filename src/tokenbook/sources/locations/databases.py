@@ -1,4 +1,4 @@
-"""Roots and sidecars that no pattern can state, for agents with a database. This runs on every run."""
+"""Where the agents with a database keep it."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -6,8 +6,10 @@ from contextlib import suppress
 
 from tokenbook.sources.locations.layouts import above
 from tokenbook.sources.locations.roots import expand
-from tokenbook.sources.source import write_ahead_log
+from tokenbook.sources.source import Source, write_ahead_log
 
+OPENCODE_DATA = "$OPENCODE_DATA_DIR | $XDG_DATA_HOME/opencode | ~/.local/share/opencode"
+KILO_DATA = "$KILO_DATA_DIR | $XDG_DATA_HOME/kilo | ~/.local/share/kilo"
 COPILOT_HOME = "$COPILOT_HOME | ~/.copilot"
 COPILOT_DATABASE = "session-store.db"
 _COPILOT_EXPORT = "COPILOT_OTEL_FILE_EXPORTER_PATH"
@@ -83,3 +85,93 @@ def copilot_sidecars(path: str) -> Iterable[str]:
     database = os.path.join(home, COPILOT_DATABASE)
     others = () if path == database else (database, *copilot_telemetry(path))
     return [*write_ahead_log(database), *others, *copilot_sessions(home)]
+
+
+SOURCES = (
+    Source(
+        "opencode",
+        roots=(OPENCODE_DATA, named_database("OPENCODE_DB", OPENCODE_DATA)),
+        patterns=("opencode.db", "opencode-*.db", "storage/message/*/"),
+        read="tokenbook.sources.agents.opencode:read",
+        divisible=(".db",),
+        sidecars=opencode_sidecars,
+    ),
+    Source(
+        "kilo",
+        roots=(KILO_DATA, named_database("KILO_DB", KILO_DATA)),
+        patterns=("kilo.db", "kilo-*.db", "opencode-*.db"),
+        read="tokenbook.sources.agents.opencode:read_kilo",
+        divisible=(".db",),
+        sidecars=write_ahead_log,
+    ),
+    Source(
+        "antigravity",
+        roots=(
+            "$ANTIGRAVITY_DATA_DIR/conversations | ~/.config/antigravity/conversations",
+            *(
+                f"$ANTIGRAVITY_DATA_DIR/conversations | ~/.gemini/antigravity{edition}/conversations"
+                for edition in ("-cli", "", "-ide", "-backup", "-acp")
+            ),
+        ),
+        patterns=("**/*.db",),
+        read="tokenbook.sources.agents.antigravity:read",
+        sidecars=write_ahead_log,
+    ),
+    Source(
+        "copilot",
+        roots=(COPILOT_HOME, copilot_export),
+        patterns=("session-state/*/events.jsonl", "events.jsonl", "session-store.db", "otel/"),
+        read="tokenbook.sources.agents.copilot:read",
+        sidecars=copilot_sidecars,
+        recalls=copilot_stores,
+    ),
+    Source(
+        "openclaw",
+        roots=tuple(
+            f"$OPENCLAW_DIR/agents | $OPENCLAW_STATE_DIR/agents | ~/.{name}/agents"
+            for name in ("openclaw", "clawdbot", "moltbot", "moldbot")
+        ),
+        patterns=(
+            "*/agent/openclaw-agent.sqlite",
+            "*/agent/codex-home/*sessions/**/*.jsonl",
+            "*/sessions/*.jsonl",
+            "*/sessions/*.jsonl.zst",
+            "*/sessions/*.jsonl.reset.*",
+            "*/sessions/*.jsonl.deleted.*",
+            "*/sessions/cold/*.jsonl.zst",
+            "*/session-sqlite-import-archive/*.jsonl*.imported-*",
+        ),
+        read="tokenbook.sources.agents.openclaw:read",
+        divisible=(".sqlite",),
+        sidecars=openclaw_sidecars,
+    ),
+    Source(
+        "goose",
+        roots=(
+            "$GOOSE_PATH_ROOT/data/sessions | $XDG_DATA_HOME/goose/sessions | ~/.local/share/goose/sessions",
+            "$GOOSE_PATH_ROOT/data/sessions | $APPDATA/Block/goose/data/sessions"
+            " | ~/.local/share/Block/goose/sessions",
+            "$GOOSE_PATH_ROOT/data/sessions | ~/Library/Application Support/goose/sessions",
+        ),
+        patterns=("sessions.db",),
+        read="tokenbook.sources.agents.goose:read",
+        divisible=(".db",),
+        sidecars=write_ahead_log,
+    ),
+    Source(
+        "hermes",
+        roots=("$HERMES_HOME | ~/.hermes", "$HERMES_HOME | $LOCALAPPDATA/hermes"),
+        patterns=("state.db", "profiles/*/state.db"),
+        read="tokenbook.sources.agents.hermes:read",
+        divisible=(".db",),
+        sidecars=write_ahead_log,
+    ),
+    Source(
+        "zcode",
+        roots=("$ZCODE_HOME/cli/db | ~/.zcode/cli/db",),
+        patterns=("db.sqlite",),
+        read="tokenbook.sources.agents.zcode:read",
+        divisible=(".sqlite",),
+        sidecars=write_ahead_log,
+    ),
+)

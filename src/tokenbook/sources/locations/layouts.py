@@ -24,31 +24,3 @@ def session_in(name: str) -> str:
 def above(path: str, levels: int = 1) -> str:
     """The folder that many levels up, ending in a separator."""
     return path.rsplit(SEP, levels)[0] + SEP
-
-
-def droid_transcript(path: str) -> list[str]:
-    return [path.removesuffix(".settings.json") + ".jsonl"]
-
-
-def kimi_state(path: str) -> list[str]:
-    """Only Kimi Code, whose logs are `<session>/agents/<agent>/wire.jsonl`, keeps a directory in it."""
-    return [above(path, 3) + "state.json"] if above(path, 2).endswith(f"{SEP}agents{SEP}") else []
-
-
-def cline_sidecar(path: str) -> list[str]:
-    if path.endswith(".messages.json"):
-        return [path.removesuffix(".messages.json") + ".json"]
-    return [above(path) + "task_metadata.json"]
-
-
-def roocode_sidecars(path: str) -> list[str]:
-    folder = above(path)
-    return [folder + "api_conversation_history.json", folder + "history_item.json"]
-
-
-def codebuff_run_state(path: str) -> list[str]:
-    return [above(path) + "run-state.json"]
-
-
-def grok_summary(path: str) -> list[str]:
-    return [above(path) + "summary.json"]

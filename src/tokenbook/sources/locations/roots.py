@@ -1,7 +1,6 @@
 """Turns the roots that a source declares into paths on this machine."""
 
 import os
-from collections.abc import Iterable
 
 from tokenbook.sources.source import Source
 
@@ -26,19 +25,3 @@ def usual_roots(source: Source) -> list[str]:
         path for entry in source.roots for path in (expand(entry) if isinstance(entry, str) else entry())
     )
     return list(dict.fromkeys(paths))
-
-
-def pi_session_setting() -> Iterable[str]:
-    """The folder that `sessionDir` names in pi's settings."""
-    for path in expand("$PI_CODING_AGENT_DIR/settings.json | ~/.pi/agent/settings.json"):
-        try:
-            with open(path, "rb") as file:
-                settings = file.read()
-            if b'"sessionDir"' in settings:
-                import json
-
-                # A relative folder lies in whichever project pi was started in.
-                if os.path.isabs(folder := os.path.expanduser(json.loads(settings)["sessionDir"])):
-                    yield folder
-        except (OSError, ValueError, LookupError, TypeError):
-            continue  # Settings that pi cannot use either.
