@@ -105,7 +105,20 @@ def test_every_model_date_tier_and_prompt_size_costs_what_genai_prices_says(prov
                 )
                 at = ms(moment)
                 ours = prices.charge(
-                    Slice((), model.id, provider.id, tier, 0, prompt, at, at, 1, cost=0, **counts)
+                    Slice(
+                        (),
+                        model.id,
+                        provider.id,
+                        tier,
+                        0,
+                        prompt,
+                        at,
+                        at,
+                        1,
+                        web_searches=0,
+                        cost=0,
+                        **counts,
+                    )
                 )
                 case = (model.id, moment, tier, prompt)
                 if theirs.model_price.input_mtok is None:

@@ -18,7 +18,7 @@ def ms(text):
 
 
 def charge(model, config="", at="2026-12-01T12:00", **fields):
-    usage = Slice((), model, "", "", 0, 0, ms(at), ms(at), 1, 0, 0, 0, 0, 0, 0, 0)._replace(**fields)
+    usage = Slice((), model, "", "", 0, 0, ms(at), ms(at), 1, *[0] * 8)._replace(**fields)
     return Prices(tomllib.loads(config).get("prices")).charge(usage)
 
 

@@ -36,7 +36,7 @@ def main():
 
     def widened(send):
         def call(database, pusher, sequence, batch):
-            rows = [(*row[:-1], 3, row[-1]) for row in batch.rows]
+            rows = [(*row[:-2], 3, *row[-2:]) for row in batch.rows]
             send(database, pusher, sequence, batch._replace(rows=rows))
 
         return call

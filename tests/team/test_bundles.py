@@ -151,7 +151,7 @@ def test_a_cut_or_changed_bundle_changes_nothing(cli, bundle):
 
 
 def test_each_bad_file_gets_its_cause_and_the_good_one_is_applied(cli, bundle, tmp_path):
-    (newer := tmp_path / "newer").write_bytes(bundle.read_bytes().replace(b"bundle 1", b"bundle 2"))
+    (newer := tmp_path / "newer").write_bytes(bundle.read_bytes().replace(b"bundle 2", b"bundle 3"))
     (other := tmp_path / "other").write_text("day,cost\n")
     (name := tmp_path / "name").write_bytes(HEADER._replace(machine="\x1b[2J").encode())
     err = cli.run(

@@ -49,7 +49,10 @@ def batch(keys, output=1):
     label = ("claude", "s", "", "", "", "", "gpt-5", "openai", "")
     return lambda digest: Batch(
         [label],
-        [(key, digest, at + key * 3_600_000, 0, 0, 0, 1, 0, 1, 0, 0, 0, 0, output, 0, 0, 0) for key in keys],
+        [
+            (key, digest, at + key * 3_600_000, 0, 0, 0, 1, 0, 1, 0, 0, 0, 0, output, 0, 0, 0, 1, 0)
+            for key in keys
+        ],
     )
 
 

@@ -34,7 +34,8 @@ def counters_rank(seen: Seen) -> tuple[object, ...]:
     s, segment = seen
     return (
         s.revision, segment.parser, s.total, s.reasoning, s.cache_write_1h, s.logged, not segment.retired,
-        s.cost, s.tier, s.model, s.provider, s.single, s.input, s.cache_read, s.cache_write, s.id,
+        s.cost, s.tier, s.model, s.provider, s.single, s.input, s.cache_read, s.cache_write,
+        s.web_searches, s.requests, s.id,
     )  # fmt: skip
 
 

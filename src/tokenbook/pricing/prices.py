@@ -151,7 +151,7 @@ class Prices:
         """
         # Unpacking, and `tuple.__new__` below, halve the time of a call that exports make for every request.
         (_, model, provider, tier, logged, prompt, at, _, events,
-         fresh, read, written, output, reasoning, written_1h, cost) = usage  # fmt: skip
+         fresh, read, written, output, reasoning, written_1h, _searches, cost) = usage  # fmt: skip
         rates = self.rates(model, provider, tier, at, prompt)
         if rates is None:
             if logged == REPORTED:

@@ -21,6 +21,7 @@ TOO_LONG = "line over 256 MB"
 OUT_OF_RANGE = "number out of range"
 WRONG_TYPE = "wrong type"
 NO_TIME = "no valid time"
+NO_KNOWN_COUNTER = "usage with no counter that we know"
 
 UNDECODABLE = (DecodeError, UnicodeDecodeError, RecursionError)
 _GLUED_STARTS_TRIED = 64

@@ -45,6 +45,7 @@ class Log:
         self.share = share  # Which of how many processes this one is.
         self._recalled = recalled
         self.rejected: Counter[str] = Counter()
+        self.lacking: Counter[str] = Counter()
         self.part = WHOLE
         self.intact: set[str] = set()  # Parts that still hold all that the last read saw.
         self._last = last or Cursor()
@@ -58,6 +59,10 @@ class Log:
     def reject(self, reason: str) -> None:
         """Count a record that could not be used. Reports and `doctor` show the counts."""
         self.rejected[reason] += 1
+
+    def lack(self, what: str) -> None:
+        """Say that the log, as it stands, lacks usage. Unlike a rejection, this lasts until the next read."""
+        self.lacking[what] += 1
 
     def rows(self, shape: type[Row], kinds: Collection[str] | None = None) -> Iterator[Row]:
         """The new lines of an append-only log whose lines stand alone."""

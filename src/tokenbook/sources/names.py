@@ -28,8 +28,10 @@ def provider_of(model: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def tier_of(logged: str | None) -> str:
-    return "" if logged in (None, "standard", "default", "auto") else logged or ""
+def tier_of(logged: str | None, region: str = "") -> str:
+    """`region` is one that may cost more: "us", "eu" or "regional"."""
+    tier = "" if logged in ("standard", "default", "auto") else logged
+    return "+".join(filter(None, (tier, region)))
 
 
 def session_of(path: str) -> str:

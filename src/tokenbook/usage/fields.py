@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 APP = "app"  # The source of the calls that a Recorder captured.
+SIDE_CALLS = "(side calls)"  # The subagent of the requests that an agent makes beside the conversation.
 
 # What holds a dimension's value.
 LOG = "log"  # The stored log, for all of its records.
@@ -73,5 +74,6 @@ COUNTERS = (
     Measure("output"),
     Measure("reasoning"),
     Measure("cache_write_1h", reported=False),
+    Measure("web_searches", reported=False),
 )
 COUNTS = tuple(counter.name for counter in COUNTERS)

@@ -48,6 +48,7 @@ class Slice(NamedTuple):
     output: int
     reasoning: int
     cache_write_1h: int
+    web_searches: int
     cost: int  # The logged cost, in picodollars.
 
     @property

@@ -60,7 +60,8 @@ class Sighting(Struct, array_like=True, gc=False):
     reasoning: Count = 0  # A part of `output`.
     cache_write_1h: Count = 0  # A part of `cache_write`.
     provider: str = ""
-    tier: str = ""  # "" is standard; else "fast", "priority", "flex", "batch" and so on.
+    # "" is standard; else "fast", "flex" and so on. A dearer region is added to it: "us", "fast+us".
+    tier: str = ""
     id: str = ""  # The provider's own.
     cost: Annotated[int, Meta(ge=0, le=MAX_DOLLARS * DOLLAR)] = 0
     logged: Logged = 0  # What `cost` is.
@@ -69,10 +70,17 @@ class Sighting(Struct, array_like=True, gc=False):
     # The highest revision wins whatever its counters, so a value can shrink. A request whose winning
     # counters are all zero is not counted, which lets one record withdraw another.
     revision: Annotated[int, Meta(ge=0)] = 0
+    web_searches: Count = 0  # Those that the provider ran, and bills on top of the tokens.
+    requests: Annotated[int, Meta(ge=1, le=MAX_COUNT)] = 1  # How many a sum stands for, if the log says.
 
     @property
     def total(self) -> int:
         return self.input + self.cache_read + self.cache_write + self.output
+
+    @property
+    def counted(self) -> int:
+        """The number of requests that it adds."""
+        return self.requests if self.total or self.web_searches else 0
 
 
 def withdrawal(key: int, at: datetime) -> Sighting:

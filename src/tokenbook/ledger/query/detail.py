@@ -79,7 +79,7 @@ def requests(snapshot: Snapshot, query: Query) -> Iterator[Request]:
         while pending and milliseconds(pending[0][0]) < segment.first:
             yield heapq.heappop(pending)[-1]
         for position, s in enumerate(owned):
-            if s.total and is_wanted(segment, s.at, s.origin, s.model, s.provider):
+            if s.counted and is_wanted(segment, s.at, s.origin, s.model, s.provider):
                 request = Request(
                     s, names_of(segment.source, segment.machine, s.origin, s.model, s.provider), segment.path
                 )

@@ -45,7 +45,7 @@ def _hand_to(db: sqlite3.Connection, damaged: Segment, copy: Segment) -> None:
     shared = {key for (key,) in rows}
     outcome = Resolver(db).outcome(copy)
     for request in (*outcome.alone, *(verdict.request for verdict in outcome.verdicts)):
-        if request.key in shared and request.total:
+        if request.key in shared and request.counted:
             _subtract(db, damaged.id, request)
     remove_keys(db, [damaged.id], shared)
 
@@ -55,7 +55,7 @@ def _subtract(db: sqlite3.Connection, segment: int, request: Sighting) -> None:
 
     One from before all of the segment's sums was never the segment's own.
     """
-    values = {name: getattr(request, name) for name in (*COUNTS, "model")}
+    values = {name: getattr(request, name) for name in (*COUNTS, "model", "requests")}
     values["dollars"], values["picodollars"] = divmod(request.cost, DOLLAR)
     row = db.execute(
         "SELECT rowid FROM rollup WHERE segment = :segment AND model = :model AND first <= :at"
@@ -66,7 +66,7 @@ def _subtract(db: sqlite3.Connection, segment: int, request: Sighting) -> None:
     if row:
         lessened = ", ".join(f"{name} = max(0, {name} - :{name})" for name in COUNTS)
         db.execute(
-            f"UPDATE rollup SET events = events - 1, {lessened}, dollars = dollars - :dollars,"
+            f"UPDATE rollup SET events = events - :requests, {lessened}, dollars = dollars - :dollars,"
             " picodollars = picodollars - :picodollars WHERE rowid = :row",
             {**values, "row": row[0]},
         )

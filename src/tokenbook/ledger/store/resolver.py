@@ -90,8 +90,11 @@ class Resolver:
         without changing any report while another segment of each set is kept.
         """
         own = (outcome.segment.id,)
-        held = Counter(verdict.holders for verdict in outcome.verdicts if verdict.request.total)
-        held[own] = sum(1 for sighting in outcome.alone if sighting.total)
+        held: Counter[Ids] = Counter()
+        for verdict in outcome.verdicts:
+            if verdict.request.counted:
+                held[verdict.holders] += verdict.request.counted
+        held[own] = sum(sighting.counted for sighting in outcome.alone)
         needs = {own} if outcome.alone else {need for verdict in outcome.verdicts for need in verdict.needs}
         if own not in needs:
             needs |= self._activity_needs(outcome.segment.id)

@@ -35,7 +35,7 @@ class _Sum:
     def __init__(self, at: datetime) -> None:
         self.first = self.last = at
         self.prompt = self.events = self.input = self.cache_read = self.cache_write = 0
-        self.output = self.reasoning = self.cache_write_1h = self.cost = 0
+        self.output = self.reasoning = self.cache_write_1h = self.web_searches = self.cost = 0
 
 
 def _check(request: Sighting) -> None:
@@ -50,10 +50,10 @@ def summarize(events: Iterable[Sighting], bands: Sequence[int]) -> Summary:
     group, current = None, _Sum(EPOCH)
     for e in events:
         bits = e.input | e.cache_read | e.cache_write | e.output | e.reasoning | e.cache_write_1h
-        if bits >> _COUNT_BITS:
+        if (bits | e.web_searches | e.requests - 1) >> _COUNT_BITS:
             _check(e)
         prompt, at = e.input + e.cache_read + e.cache_write, e.at
-        if not (prompt or e.output):
+        if not (prompt or e.output or e.web_searches):
             if e.cost:
                 _check(e)
             continue
@@ -71,13 +71,14 @@ def summarize(events: Iterable[Sighting], bands: Sequence[int]) -> Summary:
             current.first = at
         if prompt > current.prompt:
             current.prompt = prompt
-        current.events += 1
+        current.events += e.requests
         current.input += e.input
         current.cache_read += e.cache_read
         current.cache_write += e.cache_write
         current.output += e.output
         current.reasoning += e.reasoning
         current.cache_write_1h += e.cache_write_1h
+        current.web_searches += e.web_searches
         if e.cost:
             current.cost += e.cost
             if e.cost >> _COST_BITS:

@@ -131,4 +131,15 @@ def create_tables(db: sqlite3.Connection) -> None:
         db.execute(statement)
 
 
-MIGRATIONS: Sequence[Migration] = (create_tables,)
+_SECOND_TABLES = """
+ALTER TABLE rollup ADD web_searches INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE day_sums ADD web_searches INTEGER NOT NULL DEFAULT 0;
+"""
+
+
+def second_tables(db: sqlite3.Connection) -> None:
+    for statement in _SECOND_TABLES.split(";\n"):
+        db.execute(statement)
+
+
+MIGRATIONS: Sequence[Migration] = (create_tables, second_tables)

@@ -15,7 +15,7 @@ def as_slice(usage: Sum, prices: Prices, group: tuple[str | int, ...] = ()) -> S
     whole = Slice(
         group, usage.model, usage.provider, usage.tier, NO_COST, usage.prompt,
         usage.first_us // 1000, usage.last_us // 1000, usage.events, usage.input, usage.cache_read,
-        usage.cache_write, usage.output, usage.reasoning, usage.cache_write_1h, usage.cost,
+        usage.cache_write, usage.output, usage.reasoning, usage.cache_write_1h, 0, usage.cost,
     )  # fmt: skip
     if usage.basis in (BY_REPORT, BY_ESTIMATE):
         return whole._replace(logged=REPORTED if usage.basis == BY_REPORT else AGENT_ESTIMATE)

@@ -27,5 +27,17 @@ def charged_requests(context: Context, needed_for: str, query: Query | None = No
 def _slice_of(seen: Sighting) -> Slice:
     at, prompt = milliseconds(seen.at), seen.input + seen.cache_read + seen.cache_write if seen.single else 0
     return Slice._make(
-        ((), seen.model, seen.provider, seen.tier, seen.logged, prompt, at, at, 1, *_counts(seen), seen.cost)
+        (
+            (),
+            seen.model,
+            seen.provider,
+            seen.tier,
+            seen.logged,
+            prompt,
+            at,
+            at,
+            seen.requests,
+            *_counts(seen),
+            seen.cost,
+        )
     )

@@ -8,7 +8,7 @@ from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.names import is_name
 from tokenbook.usage.times import LATEST_MS
 
-VERSION = 1
+VERSION = 2
 SUFFIX = ".tokenbook"
 MAGIC = b"tokenbook bundle"
 _MAX_LINE = 1024
@@ -24,8 +24,11 @@ class Header(NamedTuple):
     exported: int  # Unix milliseconds. Each export of a ledger has a later time than the one before.
     stamp: str  # The same for as long as the ledger has nothing new.
 
+    version: int = VERSION  # Of the format. Records only gain fields, so an older one reads the same way.
+
     def encode(self) -> bytes:
-        return b"%s %d\n%s\n" % (MAGIC, VERSION, json.dumps(self._asdict()).encode())
+        facts = {name: value for name, value in self._asdict().items() if name != "version"}
+        return b"%s %d\n%s\n" % (MAGIC, self.version, json.dumps(facts).encode())
 
 
 def read_header(file: BinaryIO) -> Header:
@@ -33,9 +36,9 @@ def read_header(file: BinaryIO) -> Header:
     if not (found := re.fullmatch(MAGIC + rb" (\d{1,9})\n", first)):
         cut = (MAGIC + b" ").startswith(first.rstrip(b"0123456789"))
         raise BundleError("it is cut short" if cut else "it is not a tokenbook bundle")
-    if (version := int(found[1])) != VERSION:
+    if not 1 <= (version := int(found[1])) <= VERSION:
         raise BundleError(
-            f"a newer tokenbook wrote it (format {version}; this one reads {VERSION}). Upgrade tokenbook"
+            f"a newer tokenbook wrote it (format {version}; this one has {VERSION}). Upgrade tokenbook"
             if version > VERSION
             else "it is damaged"
         )
@@ -43,11 +46,11 @@ def read_header(file: BinaryIO) -> Header:
     if not line.endswith(b"\n") and len(line) < _MAX_LINE:
         raise BundleError("it is cut short")
     try:
-        header = Header(**json.loads(line))
+        header = Header(**json.loads(line), version=version)
     except (ValueError, TypeError, RecursionError):
         raise BundleError("it is damaged") from None
     is_sound = (
-        tuple(map(type, header)) == (str, str, int, str)
+        tuple(map(type, header)) == (str, str, int, str, int)
         and is_name(header.machine)
         and re.fullmatch(r"[0-9a-z]{1,32}", header.ledger)
         and 0 <= header.exported < LATEST_MS

@@ -20,7 +20,7 @@ from tokenbook.usage.times import LATEST_MS, milliseconds
 ROWS = 20_000  # A batch is closed once it has this many.
 _MAX_REVISION = 2**63 - 1
 
-_counts = attrgetter(*COUNTS)
+_counts = attrgetter(*COUNTS, "requests")
 _encode = msgpack.Encoder().encode
 
 

@@ -68,4 +68,15 @@ _FIRST = Migration(
     ),
 )
 
-MIGRATIONS = (_FIRST,)
+_SECOND = Migration(
+    postgres=(
+        """ALTER TABLE {s}.tokenbook_sightings
+            ADD web_searches bigint NOT NULL DEFAULT 0, ADD requests bigint NOT NULL DEFAULT 1""",
+    ),
+    clickhouse=(
+        """ALTER TABLE tokenbook_sightings{s}
+            ADD COLUMN IF NOT EXISTS web_searches Int64, ADD COLUMN IF NOT EXISTS requests Int64 DEFAULT 1""",
+    ),
+)
+
+MIGRATIONS = (_FIRST, _SECOND)

@@ -22,17 +22,18 @@ LABELS = (*PLACE, *RATE)
 # `digest` tells apart the sightings of one key. `ended` is when the log ended, as of the push.
 NUMBERS = (
     "key", "digest", "at", "copy", "ended", "revision", "parser", "logged", "single", "cost", *COUNTS,
+    "requests",
 )  # fmt: skip
 IS_SOUND = " AND ".join(
     [
         f"at BETWEEN 0 AND {LATEST_MS} AND logged BETWEEN 0 AND 2",
         f"cost BETWEEN 0 AND {MAX_DOLLARS * DOLLAR}",
-        *(f"{name} BETWEEN 0 AND {MAX_COUNT}" for name in COUNTS),
+        *(f"{name} BETWEEN 0 AND {MAX_COUNT}" for name in (*COUNTS, "requests")),
     ]
 )
 
 _CLAIMED = ("quarter", "at", *PUSHER, *PLACE)
-_COUNTED = (*RATE, "logged", "single", "cost", *COUNTS)
+_COUNTED = (*RATE, "logged", "single", "cost", *COUNTS, "requests")
 EVENT_COLUMNS = (*_CLAIMED, *_COUNTED)
 EVENT = ", ".join(EVENT_COLUMNS)
 
@@ -44,7 +45,7 @@ MEASURES = ("prompt", "first", "last", "events", *COUNTS, "cost")
 _FOLDS = {"prompt": "max", "first": "min", "last": "max"}
 
 _PROMPT = "input + cache_read + cache_write"
-IS_COUNTED = f"{_PROMPT} + output > 0"  # A sighting with no tokens withdraws its request.
+IS_COUNTED = f"{_PROMPT} + output + web_searches > 0"  # A sighting with none of these withdraws its request.
 
 
 def resolved(sightings: str) -> str:
@@ -54,7 +55,7 @@ def resolved(sightings: str) -> str:
     """
     rank = (
         "revision", "parser", f"{_PROMPT} + output", "reasoning", "cache_write_1h", "logged", "NOT retired",
-        "cost", "tier", "model", "provider", "single", *COUNTS,
+        "cost", "tier", "model", "provider", "single", *COUNTS, "requests",
     )  # fmt: skip
     best_first = ", ".join(f"{part} DESC" for part in dict.fromkeys(rank))
     return f"""
@@ -82,8 +83,8 @@ def as_sums(events: str, bands: Sequence[int]) -> str:
     steps = " ".join(f"WHEN {_PROMPT} > {above:d} THEN {above:d}" for above in sorted(bands, reverse=True))
     return f"""
         SELECT {", ".join(SUM_KEYS[:-1])}, CASE WHEN single = 0 THEN -1 {steps} ELSE 0 END AS band,
-            CASE WHEN single = 0 THEN 0 ELSE {_PROMPT} END AS prompt, at AS first, at AS last, 1 AS events,
-            {", ".join(COUNTS)}, cost
+            CASE WHEN single = 0 THEN 0 ELSE {_PROMPT} END AS prompt, at AS first, at AS last,
+            requests AS events, {", ".join(COUNTS)}, cost
         FROM ({events}) AS counted WHERE {IS_COUNTED}
     """
 
