@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from typing import IO, Any, NoReturn, Self, TypeVar, overload
+from typing import IO, TYPE_CHECKING, Any, NoReturn, Self, TypeVar, overload
 
 from tokenbook import settings
 from tokenbook.capture.core import Core, Response
@@ -10,6 +10,9 @@ from tokenbook.capture.lineage import Context, Function
 from tokenbook.capture.metrics import Projection
 from tokenbook.reports.calls.bounds import Bound, microseconds
 from tokenbook.usage.errors import UsageError
+
+if TYPE_CHECKING:
+    from tokenbook.capture.everywhere import Instrumentation
 
 Client = TypeVar("Client")
 
@@ -102,6 +105,19 @@ class Recorder:
 
         instrument(client, Options(self._core, provider, stream_usage))
         return client
+
+    def instrument_all(
+        self, *, hosts: Iterable[str] = (), provider: str | None = None, stream_usage: bool = True
+    ) -> "Instrumentation":
+        """Records every model request that this process makes through httpx, httpx2 or aiohttp.
+
+        A request is known by its provider's host or SDK. `hosts` adds gateways, and `provider` names who is
+        behind those. To stop, call the result's `undo()`, or use it in a `with` statement.
+        """
+        from tokenbook.capture.everywhere import Instrumentation
+        from tokenbook.capture.exchange import Options
+
+        return Instrumentation(Options(self._core, provider, stream_usage), hosts)
 
     def run(
         self,

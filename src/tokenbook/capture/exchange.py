@@ -1,37 +1,42 @@
-"""One request of an instrumented client: every decision, for sync and async transports alike.
-
-Requests and responses are httpx's or httpx2's, which are alike but unrelated.
-"""
+"""One recorded request: every decision, whichever library sends it and however its caller waits."""
 
 import logging
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
-from types import ModuleType
-from typing import Any, NamedTuple
+from contextvars import ContextVar
+from typing import NamedTuple, Protocol
+from weakref import WeakKeyDictionary
 
 import msgspec
 
-from tokenbook.capture.core import Core, now_us
+from tokenbook.capture.core import Core, Response, now_us, sdk_refusal
 from tokenbook.capture.failures import http_status
 from tokenbook.capture.lineage import SCOPE, Child
-from tokenbook.capture.metrics import clean
+from tokenbook.capture.metrics import AMOUNTS, clean
 from tokenbook.capture.providers import framing
 from tokenbook.capture.providers.jobs import Batch, Video, settled
-from tokenbook.capture.providers.reader import Asked, dig
+from tokenbook.capture.providers.reader import Asked, Unread, dig
 from tokenbook.capture.providers.routes import Route
 from tokenbook.capture.reading import find_job, job_key
-from tokenbook.capture.rows import Ending, Entry, State
+from tokenbook.capture.rows import COUNTERS, Call, Ending, Entry, State
 from tokenbook.capture.stores.database import Database
 from tokenbook.capture.writer import Write
 
 log = logging.getLogger("tokenbook")
 
+SHORTEST_REAL_KEY = 16  # Local servers take placeholders such as "ollama", which is no secret.
+ENCODING_HEADERS = ("content-encoding", "content-length")
+_KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 _read_request = msgspec.json.Decoder(Asked).decode
 _NULL_USAGE = re.compile(rb',\s?"usage":\s?null|"usage":\s?null,\s?')
 _ALWAYS_SEND_USAGE = ("openrouter", "mistral", "perplexity")
-_ENCODING_HEADERS = ("content-encoding", "content-length")
+_USAGE = frozenset((*COUNTERS, *AMOUNTS))
+
+# Not empty while a recorded request is being sent. One library often sends through another.
+_SENDING: ContextVar[list[Route] | None] = ContextVar("tokenbook sending", default=None)
+_warned: WeakKeyDictionary[Core, set[tuple[str | None, str | None]]] = WeakKeyDictionary()
 
 
 class Options(NamedTuple):
@@ -40,90 +45,130 @@ class Options(NamedTuple):
     stream_usage: bool
 
 
-def _asked(request: Any) -> Asked:
-    with suppress(ValueError, RuntimeError, RecursionError):  # RuntimeError: the body is a stream.
-        return _read_request(request.content)
-    form = {field.name: getattr(field, "value", None) for field in getattr(request.stream, "fields", ())}
-    return Asked(
-        form.get("model"), form.get("stream") == "true", size=form.get("size"), seconds=form.get("seconds")
-    )
+class Request(NamedTuple):
+    headers: Mapping[str, str]  # It must ignore case.
+    body: bytes | None  # None for a form or a stream.
+    form: Mapping[str, object]
+
+
+class Decoder(Protocol):
+    """Undoes a response's Content-Encoding."""
+
+    def decode(self, data: bytes) -> bytes | Iterable[bytes]: ...
+    def flush(self) -> bytes | Iterable[bytes]: ...
+
+
+def _asked(request: Request) -> Asked:
+    if request.body:
+        with suppress(ValueError, RecursionError):
+            return _read_request(request.body)
+    field = request.form.get
+    return Asked(field("model"), field("stream") == "true", size=field("size"), seconds=field("seconds"))
+
+
+def _is_key(name: object, headers: Mapping[str, str]) -> bool:
+    if not isinstance(name, str) or len(name) < SHORTEST_REAL_KEY:
+        return False
+    keys = (headers[header].removeprefix("Bearer ") for header in _KEY_HEADERS if header in headers)
+    return any(len(key) >= SHORTEST_REAL_KEY and key in name for key in keys)
+
+
+def _asking_for_usage(body: bytes, given: object) -> bytes:
+    fields: dict[str, object] = dict(msgspec.json.decode(body, type=dict[str, msgspec.Raw]))
+    fields["stream_options"] = {**(given if isinstance(given, dict) else {}), "include_usage": True}
+    return msgspec.json.encode(fields)
+
+
+def exchange_for(options: Options, route: Route, request: Request) -> "Exchange | None":
+    """None if the request is no model call after all, or is already being recorded."""
+    if _SENDING.get():
+        return None
+    asked = _asked(request) if route.operation else Asked()
+    return None if route.needs_model and not asked.model else Exchange(options, route, request, asked)
 
 
 class Exchange:
-    def __init__(self, options: Options, http: ModuleType, route: Route, request: Any) -> None:
-        self.core, self._http, self._route = options.core, http, route
-        if isinstance(request.stream, http.ByteStream):
-            request.read()  # The request that follows a redirect has its bytes in hand, but unread.
-        asked = _asked(request) if route.operation else Asked()
+    """Call `send` or `asend`, then `begin`, then `relay` for each piece of the response, then `finish`."""
+
+    def __init__(self, options: Options, route: Route, request: Request, asked: Asked) -> None:
+        self.core, self._route = options.core, route
         asked.model = asked.model or route.model
         provider = options.provider or route.provider
         self.call = None  # A poll has none of its own.
         if route.operation:
-            self.call = self.core.new_call("call", provider, asked.model, route.operation)
+            model = None if _is_key(asked.model, request.headers) else asked.model
+            self.call = self.core.new_call("call", provider, model, route.operation)
         self._reader = route.reader(asked, provider)
         self._families = SCOPE.get().families
         self._pid = os.getpid()
         self._status: int | None = None
         self._framing: framing.Body | None = None
         self._at_end = self._finished = False
-        self._hides_usage = (
+        self.new_body: bytes | None = None  # To be sent in place of the request's own.
+        if (
             options.stream_usage
             and route.operation in ("chat", "completions")
+            and route.reader is not Unread
             and asked.stream is True
             and dig(asked.stream_options, "include_usage") is not True
             and provider not in _ALWAYS_SEND_USAGE
             and "x-amz-date" not in request.headers  # The body is signed.
-            and hasattr(request, "_content")
-        )
-        self.request = self._asking_for_usage(request) if self._hides_usage else request
+            and request.body
+        ):
+            self.new_body = _asking_for_usage(request.body, asked.stream_options)
+        # If so after `begin`, `relay` gives other bytes than it takes, to which no ENCODING_HEADERS apply.
+        self.hides_usage = self.new_body is not None
         if route.operation != "speech":
             asked.input = Asked().input  # It refers to the whole request body, which can now be freed.
 
-    def _asking_for_usage(self, request: Any) -> Any:
-        """A copy, because an SDK may send the original again."""
-        given = self._reader.asked.stream_options
-        body: dict[str, object] = dict(msgspec.json.decode(request.content, type=dict[str, msgspec.Raw]))
-        body["stream_options"] = {**(given if isinstance(given, dict) else {}), "include_usage": True}
-        headers = [pair for pair in request.headers.raw if pair[0].lower() != b"content-length"]
-        content = msgspec.json.encode(body)
-        return self._http.Request(
-            request.method, request.url, headers=headers, content=content, extensions=request.extensions
-        )
+    def send(self, send: Callable[[], Response]) -> Response:
+        """Calls `send` once the row is on disk."""
+        if self.call:
+            self.core.reserve(self.call, sdk_refusal)
+        _SENDING.set(sending := [self._route])
+        try:
+            return send()
+        except BaseException as error:
+            self.core.writer.wait(self._failed(error))
+            raise
+        finally:
+            sending.clear()  # Unlike a reset, this also reaches the tasks that were started meanwhile.
 
-    def failed(self, error: BaseException) -> Write | None:
+    async def asend(self, send: Callable[[], Awaitable[Response]]) -> Response:
+        if self.call:
+            await self.core.areserve(self.call, sdk_refusal)
+        _SENDING.set(sending := [self._route])
+        try:
+            return await send()
+        except GeneratorExit as error:  # The task is being destroyed, and may not await again.
+            self._failed(error)
+            raise
+        except BaseException as error:
+            await self.core.writer.await_(self._failed(error))
+            raise
+        finally:
+            sending.clear()
+
+    def _failed(self, error: BaseException) -> Write | None:
         return self.core.fail(self.call, error) if self.call else None
 
-    def begin(self, response: Any) -> Any:
-        """Returns the response whose stream is to be passed through `relay`, or None if there is no need."""
-        self._status = http_status(response.status_code)
-        if response.status_code >= 300:
-            self._reader.outcome = "failed"
-            return None
-        if response.is_closed:  # A mock's, or a cache's: already read and decoded.
-            headers = [pair for pair in response.headers.multi_items() if pair[0] not in _ENCODING_HEADERS]
-            stream = self._http.ByteStream(response.content)
-            response = self._http.Response(
-                response.status_code, headers=headers, stream=stream, extensions=response.extensions
-            )
-        content_type = response.headers.get("content-type", "").lower()
-        self._framing = framing.framing_for(content_type, self._reader.asked.stream is True)
-        self._hides_usage &= isinstance(self._framing, framing.ServerSentEvents)
-        self._decoder = None
-        if encoding := response.headers.get("content-encoding"):
-            # The client's own decoder knows exactly the encodings that the client offers.
-            twin = self._http.Response(200, headers={"content-encoding": encoding}, stream=response.stream)
-            self._decoder = twin._get_content_decoder()
-        if self._hides_usage:
-            for name in _ENCODING_HEADERS:
-                response.headers.pop(name, None)
-        return response
+    def begin(self, status: int, content_type: str, decoder: Decoder | None = None) -> bool:
+        """Returns whether the response's body is to be passed through `relay`."""
+        self._status, self._decoder = http_status(status), decoder
+        if not 200 <= status < 300:
+            self._reader.outcome = "succeeded" if status == 101 else "failed"
+            return False
+        if not isinstance(self._reader, Unread):
+            self._framing = framing.framing_for(content_type.lower(), self._reader.asked.stream is True)
+        self.hides_usage &= isinstance(self._framing, framing.ServerSentEvents)
+        return True
 
     def relay(self, chunk: bytes | None) -> bytes:
         """Takes the next bytes, or None at the end, and returns those for the caller."""
         self._at_end = chunk is None
         if self._framing is None:
             return chunk or b""
-        if self._hides_usage:
+        if self.hides_usage:
             return b"".join(
                 _NULL_USAGE.sub(b"", raw, 1)
                 for raw, data in self._frames(self._framing, chunk)
@@ -179,7 +224,20 @@ class Exchange:
             state = (
                 "unknown" if is_job else reader.outcome_at_end(bool(self._framing and self._framing.streamed))
             )
+        if state == "succeeded" and not is_job and all(map(_USAGE.isdisjoint, metrics)):
+            self._warn_once(call)
         return self.core.writer.submit(Ending(call, state, now_us(), self._status, metrics or None))
+
+    def _warn_once(self, call: Call) -> None:
+        warned = _warned.setdefault(self.core, set())
+        if (kind := (call.provider, call.operation)) not in warned:
+            warned.add(kind)
+            log.warning(
+                "No usage could be read from a model call (provider %s, operation %s). Such calls are "
+                "recorded without usage; to count it, make them inside recorder.capture(metrics=...).",
+                call.provider or "unknown",
+                call.operation,
+            )
 
     def _finish_poll(self) -> Write | None:
         reader, labels = self._reader, self.core.labels

@@ -10,11 +10,9 @@ import weakref
 from types import ModuleType
 from typing import Any
 
-from tokenbook.capture.exchange import Options
-from tokenbook.capture.transport import Recording
+from tokenbook.capture.exchange import SHORTEST_REAL_KEY, Options
+from tokenbook.capture.transport import OPTIONS, Recording
 from tokenbook.usage.errors import UsageError
-
-_SHORTEST_REAL_KEY = 16  # Local servers take placeholders such as "ollama", which is no secret.
 
 
 class UnsupportedClientError(UsageError, TypeError):
@@ -35,7 +33,8 @@ def _refusal(client: object, reason: str) -> UnsupportedClientError:
     kind = client if isinstance(client, type) else type(client)
     return UnsupportedClientError(
         f"Cannot instrument {kind.__module__}.{kind.__qualname__}: {reason}. "
-        "To record its calls, wrap each in recorder.capture()."
+        "recorder.instrument_all() covers whatever sends through httpx, httpx2 or aiohttp; "
+        "wrap any other call in recorder.capture()."
     )
 
 
@@ -58,6 +57,7 @@ def _http_clients(client: Any) -> list[Any]:
     if _library_of(client):
         return [client]
     if _comes_from(client, "openai", "anthropic") and hasattr(client, "with_options"):
+        client._build_request  # noqa: B018  # If it is missing, this raises before anything is changed.
         return [client._client]
     if _comes_from(client, "google.genai"):
         return _inside_google(client)
@@ -73,13 +73,14 @@ def _check(client: object, http_client: Any) -> None:
     http_client._transport, http_client._mounts.items()  # Missing ones raise now, before any is wrapped.
 
 
-def _wrap(http_client: Any, options: Options) -> Any:
+def _wrap(http_client: Any, options: Options | None) -> Any:
+    """Without `options`, only the requests that carry their own are recorded."""
     http = _library_of(http_client)
     assert http
 
     def wrapped(transport: Any) -> Recording:
         if isinstance(transport, Recording):
-            transport.options = options
+            transport.options = options or transport.options
             return transport
         return Recording(transport, http, options)
 
@@ -92,17 +93,33 @@ def _wrap(http_client: Any, options: Options) -> Any:
     return http_client
 
 
-def _follow_copies(client: Any, options: Options) -> None:
-    """A copy shares its original's HTTP client, unless it is given another."""
+def _follow(client: Any, options: Options) -> None:
+    """Marks each request of an openai or anthropic client, and of its copies.
+
+    Frameworks share one HTTP client among models, and replace it when they open a model again.
+    """
+    # An HTTP client that the SDK made itself is shared only with copies, also those made before now.
+    is_own = type(client._client).__name__ in ("SyncHttpxClientWrapper", "AsyncHttpxClientWrapper")
+    wrapped = _wrap(client._client, options if is_own else None)
+
+    def build_request(*args: Any, **kwargs: Any) -> Any:
+        nonlocal wrapped
+        if client._client is not wrapped:
+            _check(client, client._client)
+            wrapped = _wrap(client._client, None)
+        request = type(client)._build_request(client, *args, **kwargs)
+        request.extensions[OPTIONS] = options
+        return request
 
     def copy(**changes: Any) -> Any:
         made = type(client).copy(client, **changes)
         if made._client is client._client:
-            _follow_copies(made, options)
+            _follow(made, options)
         else:
             instrument(made, options)
         return made
 
+    client._build_request = build_request
     client.copy = client.with_options = copy
 
 
@@ -115,10 +132,11 @@ def instrument(client: object, options: Options) -> None:
         raise _refusal(client, "its HTTP client is not where this version of tokenbook expects it") from None
     sdk: Any = getattr(client, "_api_client", client)
     keys = [getattr(sdk, name, None) for name in ("api_key", "auth_token")]
-    options.core.labels.add_secrets(k for k in keys if isinstance(k, str) and len(k) >= _SHORTEST_REAL_KEY)
+    options.core.labels.add_secrets(k for k in keys if isinstance(k, str) and len(k) >= SHORTEST_REAL_KEY)
     if hasattr(sdk, "_use_aiohttp"):  # Google's async calls use aiohttp whenever it happens to be installed.
         sdk._use_aiohttp = lambda: False
-    for http_client in http_clients:
-        _wrap(http_client, options)
     if _comes_from(client, "openai", "anthropic") and not _library_of(client):
-        _follow_copies(client, options)
+        _follow(client, options)
+    else:
+        for http_client in http_clients:
+            _wrap(http_client, options)

@@ -1,4 +1,4 @@
-"""Transports that record what passes through them. The sync and async ones differ only in how they wait."""
+"""Transports of httpx and httpx2 that record. The sync and async ones differ only in how they wait."""
 
 import weakref
 from collections.abc import AsyncIterator, Iterator
@@ -6,10 +6,11 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
-from tokenbook.capture.core import sdk_refusal
-from tokenbook.capture.exchange import Exchange, Options
-from tokenbook.capture.providers.routes import route_of
+from tokenbook.capture import coverage
+from tokenbook.capture.exchange import ENCODING_HEADERS, Exchange, Options, Request, exchange_for
 from tokenbook.capture.writer import Write, Writer
+
+OPTIONS = "tokenbook"  # The extension in which a request of an instrumented SDK carries its Options.
 
 
 class _Tap:
@@ -81,55 +82,76 @@ def _as_stream_of(http: ModuleType, tap: type[_Tap]) -> type[_Tap]:
 
 
 class Recording:
-    """Wraps a sync or an async transport of the library `http`."""
+    """Wraps a sync or an async transport of the library `http`. `options` apply to all of its requests."""
 
-    def __init__(self, inner: Any, http: ModuleType, options: Options) -> None:
+    def __init__(self, inner: Any, http: ModuleType, options: Options | None = None) -> None:
         self.inner, self._http, self.options = inner, http, options
 
     def _exchange(self, request: Any) -> Exchange | None:
-        route = route_of(request.method, request.url.host, request.url.path)
-        return Exchange(self.options, self._http, route, request) if route else None
+        url, own = request.url, request.extensions.get(OPTIONS) or self.options
+        if not (claim := coverage.claim(request.method, url, request.headers, own)):
+            return None
+        if isinstance(request.stream, self._http.ByteStream):
+            request.read()  # The request that follows a redirect has its bytes in hand, but unread.
+        form = {field.name: getattr(field, "value", None) for field in getattr(request.stream, "fields", ())}
+        return exchange_for(*claim, Request(request.headers, getattr(request, "_content", None), form))
+
+    def _to_send(self, request: Any, exchange: Exchange) -> Any:
+        """A change goes into a copy, because an SDK may send the original again."""
+        if exchange.new_body is None:
+            return request
+        headers = [pair for pair in request.headers.raw if pair[0].lower() != b"content-length"]
+        return self._http.Request(
+            request.method,
+            request.url,
+            headers=headers,
+            content=exchange.new_body,
+            extensions=request.extensions,
+        )
+
+    def _tapped(self, response: Any, exchange: Exchange, tap: type) -> Any:
+        """The response with its stream passed through the exchange, or None if there is no need."""
+        http, decoder = self._http, None
+        if not response.is_closed and (encoding := response.headers.get("content-encoding")):
+            # The client's own decoder knows exactly the encodings that the client offers.
+            twin = http.Response(200, headers={"content-encoding": encoding}, stream=response.stream)
+            decoder = twin._get_content_decoder()
+        if not exchange.begin(response.status_code, response.headers.get("content-type", ""), decoder):
+            return None
+        if is_decoded := response.is_closed:  # A mock's, or a cache's.
+            stream = http.ByteStream(response.content)
+            response = http.Response(
+                response.status_code, headers=response.headers, stream=stream, extensions=response.extensions
+            )
+        if is_decoded or exchange.hides_usage:
+            for name in ENCODING_HEADERS:
+                response.headers.pop(name, None)
+        response.stream = _as_stream_of(http, tap)(response.stream, exchange, exchange.core.writer)
+        return response
 
     def handle_request(self, request: Any) -> Any:
         if (exchange := self._exchange(request)) is None:
             return self.inner.handle_request(request)
-        core = exchange.core
-        if exchange.call:
-            core.reserve(exchange.call, sdk_refusal)
-        try:
-            response = self.inner.handle_request(exchange.request)
-        except BaseException as error:
-            core.writer.wait(exchange.failed(error))
-            raise
-        if (tapped := exchange.begin(response)) is None:
-            core.writer.wait(exchange.finish())
-            return response
-        tapped.stream = _as_stream_of(self._http, _SyncTap)(tapped.stream, exchange, core.writer)
-        return tapped
+        response = exchange.send(lambda: self.inner.handle_request(self._to_send(request, exchange)))
+        if (tapped := self._tapped(response, exchange, _SyncTap)) is not None:
+            return tapped
+        exchange.core.writer.wait(exchange.finish())
+        return response
 
     async def handle_async_request(self, request: Any) -> Any:
         if (exchange := self._exchange(request)) is None:
             return await self.inner.handle_async_request(request)
-        core = exchange.core
-        if exchange.call:
-            await core.areserve(exchange.call, sdk_refusal)
+        response = await exchange.asend(
+            lambda: self.inner.handle_async_request(self._to_send(request, exchange))
+        )
+        if (tapped := self._tapped(response, exchange, _AsyncTap)) is not None:
+            return tapped
         try:
-            response = await self.inner.handle_async_request(exchange.request)
-        except GeneratorExit as error:  # The task is being destroyed, and may not await again.
-            exchange.failed(error)
+            await exchange.core.writer.await_(exchange.finish())
+        except BaseException:
+            await response.aclose()
             raise
-        except BaseException as error:
-            await core.writer.await_(exchange.failed(error))
-            raise
-        if (tapped := exchange.begin(response)) is None:
-            try:
-                await core.writer.await_(exchange.finish())
-            except BaseException:
-                await response.aclose()
-                raise
-            return response
-        tapped.stream = _as_stream_of(self._http, _AsyncTap)(tapped.stream, exchange, core.writer)
-        return tapped
+        return response
 
     def __enter__(self) -> "Recording":
         self.inner.__enter__()

@@ -119,3 +119,10 @@ class Reader(Generic[Body]):
     def planned(self) -> Counters:
         """What a job was asked to make, to keep until its last poll."""
         return {}
+
+
+class Unread(Reader[None]):
+    """For a request that looks like inference, in a format that has no reader."""
+
+    def counters(self) -> Counters:
+        return {}

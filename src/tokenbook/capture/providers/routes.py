@@ -6,17 +6,19 @@ from typing import Any, NamedTuple
 
 from tokenbook.capture.providers.anthropic import Messages
 from tokenbook.capture.providers.google import Content
+from tokenbook.capture.providers.hosts import provider_at
 from tokenbook.capture.providers.jobs import Batch, Job, Video
 from tokenbook.capture.providers.openai import Chat, Images, Speech, Transcription
-from tokenbook.capture.providers.reader import Reader
+from tokenbook.capture.providers.reader import Reader, Unread
 
 
 class Route(NamedTuple):
     operation: str | None  # None for a poll, which adds no row.
     reader: type[Reader[Any]]
-    provider: str = ""  # Whose format it is, for a host that is not known.
+    provider: str | None = None  # Whose format it is, for a host that is not known.
     model: str | None = None  # Where the path names it.
     job: str | None = None  # Likewise.
+    needs_model: bool = False  # It is a model call only if its body names a model.
 
 
 _MODEL = r"/(?:models|tunedModels|endpoints)/(?P<model>[^/]+)"
@@ -58,22 +60,33 @@ _ROUTES = {
     for method, routes in {"POST": _POSTS, "GET": _GETS}.items()
 }
 
-_PROVIDERS = {
-    "openai.com": "openai", "anthropic.com": "anthropic", "googleapis.com": "google", "x.ai": "xai",
-    "openrouter.ai": "openrouter", "azure.com": "azure", "amazonaws.com": "aws", "api.aws": "aws",
-    "cerebras.ai": "cerebras", "deepseek.com": "deepseek", "fireworks.ai": "fireworks", "groq.com": "groq",
-    "mistral.ai": "mistral", "moonshot.ai": "moonshotai", "perplexity.ai": "perplexity",
-    "together.ai": "together", "together.xyz": "together",
-}  # fmt: skip
+# Requests to a provider that none of the routes above takes.
+_UNREAD = {
+    "POST": re.compile(
+        r"(?:/models?/(?P<model>.+))?/(?P<word>converse(?:-stream)?|retrieveAndGenerate(?:Stream)?|rerank|chat"
+        r"|generate|embed|ocr|runs|submit_tool_outputs|messages)/?$"
+    ),
+    "GET": re.compile(r"[/.](?P<word>realtime|BidiGenerateContent)/?$"),  # WebSockets.
+}
+_NOT_INFERENCE = re.compile(
+    r"(?i:tokens|tokenize|moderations|client_secrets|sessions|cachedContents)/?$"
+    r"|/(?:assistants|agents|fine_tuning|tuningJobs|tunedModels|files|uploads|vector_stores|organizations?)\b"
+    r"|/threads/[^/]+/messages"
+)
 
 
 @lru_cache(maxsize=1024)
-def route_of(method: str, host: str, path: str) -> Route | None:
+def route_of(method: str, host: str, path: str, to_provider: bool = False) -> Route | None:
+    """`to_provider` says that the other end is known to serve models, whatever the path."""
     for pattern, route in _ROUTES.get(method, ()):
         if found := pattern.search(path):
             if route is None:
                 return None
             named = found.groupdict()
-            provider = _PROVIDERS.get(".".join(host.split(".")[-2:]), route.provider)
+            provider = provider_at(host) or route.provider
             return route._replace(provider=provider, model=named.get("model"), job=named.get("job"))
-    return None
+    if not to_provider or method not in _UNREAD or _NOT_INFERENCE.search(path):
+        return None
+    if found := _UNREAD[method].search(path):
+        return Route(found["word"], Unread, provider_at(host), found.groupdict().get("model"))
+    return Route("other", Unread, provider_at(host), needs_model=True) if method == "POST" else None
