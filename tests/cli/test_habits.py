@@ -128,9 +128,8 @@ def test_prune_says_why_it_keeps_files_under_a_missing_root(cli, home, usage):
 
 def test_a_known_model_at_an_unpriced_tier_is_explained(cli, home):
     home.claude_log("a.jsonl", reply("m", output=1, model="claude-opus-4-6", usage={"speed": "fast"}))
-    assert cli.run("monthly").err == (
-        "claude-opus-4-6 has standard rates, but none for its unpriced requests (fast).\n"
-    )
+    assert "No price for the fast tier of claude-opus-4-6 (1 request)" in cli.run("monthly").out
+    assert cli.json("monthly")["no_price_for"] == ["the fast tier of claude-opus-4-6"]
 
 
 def test_a_closed_stderr_costs_no_report(cli, usage):

@@ -215,3 +215,56 @@ def test_pricing_loads_nothing_slow():
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     ).stdout
     assert not {"genai_prices", "pydantic", "msgspec", "json", "pathlib", "tempfile"} & set(loaded.split())
+
+
+def test_a_search_costs_its_fee_on_top_of_the_tokens_in_any_region():
+    assert charge("claude-opus-4-6", input=MILLION, web_searches=3).estimated == usd("5.03")
+    assert charge("claude-opus-4-6", tier="us", input=MILLION, web_searches=3).estimated == usd("5.53")
+
+
+def test_a_search_with_no_known_fee_is_unpriced_until_the_user_gives_one():
+    own = "[prices.mine]\ninput = 1\noutput = 1\n"
+    assert charge("mine", own, input=MILLION, web_searches=2).unpriced
+    assert charge("mine", own + "web_search = 0.025", input=MILLION, web_searches=2).estimated == usd("1.05")
+    assert charge("gpt-5", own.replace("mine", "gpt-5"), web_searches=2).estimated == usd("0.02")
+
+
+@pytest.mark.parametrize(
+    ("model", "provider", "tier", "dollars"),
+    [
+        ("claude-opus-4-6", "anthropic", "us", "5.5"),
+        ("claude-opus-5-5", "anthropic", "fast+us", "8.8"),
+        ("claude-opus-4-5", "anthropic", "us", "5"),
+        ("claude-opus-4-5@20251101", "vertex", "regional", "5.5"),
+        ("claude-opus-4-1@20250805", "vertex", "regional", "15"),
+        ("gemini-3.5-flash", "vertex", "regional", "1.65"),
+        ("gemini-2.5-flash", "vertex", "regional", "0.3"),
+        ("gpt-5.5", "openai", "eu", "5.5"),
+        ("gpt-5.5", "openai", "flex+eu", "2.75"),
+        ("gpt-5", "openai", "eu", "1.25"),
+        ("gpt-4o-2024-05-13", "openai", "eu", "5"),
+        ("us.anthropic.claude-opus-4-6-v1", "aws", "regional", "5.5"),
+        ("global.anthropic.claude-opus-4-6-v1", "aws", "", "5"),
+    ],
+)
+def test_a_region_costs_a_tenth_more_only_on_newer_models(model, provider, tier, dollars):
+    assert charge(model, provider=provider, tier=tier, input=MILLION).estimated == usd(dollars)
+
+
+def test_a_region_adds_to_an_own_price_unless_that_names_the_region():
+    own = "[prices.claude-opus-4-6]\ninput = 2\noutput = 2\n"
+    assert charge("claude-opus-4-6", own, tier="us", input=MILLION).estimated == usd("2.2")
+    assert charge("claude-opus-4-6", own + "tier = 'us'", tier="us", input=MILLION).estimated == usd(2)
+
+
+@pytest.mark.parametrize(
+    ("model", "tier", "searches", "lack"),
+    [
+        ("mystery", "fast", 1, "mystery"),
+        ("claude-opus-4-6", "fast+us", 0, "the fast tier of claude-opus-4-6"),
+        ("deepseek-chat", "", 1, "web searches by deepseek-chat"),
+    ],
+)
+def test_what_lacks_a_price_is_named(model, tier, searches, lack):
+    usage = Slice((), model, "", tier, *[0] * 13)._replace(web_searches=searches)
+    assert Prices().lack(usage) == lack

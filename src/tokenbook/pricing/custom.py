@@ -6,14 +6,14 @@ from decimal import Decimal, InvalidOperation
 from typing import NamedTuple
 
 from tokenbook.pricing.names import key
-from tokenbook.pricing.rules import Rule, Steps, midnight, tier_name
+from tokenbook.pricing.rules import SEARCH_FEE, Rule, Steps, midnight, tier_name, times
 from tokenbook.usage.errors import TokenbookError
 
 MIN_RATE = Decimal("0.0001")  # Anything less is a price per token, typed by mistake.
 MAX_RATE = 10**6
 MAX_PROMPT = 10**12
 _RATES = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
-_KEYS = (*_RATES, "from", "provider", "tier", "long_context")
+_KEYS = (*_RATES, "web_search", "from", "provider", "tier", "long_context")
 
 
 class OwnPrice(NamedTuple):
@@ -38,16 +38,14 @@ def _table(value: object, where: str, keys: tuple[str, ...], required: tuple[str
     return value
 
 
-def _dollars(value: object, where: str) -> str:
+def _dollars(value: object, where: str, unit: str = "million tokens") -> str:
     try:
         dollars = Decimal(str(value).strip().removeprefix("$"))
         if dollars == 0 or MIN_RATE <= dollars <= MAX_RATE:
             return f"{abs(round(dollars, 6)).normalize():f}"
     except InvalidOperation:
         pass
-    raise _wrong(
-        where, f"must be dollars per million tokens, 0 or from {MIN_RATE} to {MAX_RATE:,}, not {value!r}"
-    )
+    raise _wrong(where, f"must be dollars per {unit}, 0 or from {MIN_RATE} to {MAX_RATE:,}, not {value!r}")
 
 
 def _start(value: object, where: str) -> int:
@@ -83,6 +81,9 @@ def _own_price(model: str, value: object, where: str) -> OwnPrice:
     prices = {name: [(0, dollars)] for name, dollars in _rates(table, where).items()}
     if "long_context" in table:
         _add_long_context(prices, table["long_context"], f"{where}.long_context")
+    if "web_search" in table:
+        fee = _dollars(table["web_search"], f"{where}.web_search", "search")
+        prices[SEARCH_FEE] = times([(0, fee)], 1000)
     tier = tier_name(_text(table.get("tier", ""), f"{where}.tier"))
     start = _start(table["from"], f"{where}.from") if "from" in table else None
     provider = key(_text(table.get("provider", ""), f"{where}.provider"))

@@ -4,7 +4,8 @@ from bisect import bisect_left, bisect_right
 from typing import TYPE_CHECKING, NamedTuple
 
 from tokenbook.pricing.names import ModelName, key, provider_id
-from tokenbook.pricing.rules import Rule, Steps, for_prompt, listed_prices, tier_name
+from tokenbook.pricing.regions import GEMINI_SINCE, SURCHARGE, costs_more, split_tier
+from tokenbook.pricing.rules import SEARCH_FEE, Rule, Steps, for_prompt, listed_prices, tier_name, times
 from tokenbook.pricing.table import Table
 from tokenbook.usage.query import DAY_MS, REPORTED, Slice
 
@@ -26,6 +27,7 @@ class Rates(NamedTuple):
     output: int
     reasoning: int  # Nearly always the same as `output`.
     request: int  # A fee for each request, which few models have.
+    web_search: int | None  # The fee for one, if it is known.
 
 
 class Charge(NamedTuple):
@@ -60,6 +62,7 @@ def _rates(entry: str, custom: bool, dollars: dict[str, str]) -> Rates | None:
         output,
         rate("output_reasoning_mtok", output),
         rate("requests_kcount", 0, scale=10**9),
+        rate(SEARCH_FEE, 0, scale=10**9) if SEARCH_FEE in dollars else None,
     )
 
 
@@ -73,7 +76,10 @@ class Schedule:
         self.listed = listed
         self.own = own
         rules = listed + [price.rule for price in own]
-        self.starts = sorted({rule.start for rule in rules if rule.start is not None})
+        starts = {rule.start for rule in rules if rule.start is not None}
+        if costs_more(entry, "regional", GEMINI_SINCE) != costs_more(entry, "regional", 0):
+            starts.add(GEMINI_SINCE)
+        self.starts = sorted(starts)
         self.hours = sorted({edge for rule in rules for edge in rule.hours})
         self.thresholds = sorted({above for rule in rules for above in rule.thresholds()})
         self.known: dict[tuple[str, int, int, int], Rates | None] = {}
@@ -83,7 +89,16 @@ class Schedule:
         tier = tier_name(tier)
         for own in self.own:
             if own.rule.tier == tier and own.rule.holds(at):
-                return own.model, True, own.rule.prices
+                standard = listed_prices(self.listed, "", at) if self.listed else None
+                fee = {name: steps for name, steps in (standard or {}).items() if name == SEARCH_FEE}
+                return own.model, True, fee | own.rule.prices
+        service, region = split_tier(tier)
+        if region:
+            entry, custom, prices = self.prices(service, at)
+            if costs_more(self.entry, region, at):
+                by_token = (name for name in prices if name.endswith("_mtok"))
+                prices = prices | {name: times(prices[name], SURCHARGE) for name in by_token}
+            return entry, custom, prices
         return self.entry, False, (self.listed and listed_prices(self.listed, tier, at)) or {}
 
 
@@ -144,6 +159,15 @@ class Prices:
             return True
         return any((edge - first - 1) % DAY_MS < last - first for edge in schedule.hours)
 
+    def lack(self, usage: Slice) -> str:
+        """What an unpriced slice has no price for: its model, or only that model's tier or searches."""
+        model, provider, at, prompt = usage.model, usage.provider, usage.first, usage.prompt
+        if self.rates(model, provider, usage.tier, at, prompt):
+            return f"web searches by {model}"
+        if self.rates(model, provider, "", at, prompt):
+            return f"the {split_tier(usage.tier)[0]} tier of {model}"
+        return model
+
     def charge(self, usage: Slice) -> Charge:
         """Trusts the provider's figure, then the user's price, the agent's estimate and the table.
 
@@ -151,13 +175,14 @@ class Prices:
         """
         # Unpacking, and `tuple.__new__` below, halve the time of a call that exports make for every request.
         (_, model, provider, tier, logged, prompt, at, _, events,
-         fresh, read, written, output, reasoning, written_1h, _searches, cost) = usage  # fmt: skip
+         fresh, read, written, output, reasoning, written_1h, searches, cost) = usage  # fmt: skip
         rates = self.rates(model, provider, tier, at, prompt)
-        if rates is None:
+        if rates is None or (searches and rates.web_search is None):
             if logged == REPORTED:
                 return Charge(cost, 0, False, "", 0)
             return Charge(0, cost, False, "", 0) if logged and cost else _UNPRICED
-        entry, custom, per_input, per_read, per_write, per_write_1h, per_output, per_reasoning, fee = rates
+        (entry, custom, per_input, per_read, per_write, per_write_1h, per_output, per_reasoning,
+         fee, per_search) = rates  # fmt: skip
         savings = read * (per_input - per_read)
         if logged == REPORTED:
             return tuple.__new__(Charge, (cost, 0, False, entry, savings))
@@ -170,5 +195,6 @@ class Prices:
                 + (output - reasoning) * per_output
                 + reasoning * per_reasoning
                 + events * fee
+                + searches * (per_search or 0)
             )
         return tuple.__new__(Charge, (0, cost, False, entry, savings))

@@ -10,6 +10,7 @@ from tokenbook.usage.query import DAY_MS
 Steps = list[tuple[int, str]]
 
 EPOCH = date(1970, 1, 1)
+SEARCH_FEE = "web_searches_kcount"
 _STANDARD = {"default", "standard", "auto", "on_demand"}
 
 
@@ -49,6 +50,10 @@ class Rule:
 
     def thresholds(self) -> set[int]:
         return {above for steps in self.prices.values() for above, _ in steps[1:]}
+
+
+def times(steps: Steps, factor: float) -> Steps:
+    return [(above, f"{float(dollars) * factor:.12f}".rstrip("0").rstrip(".")) for above, dollars in steps]
 
 
 def _standard(rules: Sequence[Rule], at: int) -> dict[str, Steps]:

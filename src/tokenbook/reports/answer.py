@@ -26,11 +26,7 @@ def notes_on(context: Context, *, empty: bool) -> list[str]:
     view = context.books.ledger
     notes = view.remarks(context.query()) if view else []
     if not empty:
-        tiers = [
-            f"{model} has standard rates, but none for its unpriced requests ({tier})."
-            for model, tier in sorted(context.unpriced_tiers)
-        ]
-        return notes + context.notes + tiers
+        return notes + context.notes
 
     from tokenbook.reports.engine.why_empty import explain
 

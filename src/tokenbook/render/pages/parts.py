@@ -114,8 +114,8 @@ def footnotes(report: AnyReport) -> list[Text]:
         )
     elif totals.get("estimated_usd"):
         notes.append(Text("Costs are estimates at API prices, not a bill.", "dim"))
-    if report["unpriced_models"]:
-        models = some([name("model", model) for model in report["unpriced_models"]])
+    if lacks := report.get("no_price_for", report["unpriced_models"]):
+        models = some([name("model", lack) for lack in lacks])
         unpriced = totals.get("unpriced_events")
         amount = f" ({plural(unpriced, 'request')})" if unpriced else ""
         notes.append(

@@ -44,7 +44,7 @@ class Context:
         self.naming = Naming(books)
         self.notes: list[str] = []  # For stderr.
         self.unpriced: set[str] = set()  # The models met so far that have no price.
-        self.unpriced_tiers: set[tuple[str, str]] = set()  # Those of them with standard rates, and the tier.
+        self._lacks: dict[str, set[str]] = defaultdict(set)  # By model, as `Prices.lack` words it.
         self.filters: dict[str, list[str]] = {}  # The names that each filter matched.
         self.where: dict[str, Collection[str]] = {}
         for dimension in FILTERS:
@@ -122,15 +122,16 @@ class Context:
             "demo": self.books.demo,
             "incomplete": list(self.books.incomplete),
             "unpriced_models": sorted(self.unpriced),
+            "no_price_for": [
+                lack for model in sorted(self.unpriced) for lack in sorted(self._lacks.get(model, [model]))
+            ],
             "rows": rows,
             "totals": totals,
         }
 
     def _note_unpriced(self, usage: Slice) -> None:
-        model, tier = usage.model, usage.tier
-        self.unpriced.add(model)
-        if tier and self.books.prices.rates(model, usage.provider, "", usage.first, usage.prompt):
-            self.unpriced_tiers.add((model, tier))
+        self.unpriced.add(usage.model)
+        self._lacks[usage.model].add(self.books.prices.lack(usage))
 
     def _check_known(self, dimensions: Collection[str]) -> None:
         if self.books.ledger and any(name in held_by(TEAM) for d in dimensions for name in _stored_as(d)):

@@ -49,6 +49,7 @@ class Report(TypedDict, Generic[Row, Sum]):
     demo: bool
     incomplete: list[str]
     unpriced_models: list[str]
+    no_price_for: list[str]  # The same in words, which name the tier or fee where only that is lacking.
     rows: list[Row]
     totals: Sum
 
