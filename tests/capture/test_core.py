@@ -63,9 +63,9 @@ def test_the_response_survives_a_failed_write(location, stored):
     recorder, lock = Recorder(location, timeout=1), stored.locked()
     assert recorder.capture(lambda: lock.__enter__() or "reply", metrics=lambda _: {"output": 1}) == "reply"
     recorder.close()
-    lock.__exit__(None, None, None)
-    assert stored.only()["state"] == "pending"
     assert recorder.report()["totals"]["uncertain"] == 1
+    lock.__exit__(None, None, None)
+    assert [row["metrics"] for row in stored.settled()] == [[{"output": 1}]]
 
 
 @pytest.mark.parametrize("metrics", [raising(KeyError("canary")), lambda _: 5, lambda _: "text"])

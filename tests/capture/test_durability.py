@@ -5,9 +5,11 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,7 @@ from tests.capture.helpers import on_both, on_postgres, record
 from tests.capture.provider import body
 from tests.support.postgres import PASSWORD
 from tokenbook import Recorder, ReservationError
+from tokenbook.capture import writer
 
 LOAD = """
 import sys, threading, httpx2, tokenbook
@@ -118,11 +121,95 @@ def test_a_restart_costs_no_call_whether_it_comes_before_or_during_one(recorder,
 
 
 @on_postgres
+def test_endings_of_an_outage_are_written_when_it_is_over_up_to_a_limit(
+    recorder, stored, postgres, monkeypatch, caplog
+):
+    assert writer.MAX_OWED == 10_000
+    monkeypatch.setattr(writer, "MAX_OWED", 8)
+    sending = threading.Barrier(9, action=postgres.stop)
+    try:
+        with ThreadPoolExecutor(9) as pool:
+            for _ in range(9):
+                pool.submit(recorder.capture, sending.wait, metrics=lambda _: {"output": 5})
+        with pytest.raises(ReservationError):
+            record(recorder)
+    finally:
+        postgres.start()
+
+    deadline = time.monotonic() + 20  # No further call prompts it.
+    while stored.column("state").count("pending") > 1 and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert Counter(stored.column("state")) == {"succeeded": 8, "pending": 1}
+    assert recorder.report()["totals"]["output"] == 40
+    assert "1 calls stay pending for good" in caplog.text
+
+
+def add_trigger(stored, when, on_sqlite, on_postgres):
+    """For the rows of the model `bad`."""
+    trigger = f"CREATE TRIGGER meddle {when} ON tokenbook_calls FOR EACH ROW WHEN (new.model = 'bad')"
+    sql = f"{trigger} BEGIN {on_sqlite}; END"
+    if stored.is_postgres:
+        function = (
+            f"CREATE FUNCTION meddle() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {on_postgres}; END $$"
+        )
+        sql = f"{function}; {trigger} EXECUTE FUNCTION meddle()"
+    with closing(stored.connect()) as connection:
+        connection.execute(sql)
+
+
+@on_both
+@pytest.mark.parametrize("when", ["BEFORE", "AFTER"])
+def test_a_call_whose_row_is_discarded_is_refused_and_no_other(recorder, stored, when):
+    delete, sent = "DELETE FROM tokenbook_calls WHERE id = new.id", []
+    on_sqlite = "SELECT RAISE(IGNORE)" if when == "BEFORE" else delete
+    add_trigger(stored, f"{when} INSERT", on_sqlite, f"{delete}; RETURN NULL")
+    with ThreadPoolExecutor(16) as pool:
+        calls = [
+            pool.submit(recorder.capture, lambda model=model: sent.append(model), model=model)
+            for model in ["good", "bad"] * 20
+        ]
+    assert sent == stored.column("model") == ["good"] * 20
+    for call in calls[1::2]:
+        with pytest.raises(ReservationError, match="discarded"):
+            call.result()
+
+
+@on_both
+def test_an_ending_that_can_never_be_written_holds_up_nothing_else(location, stored, monkeypatch):
+    monkeypatch.setattr(writer, "_RETRY_SECONDS", 0.02)
+    recorder, lock = Recorder(location, timeout=1), stored.locked()
+    add_trigger(stored, "BEFORE UPDATE", "SELECT RAISE(ABORT, 'no')", "RAISE 'no'")
+    record(recorder, model="bad")
+    recorder.capture(lambda: (lock.__enter__(), None), model="held")
+    recorder.close()
+    lock.__exit__(None, None, None)
+
+    deadline = time.monotonic() + 20
+    while stored.column("state")[1] == "pending" and time.monotonic() < deadline:
+        time.sleep(0.02)
+    record(recorder)
+    assert stored.column("state") == ["pending", "succeeded", "succeeded"]
+
+
+def test_first_opens_at_once_need_no_flock(home, tmp_path, monkeypatch):
+    monkeypatch.setattr("fcntl.flock", lambda *_: None)
+    together = threading.Barrier(8)
+
+    def start(number):
+        together.wait()
+        with Recorder(tmp_path / f"{number // 8}.db", timeout=60) as recorder:
+            return record(recorder)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(start, range(200))) == ["reply"] * 200
+
+
+@on_postgres
 def test_commits_are_synchronous_whatever_the_url_says(location):
     from tokenbook.capture.stores.postgres_connection import connect
 
     with connect(f"{location}?options=-csynchronous_commit%3Doff") as connection:
-        assert connection.execute("SHOW synchronous_commit").fetchone() == ("on",)
+        assert connection.rows("SHOW synchronous_commit") == [("on",)]
 
 
 @on_postgres

@@ -1,4 +1,4 @@
-"""A real PostgreSQL server of our own, on loopback, for tests and benchmarks.
+"""A real PostgreSQL server of our own, and a real PgBouncer, on loopback, for tests and benchmarks.
 
 In a conftest.py: `from tests.support.postgres import postgres, postgres_url  # noqa: F401`.
 """
@@ -25,39 +25,50 @@ PASSWORD = "canary-database-password"
 _INSTALLED_BY_US = Path(tempfile.gettempdir(), f"tokenbook-postgres-{os.getuid()}")
 
 
-def _find_programs():
-    on_path = shutil.which("initdb")
+def _find(program):
     places = [
-        *([os.path.realpath(on_path)] if on_path else []),
-        *glob.glob("/usr/lib/postgresql/*/bin/initdb"),
-        *glob.glob("/opt/homebrew/opt/postgresql*/bin/initdb"),
-        *glob.glob(f"{_INSTALLED_BY_US}/bin/initdb"),
+        *filter(None, [shutil.which(program)]),
+        *glob.glob(f"/usr/lib/postgresql/*/bin/{program}"),
+        *glob.glob(f"/usr/sbin/{program}"),
+        *glob.glob(f"/opt/homebrew/opt/postgresql*/bin/{program}"),
+        *glob.glob(f"{_INSTALLED_BY_US}/*/bin/{program}"),
     ]
-    return next((Path(place).parent for place in places if Path(place).with_name("postgres").exists()), None)
+    return Path(places[0]).resolve() if places else None
 
 
-def _install():
+def _install(package):
     if os.geteuid() == 0 and shutil.which("apt-get"):
         subprocess.run(["apt-get", "update"], check=True)
         quiet = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
-        subprocess.run(["apt-get", "install", "-y", "postgresql"], check=True, env=quiet)
+        subprocess.run(["apt-get", "install", "-y", package], check=True, env=quiet)
     elif conda := shutil.which("micromamba") or shutil.which("conda"):
-        place = str(_INSTALLED_BY_US)
-        subprocess.run([conda, "create", "-y", "-p", place, "-c", "conda-forge", "postgresql"], check=True)
+        place = str(_INSTALLED_BY_US / package)
+        subprocess.run([conda, "create", "-y", "-p", place, "-c", "conda-forge", package], check=True)
     elif shutil.which("brew"):
-        subprocess.run(["brew", "install", "postgresql"], check=True)
+        subprocess.run(["brew", "install", package], check=True)
 
 
 @cache
-def programs():
-    """The folder that holds initdb and postgres. Parallel test workers take turns, so one installs."""
+def _installed(package, program):
+    """The program's path. Parallel test workers take turns, so one installs."""
     with open(f"{_INSTALLED_BY_US}.lock", "w") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)
-        if not _find_programs():
-            _install()
-    if folder := _find_programs():
-        return folder
-    raise RuntimeError("PostgreSQL is missing and could not be installed. Install it, or micromamba.")
+        if not _find(program):
+            _install(package)
+    if path := _find(program):
+        return path
+    raise RuntimeError(f"{package} is missing and could not be installed. Install it, or micromamba.")
+
+
+def programs():
+    """The folder that holds initdb and postgres."""
+    return _installed("postgresql", "postgres").parent
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 class Postgres:
@@ -74,9 +85,7 @@ class Postgres:
             nobody = pwd.getpwnam("nobody")
             self._user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self._process = None
         self._numbers = itertools.count()
 
@@ -117,18 +126,40 @@ class Postgres:
             "",
         ]
         command += [] if self._fsync else ["-F"]
+        self._process = self._serve(command, self.url())
+
+    def _serve(self, command, url):
         log = self.folder / "log"
         with log.open("ab") as output:
-            self._process = subprocess.Popen(
-                command, stdout=output, stderr=output, cwd=self.folder, **self._user
-            )
+            process = subprocess.Popen(command, stdout=output, stderr=output, cwd=self.folder, **self._user)
         deadline = time.monotonic() + 60
-        while self._process.poll() is None and time.monotonic() < deadline:
+        while process.poll() is None and time.monotonic() < deadline:
             with suppress(psycopg.OperationalError):
-                psycopg.connect(self.url(), connect_timeout=5).close()
-                return
+                psycopg.connect(url, connect_timeout=5).close()
+                return process
             time.sleep(0.03)
-        raise RuntimeError(f"PostgreSQL did not start:\n{log.read_text()}")
+        process.kill()
+        raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()}")
+
+    @contextmanager
+    def pooled(self, url, sessions):
+        """`url` by way of PgBouncer in transaction mode, which lends this many sessions, each in turn."""
+        port, users, settings = free_port(), self.folder / "users", self.folder / "pgbouncer.ini"
+        users.write_text(f'"tokenbook" "{PASSWORD}"\n')
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = scram-sha-256\nauth_file = {users}\n"
+            f"pool_mode = transaction\ndefault_pool_size = {sessions}\nserver_round_robin = 1\n"
+        )
+        for file in (users, settings):
+            file.chmod(0o644)
+        url = url.replace(f":{self.port}/", f":{port}/")
+        with self._serve([_installed("pgbouncer", "pgbouncer"), settings], url) as process:
+            try:
+                yield url
+            finally:
+                process.kill()
 
     def stop(self):
         """Stops at once, with no checkpoint: the next start recovers as after a crash."""

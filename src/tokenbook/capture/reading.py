@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from tokenbook.capture.rows import Call, Entry
-from tokenbook.capture.stores.database import Database, Execute
+from tokenbook.capture.stores.database import Database, Execute, marks
 from tokenbook.capture.sums import ADDED, KEYS, QUARTER_US, TEXTS, Sum, merged, parts_of
 from tokenbook.usage.query import DAY_QUARTERS
 
@@ -50,12 +50,8 @@ def still_pending(database: Database, ids: list[str]) -> set[str]:
     sql = "SELECT CAST(id AS text) FROM tokenbook_calls WHERE state = 'pending' AND id IN ({})"
     batches = [ids[start : start + _PAGE] for start in range(0, len(ids), _PAGE)]
     with database.snapshot() as execute:
-        found = (execute(sql.format(_marks(some)), some) for some in batches if execute)
+        found = (execute(sql.format(marks(some)), some) for some in batches if execute)
         return {id for rows in found for (id,) in rows}
-
-
-def _marks(values: Collection[object]) -> str:
-    return ", ".join("?" * len(values))
 
 
 class Snapshot:
@@ -108,7 +104,7 @@ class Snapshot:
         if not ranges:
             return []
         one = "SELECT * FROM tokenbook_call_sums WHERE quarters = ? AND quarter >= ? AND quarter < ?"
-        one += f" AND model IN ({_marks(models)})" if models else ""
+        one += f" AND model IN ({marks(models)})" if models else ""
         keys = (name if name in by else "''" if name in TEXTS else "0" for name in KEYS)
         rows = self._execute(
             f"SELECT {', '.join(keys)}, {_TOTALS} FROM ({' UNION ALL '.join([one] * len(ranges))}) AS sums"

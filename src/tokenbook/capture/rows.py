@@ -27,6 +27,7 @@ class Call(NamedTuple):
     model: str | None
     operation: str | None
     started_us: int
+    labels: dict[str, str] | None = None  # Screened.
 
 
 class Ending(NamedTuple):

@@ -7,42 +7,42 @@ does can hold one for longer. Queuing is safe anywhere, even inside the garbage 
 import logging
 import os
 import sys
+import time
 import weakref
-from collections.abc import Callable
-from contextlib import suppress
-from queue import SimpleQueue
-from threading import Lock, RLock, Thread, get_ident
-from typing import TYPE_CHECKING
+from collections import deque
+from collections.abc import Callable, Sequence
+from queue import Empty, SimpleQueue
+from threading import RLock
 
 import msgspec
 
 from tokenbook.capture.errors import DatabaseError
 from tokenbook.capture.reading import still_pending
-from tokenbook.capture.rows import Call, Ending, Entry
+from tokenbook.capture.rows import Call, Ending
 from tokenbook.capture.stores.database import Database
 from tokenbook.capture.sums import parts_of, stored_sums
-
-if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop, Future
+from tokenbook.capture.waiting import Signal, announce, native_ident, start_thread, unpatched
 
 # A task runs on the writer's thread, for an ending that depends on what is stored.
 Task = Callable[[Database], Ending | None]
+
+MAX_OWED = 10_000
+_RETRY_SECONDS = 1
+_MOST_RETRIED = 256  # In one transaction.
 
 log = logging.getLogger("tokenbook")
 _encode = msgspec.json.Encoder().encode
 
 
-class Write:
-    __slots__ = ("change", "committed", "done", "failure", "future", "withdrawn")
+class Write(Signal):
+    __slots__ = ("change", "committed", "failure", "withdrawn")
 
     def __init__(self, change: Call | Ending | Task | None) -> None:
+        super().__init__()
         self.change = change
         self.committed = False
         self.failure = ""
         self.withdrawn = False
-        self.done = Lock()
-        self.done.acquire()
-        self.future: Future[None] | None = None
 
 
 class Writer:
@@ -54,50 +54,46 @@ class Writer:
         _writers.add(self)
 
     def _reset(self) -> None:
-        self._queue: SimpleQueue[Write | None] = SimpleQueue()
-        self._thread: Thread | None = None
+        self._queue: SimpleQueue[Write | None] = unpatched("queue", "SimpleQueue")()
+        self._started = False
         self._starting = RLock()
+        self._ident = 0
+        self._stopped = Signal()
+        # What could not be written, and is tried again.
+        self._owed_endings: deque[Ending] = deque()
+        self._owed_tasks: deque[Task] = deque()
+        self._retry_at = 0.0
+        self._retry_size = 1
 
     def submit(self, change: Call | Ending | Task | None) -> Write:
         """None only opens the database, and commits after all that was queued before it."""
         write = Write(change)
-        if self._thread is None:
+        if not self._started:
             with self._starting:
-                if self._thread is None:
-                    thread = Thread(target=self._serve, name="tokenbook-writer", daemon=True)
-                    thread.start()
-                    self._thread = thread
+                if not self._started:
+                    start_thread(self._serve, "tokenbook-writer")
+                    self._started = True
         self._queue.put(write)
         return write
 
     def wait(self, write: Write | None) -> None:
         # The garbage collector can close a stream on the writer's own thread.
-        if write and self._thread and get_ident() != self._thread.ident:
-            write.done.acquire(True, self.timeout)
+        if write and self._started and native_ident() != self._ident:
+            write.wait(self.timeout)
 
     async def await_(self, write: Write | None) -> None:
         """Cancelling this leaves the write queued."""
-        if write is None:
-            return
-        from asyncio import get_running_loop
-
-        loop = get_running_loop()
-        write.future = future = loop.create_future()
-        if write.done.locked():
-            timer = loop.call_later(self.timeout, _resolve, [future])
-            try:
-                await future
-            finally:
-                timer.cancel()
+        if write:
+            await write.await_(self.timeout)
 
     def flush(self) -> None:
         """Waits for all that is queued, then closes the connection. A later write opens it again."""
-        if self._thread and self._stopping:
-            self._thread.join(self.timeout)
-        elif self._thread:
+        if self._started and self._stopping:
+            self._stopped.wait(self.timeout)
+        elif self._started:
             # Two steps, because a batch's tasks run before its commit.
-            self.wait(self.submit(lambda database: None))
-            self.wait(self.submit(lambda database: database.close()))
+            self.wait(self.submit(_nothing))
+            self.wait(self.submit(_close))
 
     def stop(self) -> None:
         """For when the recorder is gone."""
@@ -105,19 +101,30 @@ class Writer:
         self._queue.put(None)
 
     def _serve(self) -> None:
-        queue = self._queue
+        self._ident, queue = native_ident(), self._queue
         while True:
-            batch = [queue.get()]
+            owes = bool(self._owed_endings or self._owed_tasks)
+            try:
+                batch = [queue.get(timeout=max(self._retry_at - time.monotonic(), 0) if owes else None)]
+            except Empty:
+                batch = []
             batch += [queue.get() for _ in range(queue.qsize())]
             writes = [write for write in batch if write]
+            is_last = len(writes) < len(batch)
+            # A task may look for an ending that is owed: that of the job that it settles.
+            if owes and (is_last or self._retry_at <= time.monotonic() or any(map(_needs_all, writes))):
+                self._retry()
             self._commit(writes)
-            _announce(writes)
-            if len(writes) < len(batch):
+            self._owe([write for write in writes if write.failure])
+            announce(writes)
+            if is_last:
                 self.database.close()
+                announce([self._stopped])
                 return
 
     def _commit(self, writes: list[Write]) -> None:
-        calls: list[Call] = []
+        calls: dict[str, Write] = {}
+        reserved: list[Call] = []
         endings: dict[str, Ending] = {}
         must_open = False
         try:
@@ -125,30 +132,95 @@ class Writer:
                 change = write.change
                 if isinstance(change, Call):
                     if not write.withdrawn:
-                        calls.append(change)
+                        calls[change.id] = write
+                        reserved.append(change)
                 elif change is None:
                     must_open = True
                 elif ending := change if isinstance(change, Ending) else change(self.database):
                     endings.setdefault(ending.call.id, ending)
             if calls or endings or must_open:
-                store(self.database, calls, list(endings.values()))
+                for id in store(self.database, reserved, list(endings.values())):
+                    calls[id].failure = f"{self.database.name}: its row was discarded, perhaps by a trigger"
         except Exception as error:
-            failure = str(error) if isinstance(error, DatabaseError) else f"unexpected {type(error).__name__}"
             for write in writes:
-                write.failure = failure
-            if endings:
-                log.warning("%d calls could not be finalized, and stay pending. %s", len(endings), failure)
-        else:
-            for write in writes:
-                write.committed = True
+                write.failure = _reason(error)
+        for write in writes:
+            write.committed = not write.failure
+
+    def _owe(self, failed: list[Write]) -> None:
+        kept = lost = 0
+        for write in failed:
+            change, owed = write.change, len(self._owed_endings) + len(self._owed_tasks)
+            if not owed:
+                self._retry_at = time.monotonic() + _RETRY_SECONDS
+            if isinstance(change, Call):
+                # Its row may have been committed just as the connection broke. Those refused later in a long
+                # outage have none, and must leave room for the calls that were made.
+                if owed < MAX_OWED // 10:
+                    self._owed_endings.append(Ending(change, "failed", time.time_ns() // 1000))
+            elif change is None or change in (_nothing, _close):
+                pass
+            elif owed >= MAX_OWED:
+                lost += 1
+            elif isinstance(change, Ending):
+                kept += 1
+                self._owed_endings.append(change)
+            else:
+                kept += 1
+                self._owed_tasks.append(change)
+        if kept:
+            log.warning(
+                "%d calls stay pending until their endings can be written. %s", kept, failed[0].failure
+            )
+        if lost:
+            log.warning("%d calls stay pending for good: %d endings are waiting already.", lost, MAX_OWED)
+
+    def _retry(self) -> None:
+        """Never in one transaction with new calls, which an ending that always fails would then stop."""
+        endings, tasks = self._owed_endings, self._owed_tasks
+        while endings:
+            some = [endings.popleft() for _ in range(min(self._retry_size, len(endings)))]
+            if not self._repeat(some):
+                endings.extend(some)  # Last, and then one by one, so that it does not hold up the others.
+                self._retry_size = 1
+                return
+            self._retry_size = min(2 * self._retry_size, _MOST_RETRIED)
+        while tasks and self._repeat([tasks[0]]):
+            tasks.popleft()
+        tasks.rotate(-1)
+
+    def _repeat(self, changes: Sequence[Ending | Task]) -> bool:
+        self._commit(writes := [Write(change) for change in changes])
+        self._retry_at = time.monotonic() + _RETRY_SECONDS
+        return writes[0].committed
 
 
-def _json(entries: list[Entry] | None) -> str | None:
-    return _encode(entries).decode() if entries else None
+def _nothing(database: Database) -> None:
+    pass
 
 
-def store(database: Database, calls: list[Call], endings: list[Ending]) -> None:
-    """One transaction. An ending for a row that is not pending is dropped."""
+def _close(database: Database) -> None:
+    database.close()
+
+
+def _needs_all(write: Write) -> bool:
+    return callable(write.change) and write.change is not _close
+
+
+def _reason(error: Exception) -> str:
+    return str(error) if isinstance(error, DatabaseError) else f"unexpected {type(error).__name__}"
+
+
+def _json(value: object) -> str | None:
+    return _encode(value).decode() if value else None
+
+
+def store(database: Database, calls: list[Call], endings: list[Ending]) -> list[str]:
+    """One transaction. Returns the ids of the calls that got no row, and must not be made.
+
+    An ending for a row that is not pending is dropped.
+    """
+    reserved = [(*call[:-1], _json(call.labels)) for call in calls]
     while True:
         rows = [
             (call.id, call.kind, state, finished, status, _json(metrics), job, _json(carried))
@@ -156,29 +228,12 @@ def store(database: Database, calls: list[Call], endings: list[Ending]) -> None:
         ]
         finished = (ending for ending in endings if ending.state != "pending")
         parts = (part for ending in finished for part in parts_of(ending.call, ending.state, ending.metrics))
-        if database.write(calls, rows, stored_sums(parts) if endings else ()):
-            return
+        if (absent := database.write(reserved, rows, stored_sums(parts) if endings else ())) is not None:
+            return absent
         pending = still_pending(database, [ending.call.id for ending in endings])
         if len(pending) == len(endings):
             raise DatabaseError(f"{database.name}: pending rows could not be changed")
         endings = [ending for ending in endings if ending.call.id in pending]
-
-
-def _announce(writes: list[Write]) -> None:
-    by_loop: dict[AbstractEventLoop, list[Future[None]]] = {}
-    for write in writes:
-        write.done.release()
-        if future := write.future:
-            by_loop.setdefault(future.get_loop(), []).append(future)
-    for loop, futures in by_loop.items():
-        with suppress(RuntimeError):  # The loop has closed.
-            loop.call_soon_threadsafe(_resolve, futures)
-
-
-def _resolve(futures: "list[Future[None]]") -> None:
-    for future in futures:
-        if not future.done():
-            future.set_result(None)
 
 
 _writers: weakref.WeakSet[Writer] = weakref.WeakSet()

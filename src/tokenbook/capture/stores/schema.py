@@ -53,16 +53,111 @@ def _first_tables(uuid: str, json: str, storage: str) -> Sequence[str]:
     )
 
 
+def _labels(json: str, blob: str) -> Sequence[str]:
+    return (
+        f"ALTER TABLE tokenbook_calls ADD COLUMN labels {json}",
+        "ALTER TABLE tokenbook_calls ADD COLUMN packed boolean",
+        """CREATE INDEX tokenbook_calls_unpacked ON tokenbook_calls (started_us)
+            WHERE labels IS NOT NULL AND finished_us IS NOT NULL AND packed IS NULL""",
+        "DROP TABLE IF EXISTS tokenbook_call_packs",  # Left over, if the other tables were dropped by hand.
+        f"""CREATE TABLE tokenbook_call_packs
+            (first_us bigint NOT NULL, last_us bigint NOT NULL, runs {blob} NOT NULL)""",
+        "CREATE INDEX tokenbook_call_packs_by_time ON tokenbook_call_packs (last_us, first_us)",
+    )
+
+
+_GRANT_AS_FOR_THE_SUMS = """
+    DO $$ DECLARE given record; BEGIN
+        FOR given IN SELECT privilege_type, grantee
+            FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
+            WHERE oid = 'tokenbook_call_sums'::regclass
+        LOOP
+            EXECUTE format('GRANT %s ON tokenbook_call_packs TO %s', given.privilege_type,
+                CASE given.grantee WHEN 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END);
+        END LOOP;
+    END $$
+"""
+# `Database.write`. Planning costs more than running these statements, and a function keeps its plans even
+# behind a pooler. They may be made while the table is empty, so the settings and the ANY leave one plan: look
+# the ids up in the index, then a hash join.
+_WRITE_FUNCTION = """
+    CREATE OR REPLACE FUNCTION tokenbook_write(known integer, calls jsonb, endings jsonb, sums jsonb)
+    RETURNS text LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
+    SET enable_nestloop = off SET enable_mergejoin = off SET jit = off AS $$
+    DECLARE ended bigint; absent text;
+    BEGIN
+        IF (SELECT version FROM tokenbook_capture_version) > known THEN RAISE no_data_found; END IF;
+        IF calls IS NOT NULL THEN
+            INSERT INTO tokenbook_calls
+                (id, context_id, parent_id, kind, provider, model, operation, started_us, labels)
+            SELECT (c->>0)::uuid, (c->>1)::uuid, (c->>2)::uuid, c->>3, c->>4, c->>5, c->>6, (c->>7)::bigint,
+                (c->>8)::jsonb
+            FROM jsonb_array_elements(calls) AS c ON CONFLICT DO NOTHING;
+            SELECT string_agg(c->>0, ' ') INTO absent FROM jsonb_array_elements(calls) AS c
+            WHERE (SELECT true FROM tokenbook_calls WHERE id = (c->>0)::uuid) IS NULL;
+        END IF;
+        IF endings IS NOT NULL THEN
+            UPDATE tokenbook_calls SET kind = e->>1, state = e->>2, finished_us = (e->>3)::bigint,
+                status = (e->>4)::integer, metrics = (e->>5)::jsonb, job = e->>6, carried = (e->>7)::jsonb
+            FROM jsonb_array_elements(endings) AS e
+            WHERE id = ANY (ARRAY(SELECT (jsonb_array_elements(endings)->>0)::uuid))
+                AND id = (e->>0)::uuid AND state = 'pending';
+            GET DIAGNOSTICS ended = ROW_COUNT;
+            IF ended < jsonb_array_length(endings) THEN RAISE no_data_found; END IF;
+            INSERT INTO tokenbook_call_sums AS was
+            SELECT (s->0)::bigint, (s->1)::bigint, s->>2, s->>3, s->>4, s->>5, s->>6, s->>7, s->>8, s->>9,
+                (s->10)::bigint, (s->11)::bigint, (s->12)::bigint, (s->13)::bigint, (s->14)::bigint,
+                (s->15)::bigint, (s->16)::bigint, (s->17)::bigint, (s->18)::bigint, (s->19)::bigint,
+                (s->20)::bigint, (s->21)::bigint, (s->22)::bigint, (s->23)::bigint, (s->24)::bigint,
+                (s->25)::bigint, (s->26)::bigint, (s->27)::bigint, (s->28)::bigint, (s->29)::bigint,
+                (s->30)::bigint, (s->31)::bigint, (s->32)::bigint, (s->33)::bigint, (s->34)::bigint,
+                (s->35)::bigint
+            FROM jsonb_array_elements(sums) AS s
+            ON CONFLICT (quarters, quarter, kind, provider, model, operation, state, tier, variant, basis,
+                band, shape, position)
+            DO UPDATE SET first_us = least(was.first_us, excluded.first_us),
+                last_us = greatest(was.last_us, excluded.last_us),
+                prompt = greatest(was.prompt, excluded.prompt),
+                events = was.events + excluded.events, cost_micro = was.cost_micro + excluded.cost_micro,
+                cost_pico = was.cost_pico + excluded.cost_pico, input = was.input + excluded.input,
+                cache_read = was.cache_read + excluded.cache_read,
+                cache_write = was.cache_write + excluded.cache_write, output = was.output + excluded.output,
+                reasoning = was.reasoning + excluded.reasoning,
+                cache_write_1h = was.cache_write_1h + excluded.cache_write_1h,
+                cache_write_12h = was.cache_write_12h + excluded.cache_write_12h,
+                input_audio = was.input_audio + excluded.input_audio,
+                input_image = was.input_image + excluded.input_image,
+                cache_read_audio = was.cache_read_audio + excluded.cache_read_audio,
+                output_audio = was.output_audio + excluded.output_audio,
+                output_image = was.output_image + excluded.output_image,
+                images = was.images + excluded.images,
+                milliseconds = was.milliseconds + excluded.milliseconds,
+                characters = was.characters + excluded.characters,
+                web_searches = was.web_searches + excluded.web_searches,
+                requests = was.requests + excluded.requests;
+        END IF;
+        RETURN absent;
+    END $$
+"""
+
 MIGRATIONS: Sequence[Migration] = (
     {
         "sqlite": _first_tables("text", "text", "WITHOUT ROWID"),
         "postgres": _first_tables("uuid", "jsonb", ""),
     },
     {
-        "sqlite": ["CREATE VIEW IF NOT EXISTS tokenbook_capture_version AS SELECT 2 AS version"],
+        "sqlite": [
+            *_labels("text", "blob"),
+            "CREATE VIEW IF NOT EXISTS tokenbook_capture_version AS SELECT 2 AS version",
+        ],
         "postgres": [
+            *_labels("jsonb", "bytea"),
+            _WRITE_FUNCTION,
             "CREATE OR REPLACE VIEW tokenbook_capture_version AS SELECT 2 AS version",
-            "GRANT SELECT ON tokenbook_capture_version TO PUBLIC",  # So that existing roles need no grant.
+            # So that existing roles need no grant. The function has only the rights of its caller.
+            _GRANT_AS_FOR_THE_SUMS,
+            "GRANT EXECUTE ON FUNCTION tokenbook_write TO PUBLIC",
+            "GRANT SELECT ON tokenbook_capture_version TO PUBLIC",
         ],
     },
 )

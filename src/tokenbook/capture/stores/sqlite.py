@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -11,15 +12,10 @@ from threading import RLock
 from weakref import WeakSet
 
 from tokenbook.capture.errors import DatabaseError
-from tokenbook.capture.stores.database import (
-    CALL_COLUMNS,
-    ENDING_COLUMNS,
-    Database,
-    Execute,
-    Row,
-    add_to_sums,
-)
+from tokenbook.capture.rows import Call
+from tokenbook.capture.stores.database import ENDING_COLUMNS, Database, Execute, Row, marks
 from tokenbook.capture.stores.schema import NOT_NEWER, VERSION, migrate, stored_version
+from tokenbook.capture.sums import ADDED, KEYS
 from tokenbook.usage.folders import read_only_uri
 
 if sys.platform != "win32":
@@ -27,7 +23,7 @@ if sys.platform != "win32":
 
 
 _RESERVE = f"""
-    INSERT OR IGNORE INTO tokenbook_calls ({", ".join(CALL_COLUMNS)})
+    INSERT OR IGNORE INTO tokenbook_calls ({", ".join(Call._fields)})
     SELECT * FROM (VALUES {{}}) WHERE {NOT_NEWER}
 """
 _FINALIZE = f"""
@@ -35,7 +31,16 @@ _FINALIZE = f"""
     SET {", ".join(f"{name} = column{place}" for place, name in enumerate(ENDING_COLUMNS, 2))}
     FROM (VALUES {{}}) WHERE id = column1 AND state = 'pending' AND {NOT_NEWER}
 """
-_ADD = f"INSERT INTO tokenbook_call_sums VALUES {{}} {add_to_sums('min', 'max')}"
+_ADD = f"""
+    INSERT INTO tokenbook_call_sums VALUES {{}} ON CONFLICT (quarters, {", ".join(KEYS)}) DO UPDATE SET
+        first_us = min(first_us, excluded.first_us), last_us = max(last_us, excluded.last_us),
+        prompt = max(prompt, excluded.prompt),
+        {", ".join(f"{name} = {name} + excluded.{name}" for name in ADDED)}
+"""
+_ABSENT = """
+    SELECT group_concat(column1, ' ') FROM (VALUES {})
+    WHERE NOT EXISTS (SELECT 1 FROM tokenbook_calls WHERE id = column1)
+"""
 _MAX_ROWS = 64  # In one statement. Each number of rows makes a statement of its own, which is cached.
 
 
@@ -52,23 +57,41 @@ class Sqlite(Database):
         with _registry:
             _databases.add(self)
 
-    def write(self, calls: Sequence[Row], endings: Sequence[Row], sums: Sequence[Row]) -> bool:
+    def write(self, calls: Sequence[Row], endings: Sequence[Row], sums: Sequence[Row]) -> list[str] | None:
+        with self._writing() as connection:
+            if endings or len(calls) > _MAX_ROWS:
+                connection.execute("BEGIN IMMEDIATE")
+            _run(connection, _RESERVE, calls)
+            if sum(cursor.rowcount for cursor in _run(connection, _FINALIZE, endings)) < len(endings):
+                connection.rollback()
+                self._version()
+                return None
+            _run(connection, _ADD, sums)
+            found = _run(connection, _ABSENT, [call[:1] for call in calls])
+            absent = [id for cursor in found for (ids,) in cursor if ids for id in ids.split()]
+            if absent:
+                self._version()
+            connection.commit()
+            return absent
+
+    @contextmanager
+    def transaction(self) -> Iterator[Execute]:
+        with self._writing() as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            try:
+                self._version()
+                yield self._execute
+            except BaseException:
+                self._disconnect()
+                raise
+            connection.commit()
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
         try:
             self._take_turn()
             with self._in_use:
-                connection = self._connect()
-                if endings or len(calls) > _MAX_ROWS:
-                    connection.execute("BEGIN IMMEDIATE")
-                reserved = _change(connection, _RESERVE, calls)
-                if _change(connection, _FINALIZE, endings) < len(endings):
-                    connection.rollback()
-                    self._version()
-                    return False
-                if reserved < len(calls):
-                    self._version()
-                _change(connection, _ADD, sums)
-                connection.commit()
-                return True
+                yield self._connect()
         except (sqlite3.Error, OSError) as error:
             raise self._failure(error) from None
         finally:
@@ -105,10 +128,11 @@ class Sqlite(Database):
     def _version(self) -> int:
         """Raises if it is newer than this release's."""
         try:
-            return stored_version(self._execute, "sqlite", self.name)
+            self.version = stored_version(self._execute, "sqlite", self.name)
         except DatabaseError:
             self._disconnect()
             raise
+        return self.version
 
     def close(self) -> None:
         self._disconnect()
@@ -147,7 +171,7 @@ class Sqlite(Database):
             timeout=self._timeout,
             isolation_level=None,
             check_same_thread=False,
-            cached_statements=4 * _MAX_ROWS,
+            cached_statements=5 * _MAX_ROWS,
         )
         if self._writable:
             self._prepare(connection)
@@ -157,8 +181,9 @@ class Sqlite(Database):
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
         version = self._version()  # First, because the journal mode is a change to the file.
+        _switch_to_wal(connection, time.monotonic() + self._timeout)
         # On macOS only fullfsync reaches the disk.
-        for setting in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"):
+        for setting in ("synchronous = FULL", "fullfsync = ON"):
             connection.execute(f"PRAGMA {setting}")
         if version < VERSION:
             connection.execute("BEGIN IMMEDIATE")
@@ -181,6 +206,18 @@ class Sqlite(Database):
             self._turns = None
 
 
+def _switch_to_wal(connection: sqlite3.Connection, deadline: float) -> None:
+    """When two connections switch at once, SQLite fails one without waiting. Only flock keeps them apart."""
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+            time.sleep(0.005)
+
+
 def _is_idle_and_read_only(path: str) -> bool:
     """Locks need -wal and -shm files. Such a reader cannot make them, or would leave them read-only."""
     path = os.path.realpath(path)
@@ -192,16 +229,16 @@ def _is_idle_and_read_only(path: str) -> bool:
 
 @cache
 def _statement(template: str, rows: int, columns: int) -> str:
-    return template.format(", ".join([f"({', '.join('?' * columns)})"] * rows))
+    return template.format(", ".join([f"({marks(range(columns))})"] * rows))
 
 
-def _change(connection: sqlite3.Connection, template: str, rows: Sequence[Row]) -> int:
+def _run(connection: sqlite3.Connection, template: str, rows: Sequence[Row]) -> list[sqlite3.Cursor]:
     """Many rows a statement: executemany would wait for the interpreter's lock once for each."""
-    before = connection.total_changes
-    for start in range(0, len(rows), _MAX_ROWS):
-        some = rows[start : start + _MAX_ROWS]
+    batches = (rows[start : start + _MAX_ROWS] for start in range(0, len(rows), _MAX_ROWS))
+    return [
         connection.execute(_statement(template, len(some), len(some[0])), list(chain.from_iterable(some)))
-    return connection.total_changes - before
+        for some in batches
+    ]
 
 
 # SQLite keeps a table of the file locks that its process holds. A child would inherit the table but not

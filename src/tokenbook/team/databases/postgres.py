@@ -20,7 +20,7 @@ from tokenbook.team.databases.migrations import MIGRATIONS
 from tokenbook.usage.errors import UsageError
 
 _SETUP_LOCK = int.from_bytes(b"tkbkteam")
-_SETTINGS = "SET jit = off; SET work_mem = '64MB'; SET default_transaction_isolation = 'read committed'"
+_SETTINGS = "; SET LOCAL jit = off; SET LOCAL work_mem = '64MB'"
 _GREET = "SELECT tokenbook_push(%s::integer, %s, %s, %s"
 _SEND = f"{_GREET}, %s, %s::jsonb{', %s::bigint[]' * (len(sql.NUMBERS) + 1)})"
 _HOME = """
@@ -53,15 +53,13 @@ class Postgres(TeamDatabase):
         self.name = describe(url)
         self._url = url
         self._connection = connect(url, LOGIN_SECONDS, WAIT_SECONDS)
-        with safe_errors(url):
-            self._connection.execute(_SETTINGS)
+        self._connection.settings += _SETTINGS
 
     def _set_up(self, bands: Sequence[int], cluster: str | None) -> None:
         if cluster:
             raise UsageError("--cluster is for ClickHouse.")
         run = self._connection.execute
-        with safe_errors(self._url), self._connection.transaction():
-            run("SELECT pg_advisory_xact_lock(%s)", (_SETUP_LOCK,))
+        with safe_errors(self._url), self._connection.in_turn(_SETUP_LOCK):
             if found := self.version():
                 s, owner, _ = self.rows(_HOME)[0]
                 run(f"UPDATE {s}.tokenbook_team SET version = version")  # Pushes wait from here on.
@@ -101,13 +99,11 @@ class Postgres(TeamDatabase):
 
     def start_reading(self) -> None:
         with safe_errors(self._url):
-            self._connection.execute(
-                "SET idle_in_transaction_session_timeout = 0; BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-            )
+            self._connection.begin_reading(idle_seconds=0)
 
     def rows(self, sql: str, values: Sequence[object] = ()) -> Sequence[Values]:
         with safe_errors(self._url):
-            return self._connection.execute(sql, values or None).fetchall()
+            return self._connection.rows(sql, values)
 
     def close(self) -> None:
         self._connection.close()
