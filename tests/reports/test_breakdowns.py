@@ -188,3 +188,10 @@ def test_events_add_up_to_the_totals_and_name_their_log(work, cli, home):
     assert [{key: value for key, value in row.items() if value} for row in table] == [
         {key: str(value) for key, value in row.items()} for row in rows
     ]
+
+
+def test_a_windows_folder_is_one_project_however_it_is_spelled(home, cli):
+    shop = [r"C:\Code\shop", r"c:\code\SHOP", "C:/Code/shop/", r"\\?\C:\Code\shop", "/c:/Code/shop/src"]
+    blog = [r"\\nas\code\blog", r"\\?\UNC\nas\code\blog"]
+    home.claude_log("a.jsonl", *(reply(f"m{n}", output=1, cwd=cwd) for n, cwd in enumerate(shop + blog)))
+    assert {row["path"]: row["events"] for row in cli.rows("projects")} == {shop[0]: 5, blog[0]: 2}

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from tokenbook.ledger.query.detail import Call, Request, Said
     from tokenbook.ledger.query.survey import Fault
     from tokenbook.ledger.query.tool_sums import ToolUse
+    from tokenbook.ledger.store.files import StoredFile
+    from tokenbook.ledger.store.flaws import Flaw
     from tokenbook.ledger.store.notes import Notes
     from tokenbook.usage.readings import Reading
 
@@ -95,8 +97,8 @@ class View(UsageStore):
         return self._snapshot.unreadable
 
     @property
-    def rejected(self) -> Counter[tuple[str, str]]:
-        return self._snapshot.rejected
+    def flaws(self) -> list[tuple[StoredFile, str, Flaw]]:
+        return self._snapshot.flaws
 
     def remarks(self, query: Query) -> list[str]:
         """Lines for stderr."""

@@ -24,12 +24,21 @@ FOUND, NO_LOGS, NOT_INSTALLED, UNREADABLE = "found", "no logs", "not installed",
 _OLD_PRICES_DAYS = 60
 
 
+class LogFlaw(TypedDict):
+    path: str
+    line: int | None  # Of the first such record.
+    reason: str
+    records: int
+    rejected: bool  # Otherwise the log lacks them.
+
+
 class SourceState(TypedDict):
     source: str
     status: str
     paths: list[str]
     logs: int
     rejected: dict[str, int]
+    flaws: list[LogFlaw]
     stored: dict[str, int]
 
 
@@ -135,12 +144,27 @@ def _source(view: View, name: str, held: Counter[str]) -> SourceState:
         status = FOUND
     else:
         status = NO_LOGS if any(map(os.path.exists, search.roots)) else NOT_INSTALLED
+    flaws = [
+        LogFlaw(
+            path=file.path,
+            line=flaw.line or None,
+            reason=reason,
+            records=flaw.records,
+            rejected=not flaw.passing,
+        )
+        for file, reason, flaw in view.flaws
+        if file.source == name
+    ]
+    rejected: Counter[str] = Counter()
+    for own in flaws:
+        rejected += Counter({own["reason"]: own["records"] * own["rejected"]})
     return {
         "source": name,
         "status": status,
         "paths": search.roots,
         "logs": len(search.logs),
-        "rejected": {reason: n for (source, reason), n in sorted(view.rejected.items()) if source == name},
+        "rejected": dict(sorted(rejected.items())),
+        "flaws": flaws,
         "stored": {key: held[key] for key in Holdings.__annotations__},
     }
 
@@ -192,7 +216,7 @@ def _advice(report: Diagnosis, view: View, settings: Settings, checkup: Checkup)
             f"Stored usage of {', '.join(unknown)} is not reported, for want of a source of that name. "
             "Upgrade tokenbook, or add its module to sources.modules."
         )
-    if view.rejected:
+    if any(row["rejected"] for row in report["rows"]):
         advice.append("Rejected records are left out of the totals. The rest of their logs counts.")
     if prices["unpriced_models"]:
         advice.append(

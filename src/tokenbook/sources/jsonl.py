@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any, Generic, TypeVar
 
@@ -62,6 +63,7 @@ class Lines(Generic[Row]):
         self._kinds = kinds
         self._reject = reject
         self._consumed = consumed
+        self.behind = 0  # How many of the consumed bytes lie after the start of the lines in hand.
 
     def batches(self, file: io.BufferedIOBase) -> Iterator[list[Row]]:
         try:
@@ -77,17 +79,20 @@ class Lines(Generic[Row]):
                 start = chunk.find(b"\n") + 1
                 begun += view[: start or None]
                 if len(begun) - bool(start) > MAX_LINE:
+                    self.behind = 0
                     self._skip(begun, file)
                 elif start:
-                    self._consumed(begun)
+                    self._take(begun)
                     yield self.decode(begun)
                 if not start:
                     continue
-            self._consumed(view[start:end])
+            self._take(view[start:end])
             try:
                 yield self._decoder.decode_lines(view[start:end])
             except UNDECODABLE:
-                yield [row for line in chunk[start:end].split(b"\n") for row in self.decode(line)]
+                for line in chunk[start : end - 1].split(b"\n"):
+                    yield self.decode(line)
+                    self.behind -= len(line) + 1
             begun = bytearray(view[end:])
         yield self._decode_unfinished(begun)
 
@@ -110,10 +115,14 @@ class Lines(Generic[Row]):
         except UNDECODABLE:
             text = line.decode(errors="surrogateescape")
             values, end, _ = _leading_values(text)
-            self._consumed(text[:end].encode(errors="surrogateescape"))
+            self._take(text[:end].encode(errors="surrogateescape"))
             return self._typed(values)
-        self._consumed(line)
+        self._take(line)
         return rows
+
+    def _take(self, lines: bytes | bytearray | memoryview) -> None:
+        self._consumed(lines)
+        self.behind = len(lines)
 
     def _skip(self, line: bytearray, file: io.BufferedIOBase) -> None:
         """Passes over the rest of the line, and leaves it empty."""
@@ -187,3 +196,14 @@ def _values_glued_on(text: str, end: int) -> Iterator[Any]:
             continue
         if not text.startswith((",", "]", "}"), _next_value(text, end)):  # Else a part of the torn record.
             yield value
+
+
+def line_at(path: str, offset: int, rows: int) -> int:
+    """The number of the line that lies so many rows after a line's start."""
+    number = 1
+    with suppress(OSError, EOFError, zstd.ZstdError), open_log(path) as file:
+        while chunk := file.read(min(CHUNK, offset)):
+            number, offset = number + chunk.count(b"\n"), offset - len(chunk)
+        while (line := file.readline(CHUNK)) and (rows or line.isspace()):
+            number, rows = number + 1, rows - (not line.isspace())
+    return number

@@ -2,14 +2,15 @@
 
 import io
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
+from operator import length_hint
 from typing import TypeVar
 
 from msgspec import DecodeError, Struct, msgpack
 from xxhash import xxh3_64
 
-from tokenbook.sources.jsonl import CHUNK, Lines, open_log
+from tokenbook.sources.jsonl import CHUNK, Lines, line_at, open_log
 
 Row = TypeVar("Row")
 State = TypeVar("State", bound=Struct)
@@ -46,6 +47,8 @@ class Log:
         self._recalled = recalled
         self.rejected: Counter[str] = Counter()
         self.lacking: Counter[str] = Counter()
+        self.first_lines: dict[str, int] = {}  # By reason, where it is known.
+        self._line: Callable[[], int] | None = None
         self.part = WHOLE
         self.intact: set[str] = set()  # Parts that still hold all that the last read saw.
         self._last = last or Cursor()
@@ -58,6 +61,8 @@ class Log:
 
     def reject(self, reason: str) -> None:
         """Count a record that could not be used. Reports and `doctor` show the counts."""
+        if self._line and reason not in self.rejected:
+            self.first_lines[reason] = self._line()
         self.rejected[reason] += 1
 
     def lack(self, what: str) -> None:
@@ -127,10 +132,21 @@ class Log:
         self._offset += len(data)
         self._hash.update(data)
 
-    @staticmethod
-    def _batches(lines: Lines[Row], file: io.BufferedIOBase) -> Iterator[list[Row]]:
+    def _batches(self, lines: Lines[Row], file: io.BufferedIOBase) -> Iterator[Iterator[Row]]:
+        """Counting lines would slow every read, so a line's number is worked out when it is rejected."""
+        size = 0
+        rows: Iterator[Row] = iter(())
+
+        def line() -> int:
+            return line_at(self.path, self._offset - lines.behind, max(size - length_hint(rows) - 1, 0))
+
+        self._line = line
         with file:
-            yield from lines.batches(file)
+            for batch in lines.batches(file):
+                size, rows = len(batch), iter(batch)
+                yield rows
+                size = 0
+        self._line = None
 
 
 def _restore(stored: bytes, shape: type[State]) -> State | None:

@@ -1,6 +1,6 @@
 """Reads one log into packed segments. Needs no database, so any process can do it."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from operator import attrgetter
@@ -8,6 +8,7 @@ from operator import attrgetter
 from msgspec import DecodeError, msgpack
 
 from tokenbook.ledger.store.files import Job
+from tokenbook.ledger.store.flaws import Flaw, added
 from tokenbook.ledger.store.segments import Findings, Packed, pack
 from tokenbook.sources.jsonl import OUT_OF_RANGE
 from tokenbook.sources.log import WHOLE, Cursor, Log
@@ -34,25 +35,27 @@ def read(job: Job, source: Source, bands: Sequence[int], findings: Findings) -> 
         cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error) or repr(error)
         findings.failure = cause.encode(errors="replace").decode()
         return
-    findings.kept, findings.rejected = log.kept, dict(log.rejected)
+    findings.kept = log.kept
+    findings.flaws = {reason: Flaw(n, log.first_lines.get(reason, 0)) for reason, n in log.rejected.items()}
+    findings.flaws |= {what: Flaw(n, passing=True) for what, n in log.lacking.items()}
     findings.replaced = (log.intact | {WHOLE} if files == stored_files else log.intact) - log.kept
 
 
 def joined(shares: Sequence[tuple[Findings, list[Packed]]]) -> tuple[Findings, list[Packed]]:
     """Of a log's first read, by several processes. Each part is whole, and as its stamp says."""
-    cursor, rejected = _decode_cursor(shares[0][0].cursor), Counter[str]()
+    cursor, flaws = _decode_cursor(shares[0][0].cursor), dict[str, Flaw]()
     memory: defaultdict[str, dict[str, object]] = defaultdict(dict)
     for share, _ in shares:
         if share.failure:
             return share, []
         own = _decode_cursor(share.cursor)
         cursor.stamps |= own.stamps
-        rejected.update(share.rejected)
+        flaws = added(flaws, share.flaws)
         for name, by_part in msgpack.decode(own.memory).items():
             memory[name] |= by_part
     cursor.memory = msgpack.encode(memory)
     segments = sorted((segment for _, some in shares for segment in some), key=attrgetter("part"))
-    return Findings(rejected=rejected, cursor=msgpack.encode(cursor)), segments
+    return Findings(flaws=flaws, cursor=msgpack.encode(cursor)), segments
 
 
 def _decode_cursor(stored: bytes | None) -> Cursor:

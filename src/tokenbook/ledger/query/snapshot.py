@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -23,6 +24,7 @@ from tokenbook.usage.query import DAY_QUARTERS, QUARTER_MS, Query, Slice, local_
 from tokenbook.usage.spelling import plural
 
 if TYPE_CHECKING:
+    from tokenbook.ledger.store.flaws import Flaw
     from tokenbook.ledger.store.projects import Project
 
 _PROBLEMS_NAMED = 5
@@ -173,8 +175,12 @@ class Snapshot:
             if more := set(own[_PROBLEMS_NAMED:]):
                 problems = [problem for problem in problems if problem not in more]
                 problems.append(f"{name}: cannot read {len(more):,} more; `tokenbook doctor` lists them")
-        for (source, reason), count in sorted(self.rejected.items()):
-            problems.append(f"{source}: {plural(count, 'record')} rejected: {reason}")
+        counts: Counter[tuple[str, str, bool]] = Counter()
+        for file, reason, flaw in self.flaws:
+            counts[file.source, reason, flaw.passing] += flaw.records
+        for (source, reason, passing), count in sorted(counts.items()):
+            what = f"{reason} ({count:,})" if passing else f"{plural(count, 'record')} rejected: {reason}"
+            problems.append(f"{source}: {what}")
         damaged = {id for (id,) in self.db.execute("SELECT id FROM segments WHERE damaged")} - self.hidden
         if damaged:
             problems.append(
@@ -184,15 +190,20 @@ class Snapshot:
         return self._failure + problems
 
     @cached_property
-    def rejected(self) -> Counter[tuple[str, str]]:
-        """Records of the discovered logs that could not be used, by source and reason."""
-        counts: Counter[tuple[str, str]] = Counter()
-        for file in self.notable:
-            if file.rejected and self.notable_states.get(file.id) is State.DISCOVERED:
-                import json
+    def flaws(self) -> list[tuple[StoredFile, str, Flaw]]:
+        """What could not be used of the reported logs, with the reason. A log that moved says it once."""
+        found, seen = [], set()
+        flawed = [file for file in self.notable if file.rejected]
+        for file in sorted(flawed, key=lambda file: (file.id in self.departed, file.path)):
+            from tokenbook.ledger.store.flaws import decoded
 
-                counts.update({(file.source, reason): n for reason, n in json.loads(file.rejected).items()})
-        return counts
+            is_live = self.notable_states.get(file.id) is State.DISCOVERED
+            for reason, flaw in decoded(file.rejected).items():
+                mark = file.source, os.path.basename(file.path), reason, flaw.line
+                if is_live or (file.id in self.departed and mark not in seen):
+                    found.append((file, reason, flaw))
+                    seen.add(mark)
+        return found
 
     @cached_property
     def _sums(self) -> str:

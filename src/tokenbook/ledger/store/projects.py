@@ -6,7 +6,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokenbook.sources.names import repository_of
 
@@ -36,7 +36,31 @@ def note_directories(db: sqlite3.Connection, machine: str, origins: Iterable[Ori
 
 def projects(db: sqlite3.Connection) -> dict[tuple[str, str], Project]:
     """By machine and directory."""
-    rows = db.execute("SELECT * FROM directories ORDER BY length(directory)").fetchall()
+    rows = db.execute("SELECT * FROM directories").fetchall()
+    spelled = _one_spelling(path for row in rows for path in row[1:3] if path)
+    respelled = [(machine, spelled.get(a, a), spelled.get(b, b), *rest) for machine, a, b, *rest in rows]
+    found = _folded(sorted(respelled, key=lambda row: (len(row[1]), row[1], row[4], row[5])))
+    return {
+        (machine, directory): found[machine, spelled.get(directory, directory)]
+        for machine, directory, *_ in rows
+    }
+
+
+def _one_spelling(paths: Iterable[str]) -> dict[str, str]:
+    """For Windows paths, which are logged with either slash, in any case, and with or without `\\\\?\\`."""
+    plain = {}
+    for path in paths:
+        if found := re.fullmatch(r"(?is)(?:[\\/]{2}[?.][\\/]|/)?(?:([a-z]:)|UNC|\\)([\\/].*)", path):
+            plain[path] = (found[1] or "\\").upper() + "\\" + "\\".join(re.findall(r"[^\\/]+", found[2]))
+    first: dict[str, str] = {}
+    for path in sorted(plain.values()):
+        above = next((folder for folder in _upwards(path) if folder.lower() in first), "")
+        first.setdefault(path.lower(), first.get(above.lower(), "") + path[len(above) :])
+    return {path: first[own.lower()] for path, own in plain.items()}
+
+
+def _folded(rows: list[tuple[Any, ...]]) -> dict[tuple[str, str], Project]:
+    """The rows are those of `directories`, parents first."""
     roots = {(machine, root): remote for machine, _, root, remote, *_ in rows if root}
     found: dict[tuple[str, str], Project] = {}
     worktrees: dict[str, str] | None = None

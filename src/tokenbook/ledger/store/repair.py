@@ -7,10 +7,8 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from msgspec import DecodeError, json
-
 from tokenbook.ledger.errors import DamagedRowError
-from tokenbook.ledger.store import day_sums
+from tokenbook.ledger.store import day_sums, flaws
 from tokenbook.ledger.store.audit import wrong_sums
 from tokenbook.ledger.store.database import id_list, transaction
 from tokenbook.ledger.store.files import CUSTOM, USUAL
@@ -96,9 +94,10 @@ def unreadable_segments(db: sqlite3.Connection, among: Collection[int] | None = 
 def _garbled_files(db: sqlite3.Connection) -> Iterator[int]:
     for id, fingerprint, rejected in db.execute("SELECT id, fingerprint, rejected FROM files"):
         try:
-            if json.decode(rejected or "{}", type=dict[str, int]) is None or not isinstance(fingerprint, str):
-                yield id
-        except (DecodeError, TypeError):
+            flaws.decoded(rejected)
+        except DamagedRowError:
+            yield id
+        if not isinstance(fingerprint, str):
             yield id
 
 

@@ -134,6 +134,9 @@ def create_tables(db: sqlite3.Connection) -> None:
 _SECOND_TABLES = """
 ALTER TABLE rollup ADD web_searches INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE day_sums ADD web_searches INTEGER NOT NULL DEFAULT 0;
+
+UPDATE files SET rejected = (SELECT json_group_object(key, json_array(value, 0, 0)) FROM json_each(rejected))
+    WHERE json_valid(rejected);
 """
 
 

@@ -14,6 +14,7 @@ from msgspec import DecodeError, Struct, ValidationError, json, msgpack, structs
 
 from tokenbook.ledger.errors import DamagedRowError
 from tokenbook.ledger.identity import Segment, merged
+from tokenbook.ledger.store.flaws import Flaw
 from tokenbook.ledger.store.rollup import RollupRow, summarize
 from tokenbook.usage.records import (
     MAX_NAME,
@@ -70,7 +71,7 @@ class Findings(Struct, array_like=True):
 
     kept: set[str] = set()  # Parts whose stored records stand.
     replaced: set[str] = set()  # Parts that were read again although the log still holds all they held.
-    rejected: dict[str, int] = {}
+    flaws: dict[str, Flaw] = {}
     cursor: bytes = b""
     failure: str | None = None
 

@@ -2,14 +2,11 @@
 
 import os
 import sqlite3
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from typing import Self
 
-from msgspec import json
-
-from tokenbook.ledger.store import day_sums
+from tokenbook.ledger.store import day_sums, flaws
 from tokenbook.ledger.store.damaged_sums import hand_over
 from tokenbook.ledger.store.database import id_list, stored_bands
 from tokenbook.ledger.store.files import CUSTOM, Job
@@ -76,7 +73,7 @@ class Writer:
         """Stores one read of a log, unless another run has stored that log since this one looked."""
         db, path, root = self.db, os.fsencode(job.path), os.fsencode(job.root)
         if job.stored_fingerprint is None:
-            values = job.source, "", path, root, job.found, job.fingerprint, _as_json(findings.rejected)
+            values = job.source, "", path, root, job.found, job.fingerprint, flaws.encoded(findings.flaws)
             added = db.execute("INSERT OR IGNORE INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values)
             if not (file := added.rowcount and added.lastrowid):
                 return False
@@ -87,13 +84,13 @@ class Writer:
             if not (row := db.execute(select, (path, job.source, job.stored_fingerprint)).fetchone()):
                 return False
             file, stored_root, rejected_before = row
-            rejected = Counter(findings.rejected)
-            if rejected_before and WHOLE in findings.kept:
-                rejected.update(json.decode(rejected_before))
+            found = flaws.continued(
+                flaws.decoded(rejected_before) if WHOLE in findings.kept else {}, findings.flaws
+            )
             self.revise(file, parser, segments, kept=findings.kept, replaced=findings.replaced)
             db.execute(
                 "UPDATE files SET fingerprint = ?, rejected = ?, root = ? WHERE id = ?",
-                (job.fingerprint, _as_json(rejected), stored_root if job.found == CUSTOM else root, file),
+                (job.fingerprint, flaws.encoded(found), stored_root if job.found == CUSTOM else root, file),
             )
         db.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?)", (file, findings.cursor))
         return True
@@ -234,7 +231,3 @@ class Writer:
         )
         mine = {id for (id,) in passed}
         self._unsettled |= mine | self._neighbours(mine)
-
-
-def _as_json(rejected: Mapping[str, int]) -> str | None:
-    return json.encode(rejected).decode() if rejected else None

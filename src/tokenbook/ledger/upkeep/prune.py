@@ -1,5 +1,6 @@
 """Chooses history to delete, and deletes it. Prune reads no log."""
 
+import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection
@@ -96,7 +97,7 @@ def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> Chose
         for file in snapshot.files:
             state, own = snapshot.states.get(file.id), segments[file.id]
             is_gone = state is State.GONE or (state is State.ROOT_MISSING and file.source in selectors.named)
-            if is_gone and _is_all_before(db, own, before):
+            if is_gone and (_is_all_before(db, own, before) if own else _written_before(file, before)):
                 chosen[file.id] = Candidate(file, DEPARTED, own)
             elif is_gone or (state is State.DISCOVERED and file.found != GIVEN):
                 if old := [segment for segment in own if segment.retired and _is_before(db, segment, before)]:
@@ -109,7 +110,10 @@ def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> Chose
         covers = {id for segment in past for need in segment.needs for id in need}
         staying = [segment for segment in past if segment.id not in leaving]
         spare = history.suppressed(snapshot, staying, leaving | unreadable_segments(db, covers))
+        flawed = {file.id for file, _, _ in snapshot.flaws}  # Reports say what these lack.
         for file in snapshot.files:
+            if file.id in flawed:
+                continue
             if file.id in spare or (snapshot.states.get(file.id) is State.GONE and not segments[file.id]):
                 chosen[file.id] = Candidate(file, SUPPRESSED, segments[file.id])
     in_order = sorted(chosen.values(), key=lambda candidate: (candidate.file.source, candidate.file.path))
@@ -120,6 +124,12 @@ def _is_all_before(db: sqlite3.Connection, segments: list[Stored], limit: int) -
     """A file is dated by its requests, if it has any."""
     dating = [segment for segment in segments if segment.events] or segments
     return bool(dating) and all(_is_before(db, segment, limit) for segment in dating)
+
+
+def _written_before(file: StoredFile, limit: int) -> bool:
+    """For a log that gave nothing but rejected records."""
+    written = re.match(r"\d+ \d+:(\d+)", file.fingerprint)
+    return bool(file.rejected and written and int(written[1]) // 10**6 < limit)
 
 
 def _is_before(db: sqlite3.Connection, segment: Stored, limit: int) -> bool:

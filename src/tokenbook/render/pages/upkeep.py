@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tokenbook.reports.prune import Pruning
 
 _STATUS_STYLES = {"found": "green", "unreadable": "red"}
+_LOGS_NAMED = 5
 _COUNTED = {"events": "Requests", "tool_calls": "Tool calls", "messages": "Messages"}
 
 
@@ -100,8 +101,16 @@ def _facts(report: Diagnosis) -> Iterator[tuple[str, str]]:
     for machine in report["machines"]:
         yield "Machine", f"{machine['machine']}: last sync {machine['last_sync']:%Y-%m-%d %H:%M} UTC"
     for row in report["rows"]:
-        for reason, records_rejected in row["rejected"].items():
-            yield "Rejected", f"{row['source']}: {plural(records_rejected, 'record')}, {reason}"
+        for reason in sorted({flaw["reason"] for flaw in row["flaws"]}):
+            flaws = [flaw for flaw in row["flaws"] if flaw["reason"] == reason]
+            if reason in row["rejected"]:
+                yield "Rejected", f"{row['source']}: {plural(row['rejected'][reason], 'record')}, {reason}"
+            else:
+                yield "Lacking", f"{row['source']}: {reason}"
+            for flaw in flaws[:_LOGS_NAMED]:
+                yield "", f"  {from_home(flaw['path'])}" + f":{flaw['line']}" * bool(flaw["line"])
+            if len(flaws) > _LOGS_NAMED:
+                yield "", f"  and {len(flaws) - _LOGS_NAMED:,} more, which --json lists"
     yield "Prices", f"of {prices['data_date']}, {plural(prices['age_days'], 'day')} old"
     for model in prices["unpriced_models"]:
         yield "Unpriced", f"{model['model']}: {plural(model['events'], 'request')}"
