@@ -89,3 +89,35 @@ def test_the_project_calls_and_text(home):
     assert held.events[0].origin == Origin("T-1", "/code/my shop", "main", "", "example.com/me/shop")
     assert held.calls == [("Bash", True), ("Read", False)]
     assert held.messages == [("assistant", 3), ("user", 2)]
+
+
+def test_a_fork_counts_only_what_follows_its_copies_although_it_numbers_from_zero_again(home):
+    call = [{"type": "tool_use", "id": "c", "name": "Read"}]
+    copied = [{"role": "user", "messageId": 0}, reply(1, 3, 20, 500, call)]
+    own = [{"role": "user", "messageId": 0}, reply(1, 3, 7, 600)]
+    thread(home, copied, [entry("a", 1, 3, 20)])
+    thread(home, copied, id="T-2", forkPointIndex=1)
+    assert counters(home) == [(3, 500, 20)]
+
+    thread(home, copied + own, [entry("b", 1, 3, 7)], id="T-2", forkPointIndex=1)
+    thread(home, copied + own, id="T-3", forkPointIndex=3)
+
+    assert counters(home) == [(3, 500, 20), (3, 600, 7)]
+    assert len(stored(home).calls) == 1
+
+
+def test_a_fork_whose_copied_prompt_is_edited_owns_what_follows(home):
+    edited = {"role": "user", "messageId": 0, "meta": {"sentAt": 1_770_000_000_001}}
+    thread(home, [edited, reply(1, 3, 7)], forkPointIndex=5)
+
+    assert counters(home) == [(3, 0, 7)]
+
+
+def test_a_subagent_s_thread_takes_the_place_of_its_sum_in_the_parent_s_ledger(home):
+    thread(home, [], [entry("s", 1, 5, 30, "subagent") | {"subagentThreadID": "T-2"}])
+    assert [(e.output, e.origin.subagent, e.single) for e in stored(home).events] == [(30, "T-2", False)]
+
+    thread(home, [reply(1, 2, 10, 500), reply(3, 3, 20, 600)], id="T-2", mainThreadID="T-1")
+
+    assert counters(home) == [(2, 500, 10), (3, 600, 20)]
+    assert {e.origin for e in stored(home).events} == {Origin("T-1", subagent="T-2")}

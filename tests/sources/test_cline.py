@@ -244,6 +244,7 @@ def test_the_cost_of_condensing_joins_the_request_before_it(home, cli):
     [
         ("linux", ".config/Cursor"),
         ("linux", ".vscode-server/data"),
+        ("linux", ".vscode-remote/data"),
         ("darwin", "Library/Application Support/Code - Insiders"),
         ("win32", "AppData/Roaming/Windsurf"),
     ],
@@ -255,3 +256,29 @@ def test_the_storage_of_other_editors_and_systems(home, monkeypatch, platform, e
         _, other = editor_storage("maker.name", "tasks")()
 
     assert Path(other) == home.path / editor / "User/globalStorage/maker.name/tasks"
+
+
+def test_a_request_that_claude_code_made_is_left_to_its_own_log(home):
+    through = {"modelInfo": {"providerId": "claude-code", "modelId": "sonnet"}}
+    save(home, [request(1, 1), request(2, 20) | through])
+
+    assert [e.output for e in stored(home).events] == [1]
+
+
+def test_roo_s_subtask_belongs_to_the_task_at_the_top(home):
+    save(home, [say(0, "text", "Look"), request(1, 5)], agent="roocode", task="child")
+    save(home, {"rootTaskId": "top", "parentTaskId": "mid"}, "history_item.json", "roocode", "child")
+    assert stored(home).messages == []
+    save(home, [request(1, 5)], agent="roocode", task="child").with_name("history_item.json").unlink()
+
+    assert [e.origin for e in stored(home).events] == [Origin("top", subagent="child")]
+
+
+def test_kilo_s_fork_adds_only_its_own_requests_and_calls(home):
+    copied = [say(0, "text", "Fix"), request(1, 1), say(2, "tool", {"tool": "readFile"})]
+    save(home, copied, agent="kilocode", task="parent")
+    save(home, [*copied, request(3, 20)], agent="kilocode", task="fork")
+
+    held = stored(home)
+    assert [(e.origin.session, e.output) for e in held.events] == [("parent", 1), ("fork", 20)]
+    assert (len(held.calls), held.messages) == (1, [("user", 3)])

@@ -1,13 +1,16 @@
 import json
 import os
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
 from tests.support.logs import AT
 from tests.support.records import stored
+from tests.support.samples import copy_logs
 from tokenbook.usage.records import Origin
 
+CASES = Path(__file__).parents[1] / "cases"
 ID = "5ca2aa84-5c8c-45ac-a6b0-16841f100d82"
 SESSION = f".factory/sessions/-code-shop/{ID}"
 START = {"type": "session_start", "id": ID, "cwd": "/code/shop"}
@@ -98,3 +101,42 @@ def test_the_transcript_gives_calls_and_typed_text(home):
     held = stored(home)
     assert held.calls == [("Edit", True)]
     assert held.messages == [("assistant", 4), ("user", 3)]
+
+
+def test_the_agent_s_own_variable_replaces_the_home(home):
+    settings(home, f"elsewhere/{SESSION}", output=7)
+    home.env(FACTORY_HOME_OVERRIDE=home.path / "elsewhere")
+
+    assert [e.output for e in stored(home).events] == [7]
+
+
+def test_a_fork_has_its_own_day_and_calls_even_after_a_reading_that_took_it_for_no_fork(home, cli):
+    copy_logs(CASES / "droid-fork-later", home)
+    transcripts = {path: path.read_bytes() for path in home.path.rglob("*.jsonl")}
+    for path in transcripts:
+        path.unlink()
+    assert {e.at.day for e in stored(home).events} == {1}
+
+    for path, content in transcripts.items():
+        path.write_bytes(content)
+
+    held = stored(home)
+    assert [(e.at.day, e.output) for e in held.events] == [(1, 642), (4, 705)]
+    assert held.calls == [("Execute", False)] * 2 + [("Read", True)] * 2
+
+
+def test_calls_that_a_provider_numbers_alike_each_count_with_their_own_outcome(home):
+    settings(home)
+    rows = []
+    for minute, failed in enumerate((True, False)):
+        at = {"timestamp": f"2026-03-09T08:0{minute}:00Z"}
+        rows += [
+            message(f"a{minute}", "assistant", {"type": "tool_use", "id": "call_0", "name": "Edit"}) | at,
+            message(
+                f"u{minute}", "user", {"type": "tool_result", "tool_use_id": "call_0", "is_error": failed}
+            )
+            | at,
+        ]
+    home.log(f"{SESSION}.jsonl", START, *rows)
+
+    assert stored(home).calls == [("Edit", False), ("Edit", True)]

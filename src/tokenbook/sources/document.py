@@ -8,10 +8,11 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar, get_args, get_origin
 
-from msgspec import Struct, structs
+from msgspec import Raw, Struct, structs
 
 from tokenbook.sources.jsonl import (
     BROKEN,
+    NO_KNOWN_COUNTER,
     UNDECODABLE,
     as_valid_json,
     decoder_for,
@@ -26,8 +27,10 @@ TOO_LARGE = "file over 512 MB"
 _LEVELS_TAKEN_APART = 3
 _BETWEEN_VALUES = r"[\s\ufeff,:]*"
 _STRING_OR_BRACKET = r'(?s)"(?:[^"\\]++|\\.)*+"?|[\[\]{}]'
+_COUNT_ABOVE_ZERO = r'(?i)"(?!\w*(?:cost|credit|max|attempt|delay|time))\w{1,64}"\s*:\s*[1-9]'
 
 Shape = TypeVar("Shape")
+Usage = TypeVar("Usage", bound=Struct)
 Reject = Callable[[str], None]
 
 
@@ -59,6 +62,19 @@ def embedded(text: str, shape: type[Shape], reject: Reject) -> Shape | None:
     except UNDECODABLE:
         value = _salvaged(text, shape, 0, reject)
     return value
+
+
+def usage_in(logged: Raw | str, shape: type[Usage], reject: Reject) -> Usage | None:
+    """A usage object. One that counts only under names which `shape` lacks is rejected."""
+    text = logged if isinstance(logged, str) else bytes(logged).decode(errors="replace")
+    if text in ("", "null") or (usage := embedded(text, shape, reject)) is None:
+        return None
+    for value in structs.astuple(usage):
+        if value and isinstance(value, int | Struct):
+            return usage
+    if re.search(_COUNT_ABOVE_ZERO, text):
+        reject(NO_KNOWN_COUNTER)
+    return usage
 
 
 def ignore(reason: str) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from tokenbook.sources.document import embedded, ignore
+from tokenbook.sources.document import embedded, ignore, usage_in
 from tokenbook.sources.jsonl import NO_TIME
 from tokenbook.sources.locations.layouts import names_in, session_in
 from tokenbook.sources.log import Log
@@ -81,17 +81,19 @@ class Task(NamedTuple):
     """What differs between the extensions."""
 
     agent: str
+    name: str  # What every copy of the task shares.
     origin: Origin
     model_at: Callable[[float], tuple[str, str]]  # The model and provider, for entries that name none.
     uncached: Callable[[Counters, float], int]
     sums: tuple[str, ...] = ()  # Entries that hold the counters of several requests.
 
     def key(self, ts: float) -> int:
-        return identity(self.agent, self.origin.session, ts)
+        # A reading that does not know of a subtask's parent must not have the say in its session.
+        return identity(self.agent, self.name, ts, *(["subtask"] if self.origin.subagent else []))
 
 
-def origin_of(path: str, directory: str) -> Origin:
-    return Origin(session_in(names_in(path, 2)[0]), directory)
+def id_of(path: str) -> str:
+    return session_in(names_in(path, 2)[0])
 
 
 def directory_in(prompt: str) -> str:
@@ -108,14 +110,14 @@ def requests(log: Log, task: Task, entries: list[Entry]) -> dict[float, Sighting
         if entry.say == REQUEST:
             started = entry
         elif entry.context_condense and entry.context_condense.cost and latest and latest.logged:
-            # It has no counters and so can be no event. The extension adds its cost to the task's, too.
+            # It has no counters and so can be no request. The extension adds its cost to the task's, too.
             latest.cost += from_dollars(entry.context_condense.cost)
             continue
         elif entry.say != "api_req_finished" and entry.say not in task.sums:
             continue
         # Early builds gave the counters an entry of their own.
         owner = (started or entry) if entry.say == "api_req_finished" else entry
-        if not (counters := embedded(entry.text or "", Counters, log.reject)):
+        if not (counters := usage_in(entry.text or "", Counters, log.reject)):
             continue
         if not (counters.tokens_in or counters.tokens_out or counters.cache_reads or counters.cache_writes):
             continue
@@ -163,15 +165,15 @@ def activity(task: Task, entries: list[Entry]) -> Iterator[Record]:
             waiting = []
         elif not (text := entry.text):
             continue
+        elif kind in ("task", "text") and entry is entries[0] and origin.subagent:
+            continue  # The parent wrote it.
         elif kind == "user_feedback" or (kind in ("task", "text") and entry is entries[0]):
-            yield Message(
-                f"{origin.session} {entry.ts}", from_milliseconds(entry.ts), origin, "user", len(text)
-            )
+            yield Message(f"{task.name} {entry.ts}", from_milliseconds(entry.ts), origin, "user", len(text))
         elif length := _reply_length(kind, text):
-            name = f"{origin.session} {entry.ts}"
+            name = f"{task.name} {entry.ts}"
             yield Message(name, from_milliseconds(entry.ts), origin, "assistant", length, model)
         elif not entry.partial and (tool := _tool(kind, text)):
-            waiting.append(f"{origin.session} {entry.ts}")
+            waiting.append(f"{task.name} {entry.ts}")
             yield ToolCall(waiting[-1], from_milliseconds(entry.ts), origin, tool, model)
 
 

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from msgspec import Raw, Struct
 
-from tokenbook.sources.document import hint, load
+from tokenbook.sources.document import hint, load, usage_in
 from tokenbook.sources.ids import call_name
 from tokenbook.sources.locations.documents import codebuff_run_state
 from tokenbook.sources.locations.layouts import names_in
@@ -53,8 +53,11 @@ class _Usage(Struct, gc=False):
 
 class _Holder(Struct, gc=False):
     model: str | None = None
-    usage: _Usage | None = None
+    usage: Raw = Raw()
     codebuff: "_Holder | None" = None
+
+    def has_usage(self) -> bool:
+        return bytes(self.usage) not in (b"", b"null") or bool(self.codebuff and self.codebuff.has_usage())
 
 
 class _Step(Struct, gc=False, rename="camel"):
@@ -126,7 +129,7 @@ def read(log: Log) -> Iterator[Record]:
         # A run state holds the whole chat so far. If it has not grown, its last step is an earlier reply's.
         earlier, steps = history, _steps(metadata)
         history = steps or earlier
-        model, counters = _usage([metadata, *(steps[-1:] if steps != earlier else ())])
+        model, counters = _usage(log, [metadata, *(steps[-1:] if steps != earlier else ())])
         if any(counters):
             key, provider = identity("codebuff", name), provider_of(model)
             yield Sighting(key, at, origin, model, *counters, provider=provider, single=False)
@@ -158,20 +161,18 @@ def _steps(metadata: _Metadata) -> list[_Holder]:
     return [
         options
         for step in (agent and agent.message_history) or ()
-        if step.role == "assistant" and (options := step.provider_options)
-        if options.usage or (options.codebuff and options.codebuff.usage)
+        if step.role == "assistant" and (options := step.provider_options) and options.has_usage()
     ]
 
 
-def _usage(places: list[_Holder]) -> tuple[str, tuple[int, int, int, int]]:
+def _usage(log: Log, places: list[_Holder]) -> tuple[str, tuple[int, int, int, int]]:
     """The first place that has a value gives it."""
     model = input = read = written = output = None
     for holder in (one for place in places for one in (place, place.codebuff) if one):
-        model = model or holder.model or (holder.usage.model if holder.usage else None)
-        if holder.usage:
-            input, read, written, output = map(
-                _first, (input, read, written, output), _counters(holder.usage)
-            )
+        usage = usage_in(holder.usage, _Usage, log.reject)
+        model = model or holder.model or (usage.model if usage else None)
+        if usage:
+            input, read, written, output = map(_first, (input, read, written, output), _counters(usage))
     return model or UNKNOWN_MODEL, (input or 0, read or 0, written or 0, output or 0)
 
 

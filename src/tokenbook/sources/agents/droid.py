@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
-from tokenbook.sources.content_blocks import Content, activity
-from tokenbook.sources.document import load
+from tokenbook.sources.content_blocks import Content, Conversation
+from tokenbook.sources.document import load, usage_in
 from tokenbook.sources.ids import call_name
 from tokenbook.sources.jsonl import Lines, open_log
 from tokenbook.sources.locations.documents import droid_transcript
@@ -17,7 +17,7 @@ from tokenbook.sources.locations.layouts import names_in, session_in
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
 from tokenbook.sources.times import from_seconds
-from tokenbook.usage.records import Count, Origin, Record, Sighting, Time, identity
+from tokenbook.usage.records import Count, Origin, Record, Sighting, Time, identity, withdrawal
 
 _OWN_KEY = "custom:"
 
@@ -34,7 +34,7 @@ class _Settings(Struct, gc=False, rename="camel"):
     model: str | None = None
     provider_lock: str | None = None
     provider_lock_timestamp: Time | None = None
-    token_usage: _Usage | None = None  # The inclusive totals add subagents, which have files of their own.
+    token_usage: Raw = Raw()  # The inclusive totals add subagents, which have files of their own.
 
 
 class _Message(Struct, gc=False, rename="camel"):
@@ -51,6 +51,7 @@ class _Row(Struct, gc=False, rename="camel"):
     message: _Message | None = None
     cwd: str | None = None
     calling_session_id: str | None = None
+    forked_at_message_id: str | None = None
 
 
 def read(log: Log) -> Iterator[Record]:
@@ -58,24 +59,35 @@ def read(log: Log) -> Iterator[Record]:
     session = session_in(names_in(log.path, 1)[0].removesuffix(".settings.json"))
     origin, has_transcript = Origin(session), False
     began, logged_model = settings.provider_lock_timestamp, settings.model
+    conversation, is_fork, last_copy = Conversation(session, origin), False, None
     for row in _transcript(log):
         if row.type == "session_start":
             parent, has_transcript = row.calling_session_id, True
             origin = Origin(parent or session, row.cwd or "", subagent=session if parent else "")
+            conversation = Conversation(session, origin)
+            # A fork counts from zero, but has its parent's messages and lock time.
+            if last_copy := row.forked_at_message_id:
+                is_fork, began = True, None
+        elif last_copy:
+            last_copy = None if row.id == last_copy else last_copy
         elif (message := row.message) and (at := row.timestamp):
             began = began or at
             logged_model = settings.model or message.model_id or logged_model
             name = call_name(row.id or f"{at.timestamp()} {message.role}", session)
             model = _model(message.model_id or logged_model)
             visible = message.role != "user" or not message.visibility
-            yield from activity(name, message.role, message.content, at, origin, model, visible=visible)
-    if usage := settings.token_usage:
+            yield from conversation.activity(name, message.role, message.content, at, model, visible=visible)
+    if usage := usage_in(settings.token_usage, _Usage, log.reject):
         model, output = _model(logged_model), usage.output_tokens or 0
         # With the user's own key, the lock names a wire format.
         provider = None if (logged_model or "").startswith(_OWN_KEY) else settings.provider_lock
+        key, began = identity("droid", session), began or from_seconds(os.stat(log.path).st_mtime)
+        if is_fork:  # A reading that does not know of the fork has the parent's date, and the earliest wins.
+            yield withdrawal(key, began)
+            key = identity("droid", session, "fork")
         yield Sighting(
-            identity("droid", session),
-            began or from_seconds(os.stat(log.path).st_mtime),
+            key,
+            began,
             origin,
             model,
             usage.input_tokens or 0,

@@ -14,7 +14,7 @@ from tokenbook.sources.locations.documents import roocode_sidecars
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL
 from tokenbook.sources.times import Milliseconds
-from tokenbook.usage.records import Record
+from tokenbook.usage.records import Origin, Record, identity, withdrawal
 
 _CACHE_ALWAYS_INCLUDED_FROM = datetime(2025, 10, 31, tzinfo=UTC).timestamp() * 1000
 _model_named = re.compile(rb"<model>([^<>\\\"]{1,200})</model>").search
@@ -30,8 +30,10 @@ class _Text(Struct, gc=False):
     text: str = ""
 
 
-class _HistoryItem(Struct):
+class _HistoryItem(Struct, rename="camel"):
     workspace: str | None = None
+    root_task_id: str | None = None
+    parent_task_id: str | None = None
 
 
 def read_kilocode(log: Log) -> Iterator[Record]:
@@ -44,9 +46,16 @@ def read(log: Log, agent: str = "roocode") -> Iterator[Record]:
     sent = hint(conversation, list[_Sent]) or []
     prompts = [message for message in sent if message.role == "user"]
     item = hint(history_item, _HistoryItem) or _HistoryItem()
-    origin = cline_tasks.origin_of(log.path, item.workspace or _directory(prompts))
-    task = Task(agent, origin, _models(prompts), _uncached)
-    yield from cline_tasks.requests(log, task, entries).values()
+    id = cline_tasks.id_of(log.path)
+    top = item.root_task_id or item.parent_task_id or id
+    origin = Origin(top, item.workspace or _directory(prompts), subagent="" if top == id else id)
+    # When Kilo Code forks or restores a session, it copies the entries to a task with another id.
+    name = f"begun {entries[0].ts}" if agent == "kilocode" and entries else id
+    task = Task(agent, name, origin, _models(prompts), _uncached)
+    for ts, request in cline_tasks.requests(log, task, entries).items():
+        if request.key != (by_id := identity(agent, id, ts)):
+            yield withdrawal(by_id, request.at)
+        yield request
     yield from cline_tasks.activity(task, entries)
 
 

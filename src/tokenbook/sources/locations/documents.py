@@ -34,7 +34,10 @@ def droid_transcript(path: str) -> list[str]:
 
 def cline_sidecar(path: str) -> list[str]:
     if path.endswith(".messages.json"):
-        return [path.removesuffix(".messages.json") + ".json"]
+        # A subagent has no manifest, and lies in its parent's folder.
+        folder = above(path)
+        own, parents = path.removesuffix(".messages.json"), folder + folder.split(SEP)[-2]
+        return [f"{name}.json" for name in dict.fromkeys((own, parents))]
     return [above(path) + "task_metadata.json"]
 
 
@@ -50,9 +53,10 @@ def codebuff_run_state(path: str) -> list[str]:
 SOURCES = (
     Source(
         "droid",
-        roots=("$DROID_SESSIONS_DIR | ~/.factory/sessions",),
+        roots=("$DROID_SESSIONS_DIR | $FACTORY_HOME_OVERRIDE/.factory/sessions | ~/.factory/sessions",),
         patterns=("**/*.settings.json",),
         read="tokenbook.sources.agents.droid:read",
+        version=2,
         sidecars=droid_transcript,
     ),
     Source(
@@ -60,6 +64,7 @@ SOURCES = (
         roots=("$AMP_DATA_DIR/threads | $XDG_DATA_HOME/amp/threads | ~/.local/share/amp/threads",),
         patterns=("T-*.json",),
         read="tokenbook.sources.agents.amp:read",
+        version=2,
     ),
     Source(
         "cline",
@@ -71,6 +76,7 @@ SOURCES = (
         ),
         patterns=(*TASKS, "*/*.messages.json"),
         read="tokenbook.sources.agents.cline:read",
+        version=2,
         sidecars=cline_sidecars,
     ),
     Source(
@@ -78,6 +84,7 @@ SOURCES = (
         roots=(editor_storage("rooveterinaryinc.roo-cline", "tasks"),),
         patterns=TASKS,
         read="tokenbook.sources.agents.roocode:read",
+        version=2,
         sidecars=roocode_sidecars,
     ),
     Source(
@@ -85,6 +92,7 @@ SOURCES = (
         roots=(editor_storage("kilocode.kilo-code", "tasks"),),
         patterns=TASKS,
         read="tokenbook.sources.agents.roocode:read_kilocode",
+        version=2,
         sidecars=roocode_sidecars,
     ),
     Source(
@@ -95,6 +103,7 @@ SOURCES = (
         ),
         patterns=("*/chats/*/chat-messages.json", "chat-messages.json"),
         read="tokenbook.sources.agents.codebuff:read",
+        version=2,
         sidecars=codebuff_run_state,
     ),
 )

@@ -5,7 +5,10 @@ import sys
 from collections.abc import Callable, Iterator
 
 _FORKS = ("Code - Insiders", "VSCodium", "Cursor", "Windsurf")
-_SERVERS = ("vscode-server", "vscode-server-insiders", "vscodium-server", "cursor-server", "windsurf-server")
+_SERVERS = (
+    "vscode-server", "vscode-server-insiders", "vscode-remote", "vscodium-server", "cursor-server",
+    "windsurf-server",
+)  # fmt: skip
 
 
 def editor_storage(extension: str, folder: str) -> Callable[[], Iterator[str]]:
