@@ -43,9 +43,10 @@ def test_a_tier_with_no_known_rate_is_unpriced(model, tier):
     assert charge(model, tier=tier, input=1000) == Charge(0, 0, True, "", 0)
 
 
-def test_a_tier_keeps_its_first_recorded_rate_back_to_the_last_change_of_the_standard_price():
+def test_a_tier_is_the_same_multiple_of_the_standard_price_before_it_was_first_recorded():
     assert charge("gpt-5.5", at="2026-06-01T00:00", tier="priority", input=MILLION).estimated == usd("12.5")
-    assert charge("o3", at="2025-05-01T00:00", tier="priority", input=MILLION).unpriced
+    assert charge("gpt-5.6-sol", at="2026-08-01T00:00", tier="priority", input=MILLION).estimated == usd(10)
+    assert charge("gpt-5.6-sol", at="2026-08-01T00:00", tier="flex", output=MILLION).estimated == usd(15)
 
 
 def test_only_a_single_long_prompt_gets_the_long_context_rate():
@@ -268,3 +269,98 @@ def test_a_region_adds_to_an_own_price_unless_that_names_the_region():
 def test_what_lacks_a_price_is_named(model, tier, searches, lack):
     usage = Slice((), model, "", tier, *[0] * 13)._replace(web_searches=searches)
     assert Prices().lack(usage) == lack
+
+
+@pytest.mark.parametrize(
+    ("model", "at", "dollars"),
+    [
+        ("deepseek-v4-pro", "2026-08-22T02:00", "1.32"),  # The last Saturday with peak hours.
+        ("deepseek-v4-pro", "2026-08-23T02:00", "0.66"),
+        ("deepseek-v4-pro", "2026-08-28T02:00", "1.32"),
+        ("deepseek-v4-pro", "2026-08-29T07:00", "0.66"),
+        ("deepseek-v4-flash", "2026-08-31T02:00", "0.44"),
+        ("deepseek-v4-flash", "2026-09-10T02:00", "0.3"),
+        ("deepseek-flash", "2026-09-12T02:00", "0.15"),
+        ("deepseek-chat", "2025-06-07T02:00", "0.27"),
+    ],
+)
+def test_deepseeks_weekends_are_off_peak(model, at, dollars):
+    assert charge(model, at=at, input=MILLION).estimated == usd(dollars)
+
+
+def test_a_weekday_rate_is_not_remembered_for_the_weekend():
+    prices = Prices()
+    found = [prices.rates("deepseek-v4-pro", "", "", ms(f"2026-08-{day}T02:00"), 0) for day in (28, 29, 31)]
+    assert [rates.input for rates in found] == [1_320_000, 660_000, 1_320_000]
+
+
+@pytest.mark.parametrize(
+    ("model", "provider", "dollars"),
+    [
+        ("gemini-2.5-pro", "google", "0.75"),
+        ("gemini-2.5-pro", "google-vertex", "1.25"),
+        ("vertex_ai/gemini-2.5-pro", "", "1.25"),
+        ("gemini-3-flash-preview", "vertex", "0.5"),
+        ("gemini-2.0-flash-001", "vertex", "0.15"),
+    ],
+)
+def test_vertex_has_its_own_price_where_that_differs(model, provider, dollars):
+    assert charge(model, provider=provider, input=MILLION).estimated == usd(dollars)
+
+
+@pytest.mark.parametrize(
+    ("model", "provider"),
+    [
+        ("gpt-oss-20b", "ollama"),
+        ("glm-4.7", "LM Studio"),
+        ("anything.gguf", "llama.cpp"),
+        ("ollama_chat/qwen3", "alibaba"),
+        ("qwen3-coder:30b", "alibaba"),
+        ("llama3.1:8b-instruct-q4_K_M", ""),
+    ],
+)
+def test_a_model_on_the_users_own_machine_is_free_whatever_the_agent_estimated(model, provider):
+    found = charge(model, provider=provider, input=MILLION, logged=AGENT_ESTIMATE, cost=7)
+    assert found[:4] == (0, 0, False, "local")
+
+
+@pytest.mark.parametrize(
+    ("model", "provider"),
+    [
+        ("glm-4.7:cloud", "ollama"),
+        ("gpt-oss:120b-cloud", "openai"),
+        ("gpt-oss:120b", "ollama-cloud"),
+        ("qwen3-coder:480b", "alibaba"),
+        ("qwen3-coder:30b", "our-gateway"),
+        ("anthropic.claude-3-haiku-20240307-v1:0", ""),
+    ],
+)
+def test_a_hosted_model_is_not_free(model, provider):
+    found = charge(model, provider=provider, input=MILLION)
+    assert found.unpriced or found.estimated
+
+
+def test_an_own_price_holds_for_a_local_model():
+    own = "[prices.mine]\ninput = 1\noutput = 1"
+    assert charge("mine", own, provider="ollama", input=MILLION).estimated == usd(1)
+
+
+def test_litellm_fills_models_tiers_and_fees():
+    assert charge("qwen3-coder-plus", input=MILLION, prompt=32_000).estimated == usd(1)
+    assert charge("qwen3-coder-plus", input=MILLION, prompt=32_001).estimated == usd("1.8")
+    assert charge("gemini-3-flash-preview", tier="flex", output=MILLION).estimated == usd("1.5")
+    assert charge("gemini-3-flash-preview", tier="priority", output=MILLION).estimated == usd("5.4")
+    assert charge("claude-opus-4-6@default", web_searches=1).estimated == usd("0.01")
+
+
+def test_a_filled_tier_follows_a_change_of_the_standard_price():
+    assert charge("gemini-3.8-flash", tier="flex", input=MILLION).estimated == usd("0.375")
+    assert charge("gemini-3.8-flash", at="2027-01-01T00:00", tier="flex", input=MILLION).estimated == usd(
+        0.75
+    )
+
+
+def test_limits_come_from_the_biller_or_else_the_maker():
+    assert Prices().limits("gpt-5.5", "openai") == (1_050_000, 128_000)
+    assert Prices().limits("us.anthropic.claude-opus-4-6-v1", "aws") == (1_000_000, 128_000)
+    assert Prices().limits("mystery", "") == (None, None)

@@ -42,3 +42,12 @@ def test_the_list_starts_with_the_users_own_prices(cli, home):
 def test_wrong_calls(cli):
     assert "openrouter" in cli.run("prices", "--provider", "opnrouter", status=2).err
     assert "prices update" in cli.run("prices", "--installed", status=2).err
+
+
+def test_vertex_lists_each_model_once_at_its_own_price(cli):
+    rows = cli.rows("prices", "--provider", "vertex")
+    assert [row["input"] for row in rows if row["model"] == "gemini-2.5-pro"] == ["1.25"]
+
+
+def test_a_local_model_is_shown_as_free(cli):
+    assert "your own machine" in cli.run("prices", "qwen3", "--provider", "ollama").out

@@ -112,7 +112,7 @@ def test_bad_or_cut_data_changes_nothing(serve):
         lambda content: content[: len(content) // 2],
         lambda content: b"",
         lambda content: content.replace(b"input_mtok=3", b"input_mtok=4"),
-        lambda content: content.replace(b"format=1", b"format=2"),
+        lambda content: content.replace(b"format=2", b"format=1"),
         lambda content: content.replace(b"date=2999", b"date=2001"),
     ],
     ids=["cut", "empty", "edited", "another format", "older than the shipped one"],

@@ -7,7 +7,8 @@ from tokenbook import settings
 from tokenbook.cli import console, options
 from tokenbook.cli.parser import Arguments, Parser, Run
 from tokenbook.pricing import Prices, listing, update
-from tokenbook.pricing.names import provider_id
+from tokenbook.pricing.names import VERTEX, is_vertex, provider_id
+from tokenbook.pricing.rules import day_of
 from tokenbook.pricing.table import Table
 from tokenbook.render.json_text import to_json
 from tokenbook.render.pages.prices import catalogue_page, model_page
@@ -46,7 +47,7 @@ def _run(arguments: Arguments) -> None:
         _show(arguments)
 
 
-def _about(table: Table) -> listing.Row:
+def _about(table: Table) -> listing.About:
     return {"schema": SCHEMA, "report": "prices", "data_date": table.date, "source": table.source}
 
 
@@ -68,11 +69,13 @@ def _show(arguments: Arguments) -> None:
     known = Prices(loaded.prices)
     now = time.time_ns() // 10**6
     if arguments.model is None:
-        rows = listing.catalogue(known, _providers(arguments, known.table), now)
-        report, lay_out = {**_about(known.table), "rows": rows}, catalogue_page
+        platform = VERTEX if is_vertex(arguments.provider) else ""
+        rows = listing.catalogue(known, _providers(arguments, known.table), now, platform)
+        catalogue: listing.Catalogue = {**_about(known.table), "rows": rows}
+        options.show_plainly(arguments, catalogue, catalogue_page)
     else:
-        report, lay_out = _model(known, arguments.model, arguments.provider, now, loaded.file), model_page
-    options.show_plainly(arguments, report, lay_out)
+        report = _model(known, arguments.model, arguments.provider, now, loaded.file)
+        options.show_plainly(arguments, report, model_page)
     if version := update.newer_installed(known.table):
         console.note(
             f"genai-prices {version} is installed. To use its prices: tokenbook prices update --installed"
@@ -90,9 +93,9 @@ def _providers(arguments: Arguments, table: Table) -> set[str]:
     )
 
 
-def _model(known: Prices, model: str, provider: str, now: int, config_file: str) -> listing.Row:
+def _model(known: Prices, model: str, provider: str, now: int, config_file: str) -> listing.ModelPrices:
     schedule = known.schedule(model, provider)
-    if not (schedule.entry or schedule.own):
+    if not (schedule.entry or schedule.own or schedule.is_local):
         listed = {entry.partition("/")[2] for entry in known.table.entries()} - {model}
         raise TokenbookError(
             f"{model!r} has no price in the data of {known.data_date}, so its usage is unpriced."
@@ -101,11 +104,16 @@ def _model(known: Prices, model: str, provider: str, now: int, config_file: str)
             f'  [prices."{model}"]\n  input = 3\n  output = 15'
         )
     today = listing.current(known, model, provider, now)
+    limits = known.limits(model, provider)
+    weekdays_from = schedule.weekly.weekdays_from if schedule.weekly else None
     return {
         **_about(known.table),
         **today,
         "entry": today["entry"] or schedule.entry or schedule.own[0].model,
-        "custom": today["custom"] or not schedule.entry,
+        "custom": today["custom"] or not (schedule.entry or schedule.is_local),
+        "context_window": limits.context_window,
+        "largest_output": limits.largest_output,
+        "weekends_off_peak_from": day_of(weekdays_from) if weekdays_from else None,
         "other_units": listing.other_units(known, model, provider, now),
         "rows": listing.history(known, model, provider, now),
     }

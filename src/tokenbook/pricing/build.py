@@ -8,10 +8,14 @@ from decimal import Decimal
 
 from genai_prices import types as genai
 
+from tokenbook.pricing.amend import amend
 from tokenbook.pricing.names import FAMILY, key
-from tokenbook.pricing.table import FORMAT
+from tokenbook.pricing.table import FORMAT, Entry, Table, parse_entry
 
-_CREDIT = "# Generated; do not edit. Figures from genai-prices (MIT licence), https://github.com/pydantic/genai-prices"
+_CREDIT = (
+    "# Generated; do not edit. Figures from genai-prices, https://github.com/pydantic/genai-prices, "
+    "and LiteLLM, https://github.com/BerriAI/litellm (both MIT licence)"
+)
 # Asked in turn for a name that genai-prices assigns to no maker, such as `codex-mini-latest`.
 _MAKERS = ("openai", "mistral", "cohere", "perplexity", "voyageai", "minimax", "google")
 # Real names that genai-prices reaches only by a loose rule, which here would leave them unpriced.
@@ -74,17 +78,10 @@ def _rules(provider: genai.Provider, model: genai.ModelInfo) -> list[str]:
         model.prices if isinstance(model.prices, list) else [genai.ConditionalPrice(prices=model.prices)]
     )
     free = genai.ModelPrice(input_mtok=Decimal(0), output_mtok=Decimal(0))
-    rules, first_change = [], ""
+    rules = []
     for period in periods:
         prices = free if period.prices == genai.ModelPrice() and _is_free(model) else period.prices
-        rule = _rule(prices, period.constraint)
-        if isinstance(period.constraint, genai.StartDateConstraint):
-            first_change = first_change or f"from={period.constraint.start_date} "
-        elif isinstance(period.constraint, genai.TimeOfDateConstraint):
-            # genai-prices cannot give peak hours a start, so it also charges them before they were
-            # introduced. Listed after a change of price, they came with that change.
-            rule = first_change + rule
-        rules.append(rule)
+        rules.append(_rule(prices, period.constraint))
     if not rules:
         raise ValueError(f"{model.id} has no prices")
     variants = [
@@ -143,8 +140,8 @@ def _names(provider: genai.Provider) -> dict[str, tuple[str, str]]:
 
 def _maker(spelling: str, sellers: Sequence[str], providers: Sequence[genai.Provider]) -> str:
     makers = [p.id for p in providers if p.model_match and p.model_match.is_match(spelling.lower())]
-    if "zhipuai" in makers:
-        makers.append("zai")  # The same company, whose list for other countries has more models.
+    # One company: zhipuai is its list for China, converted from yuan.
+    makers = ["zai" if maker == "zhipuai" else maker for maker in makers]
     if not makers and "/" not in spelling:
         makers += _MAKERS
     return next((maker for maker in makers if maker in sellers), "")
@@ -152,25 +149,32 @@ def _maker(spelling: str, sellers: Sequence[str], providers: Sequence[genai.Prov
 
 def build_table(providers: Sequence[genai.Provider], source: str, day: date) -> bytes:
     """Raises ValueError for a name or a figure that makes no sense."""
-    entries: dict[str, list[str]] = {}
+    entries: dict[str, Entry] = {}
     listings: dict[str, list[tuple[str, str, str]]] = {}
     for provider in providers:
         for model in provider.models:
-            entries.setdefault(f"={_word(provider.id)}/{model.id}", _rules(provider, model))
+            entry = parse_entry([f"{model.context_window or ''},", *_rules(provider, model)])
+            entries.setdefault(f"{_word(provider.id)}/{model.id}", entry)
         for name, (spelling, model_id) in _names(provider).items():
             listings.setdefault(name, []).append((provider.id, spelling, f"{provider.id}/{model_id}"))
-    lines = dict(entries)
+    names = {}
     for name, listed in listings.items():
         sellers, spellings, found = zip(*listed, strict=True)
-        lines[name] = [_maker(spellings[0], sellers, providers), *found]
+        names[name] = [_maker(spellings[0], sellers, providers), *found]
+    amend(entries, names, Table(_content(entries, names, source, day)))
+    return _content(entries, names, source, day)
+
+
+def _content(entries: dict[str, Entry], names: dict[str, list[str]], source: str, day: date) -> bytes:
+    lines = names | {f"={name}": entry.fields() for name, entry in entries.items()}
     body = "".join("\t".join([name, *fields]) + "\n" for name, fields in sorted(lines.items())).encode()
-    bands = {int(above) for rules in entries.values() for above in re.findall(r",(\d+):", " ".join(rules))}
+    bands = {above for entry in entries.values() for rule in entry.rules for above in rule.thresholds()}
     facts = {
         "format": FORMAT,
         "date": day,
         "source": source,
         "bands": " ".join(map(str, sorted(bands))),
-        "providers": " ".join(provider.id for provider in providers),
+        "providers": " ".join(sorted({name.partition("/")[0] for name in entries})),
         "crc": crc32(body),
     }
     heading = "\t".join(f"{name}={value}" for name, value in facts.items())

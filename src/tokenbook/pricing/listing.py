@@ -1,37 +1,85 @@
 """Prices as rows to show. Rates are dollars per million tokens, and None where a request is unpriced."""
 
 from collections.abc import Callable, Collection, Iterable
-from datetime import timedelta
+from datetime import date
 from decimal import Decimal
 from functools import partial
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import TypedDict, TypeVar
 
 from tokenbook.pricing.prices import Prices, Rates, Schedule
-from tokenbook.pricing.rules import EPOCH
+from tokenbook.pricing.rules import clock, day_of
 from tokenbook.usage.money import to_dollars
-from tokenbook.usage.query import DAY_MS, MINUTE_MS
+from tokenbook.usage.query import DAY_MS
 
-Row = dict[str, Any]
 KINDS = ("input", "cache_read", "cache_write", "cache_write_1h", "output")
 RatesAt = Callable[[int, int], Rates | None]  # By time and prompt size.
 Point = TypeVar("Point")
 Value = TypeVar("Value")
 
 
-def _per_million(rates: Rates | None) -> Row:
+class PerMillion(TypedDict):
+    entry: str | None
+    custom: bool
+    input: Decimal | None
+    cache_read: Decimal | None
+    cache_write: Decimal | None
+    cache_write_1h: Decimal | None
+    output: Decimal | None
+
+
+class Current(PerMillion):
+    model: str
+    provider: str
+
+
+class Banded(PerMillion):
+    hours: str | None
+    prompt_above: int
+
+
+_Period = TypedDict("_Period", {"tier": str, "from": date | None, "current": bool})
+
+
+class Dated(_Period, Banded):
+    pass
+
+
+class About(TypedDict):
+    schema: int
+    report: str
+    data_date: date
+    source: str
+
+
+class Catalogue(About):
+    rows: list[Current]
+
+
+class ModelPrices(About, Current):
+    context_window: int | None
+    largest_output: int | None
+    weekends_off_peak_from: date | None
+    other_units: dict[str, Decimal]
+    rows: list[Dated]
+
+
+def _per_million(rates: Rates | None) -> PerMillion:
+    def dollars(kind: str) -> Decimal | None:
+        return to_dollars(getattr(rates, kind) * 10**6) if rates else None
+
     return {
-        "entry": rates and rates.entry,
+        "entry": rates.entry if rates else None,
         "custom": bool(rates and rates.custom),
-        **{kind: rates and to_dollars(getattr(rates, kind) * 10**6) for kind in KINDS},
+        "input": dollars("input"),
+        "cache_read": dollars("cache_read"),
+        "cache_write": dollars("cache_write"),
+        "cache_write_1h": dollars("cache_write_1h"),
+        "output": dollars("output"),
     }
 
 
-def _clock(since_midnight: int) -> str:
-    return "{:02}:{:02}".format(*divmod(since_midnight // MINUTE_MS, 60))
-
-
-def current(prices: Prices, model: str, provider: str, now: int) -> Row:
+def current(prices: Prices, model: str, provider: str, now: int) -> Current:
     """The standard rates for a short prompt."""
     return {"model": model, "provider": provider, **_per_million(prices.rates(model, provider, "", now, 0))}
 
@@ -41,27 +89,30 @@ def other_units(prices: Prices, model: str, provider: str, now: int) -> dict[str
     return {name: dollars for name, dollars in units.items() if name.removesuffix("_mtok") not in KINDS}
 
 
-def catalogue(prices: Prices, providers: Collection[str], now: int) -> list[Row]:
-    """The user's own models, then those of these providers that are priced by the token."""
+def catalogue(prices: Prices, providers: Collection[str], now: int, platform: str = "") -> list[Current]:
+    """The user's own models, then those of these providers that are priced by the token, on `platform`."""
     own = {(price.model, price.provider) for of_model in prices.own.values() for price in of_model}
     listed = [entry.partition("/")[::2] for entry in prices.table.entries()]
-    names = [*sorted(own), *((model, provider) for provider, model in listed if provider in providers)]
+    names = [
+        *sorted(own),
+        *((model, platform or provider) for provider, model in listed if provider in providers),
+    ]
     return [row for name in names if (row := current(prices, *name, now))["entry"] or name in own]
 
 
-def history(prices: Prices, model: str, provider: str, now: int) -> list[Row]:
+def history(prices: Prices, model: str, provider: str, now: int) -> list[Dated]:
     """A row for each tier, period, time of day and prompt size that has rates of its own."""
     schedule = prices.schedule(model, provider)
     tiers = {rule.tier for rule in schedule.listed} | {own.rule.tier for own in schedule.own}
 
-    rows = []
-    for tier in sorted(tiers):
+    rows: list[Dated] = []
+    for tier in sorted({"", *tiers} if schedule.is_local else tiers):
         periods = _periods(partial(prices.rates, model, provider, tier), schedule)
         in_force = [start for start, _ in periods if start is None or start <= now][-1]
         for start, found in periods:
-            since = None if start is None else EPOCH + timedelta(milliseconds=start)
-            period = {"tier": tier or "standard", "from": since, "current": start == in_force}
-            rows += [period | row for row in found]
+            since = None if start is None else day_of(start)
+            period: _Period = {"tier": tier or "standard", "from": since, "current": start == in_force}
+            rows += [{**period, **row} for row in found]
     return rows
 
 
@@ -69,17 +120,19 @@ def _changes(points: Iterable[Point], value: Callable[[Point], Value]) -> list[t
     return [(next(same), found) for found, same in groupby(points, value)]
 
 
-def _periods(rates: RatesAt, schedule: Schedule) -> list[tuple[int | None, list[Row]]]:
+def _periods(rates: RatesAt, schedule: Schedule) -> list[tuple[int | None, list[Banded]]]:
     def by_size(at: int) -> list[tuple[int, Rates | None]]:
         return _changes([0, *schedule.thresholds], lambda above: rates(at, above + 1))
 
-    def by_hour(start: int | None) -> list[Row]:
+    def by_hour(start: int | None) -> list[Banded]:
         day = min(schedule.starts, default=0) - DAY_MS if start is None else start
+        while schedule.rests(day):
+            day += DAY_MS
         spans = _changes(sorted({0, *schedule.hours}), lambda hour: by_size(day + hour))
         ends = [opens for opens, _ in spans[1:]] + [DAY_MS]
         return [
             {
-                "hours": f"{_clock(opens)}-{_clock(closes)}" if len(spans) > 1 else None,
+                "hours": f"{clock(opens)}-{clock(closes)}" if len(spans) > 1 else None,
                 "prompt_above": above,
                 **_per_million(found),
             }

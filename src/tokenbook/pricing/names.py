@@ -9,12 +9,23 @@ from collections.abc import Collection
 MAX_LENGTH = 500
 # Marks a listed name whose snapshots and previews share its price.
 FAMILY = "*"
+# Has entries only where its price differs from that of the Gemini API, which is `google`.
+VERTEX = "vertex"
 
 _PROVIDER_ALIASES = {
     "amazon": "aws", "bedrock": "aws", "copilot": "github-copilot", "gemini": "google", "vertex": "google",
     "vertexai": "google", "xai": "x-ai", "moonshot": "moonshotai", "mistralai": "mistral", "z-ai": "zai",
     "zhipu": "zhipuai", "bigmodel": "zhipuai", "togetherai": "together", "voyage": "voyageai",
+    "dashscope": "alibaba", "bailian": "alibaba",
 }  # fmt: skip
+# What plans and agents call a model that its maker lists under another name.
+_ALIASES = {
+    "k3": "kimi-k3", "k3-256k": "kimi-k3", "k2p5": "kimi-k2-5", "k2p6": "kimi-k2-6",
+    "gemini-3-flash": "gemini-3-flash-preview", "gemini-3-pro": "gemini-3-pro-preview",
+    "gemini-3-1-pro": "gemini-3-1-pro-preview",
+}  # fmt: skip
+# These makers sell some models in dollars only through OpenRouter, under this vendor's name.
+_VENDORS = {"glm": "z-ai", "mimo": "xiaomi"}
 _BEDROCK_REGIONS = {"global", "us", "us-gov", "eu", "apac", "au", "ca", "in", "jp"}
 _BEDROCK_VENDORS = {
     "amazon", "anthropic", "cohere", "deepseek", "google", "meta", "minimax", "mistral", "moonshot",
@@ -40,6 +51,10 @@ def provider_id(logged: str, known: Collection[str]) -> str:
         if (found := _PROVIDER_ALIASES.get(word, word)) in known:
             return found
     return ""
+
+
+def is_vertex(provider: str) -> bool:
+    return VERTEX in provider.lower()
 
 
 def _without(name: str, endings: tuple[str, ...]) -> str:
@@ -79,7 +94,7 @@ def _undecorated(name: str, on_bedrock: bool) -> list[str]:
 class ModelName:
     """What a logged model name may be listed as, and what it says about who bills for it."""
 
-    __slots__ = ("families", "forms", "platform", "prefixes")
+    __slots__ = ("bare", "families", "forms", "platform", "prefixes")
 
     def __init__(self, logged: str) -> None:
         is_name = len(logged) <= MAX_LENGTH and FAMILY not in logged
@@ -87,10 +102,14 @@ class ModelName:
         bedrock = _bedrock_forms(path[-1])
         names = ["/".join(path[start:]) for start in range(len(path))] + bedrock
         forms = [key(form) for name in names for form in _undecorated(name, bool(bedrock))]
+        name = self.bare = forms[-1]
+        if name in _ALIASES:
+            forms.append(_ALIASES[name])
+        if vendor := _VENDORS.get(name.partition("-")[0]):
+            forms.append(f"{vendor}/{name}")
         self.forms = list(dict.fromkeys(forms))  # The most specific first.
         self.prefixes = path[:-1]
         self.platform = "aws" if bedrock else "google" if "@" in path[-1] else ""
         self.families = []
-        name = forms[-1]
         while (shorter := _without(name, _SNAPSHOTS)) != name:
             self.families.append((name := shorter) + FAMILY)

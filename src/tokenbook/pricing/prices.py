@@ -3,10 +3,11 @@
 from bisect import bisect_left, bisect_right
 from typing import TYPE_CHECKING, NamedTuple
 
+from tokenbook.pricing.local import LOCAL, is_local
 from tokenbook.pricing.names import ModelName, key, provider_id
 from tokenbook.pricing.regions import GEMINI_SINCE, SURCHARGE, costs_more, split_tier
 from tokenbook.pricing.rules import SEARCH_FEE, Rule, Steps, for_prompt, listed_prices, tier_name, times
-from tokenbook.pricing.table import Table
+from tokenbook.pricing.table import Limits, Table
 from tokenbook.usage.query import DAY_MS, REPORTED, Slice
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 class Rates(NamedTuple):
     """Picodollars per token."""
 
-    entry: str  # `provider/model` in the table, or the model as config.toml names it.
+    entry: str  # `provider/model` in the table, LOCAL, or the model as config.toml names it.
     custom: bool  # Whether it is the user's own price.
     input: int
     cache_read: int
@@ -41,6 +42,7 @@ class Charge(NamedTuple):
 
 
 _UNPRICED = Charge(0, 0, True, "", 0)
+_FREE = {name: [(0, "0")] for name in ("input_mtok", "output_mtok", SEARCH_FEE)}
 
 
 def _rates(entry: str, custom: bool, dollars: dict[str, str]) -> Rates | None:
@@ -69,10 +71,11 @@ def _rates(entry: str, custom: bool, dollars: dict[str, str]) -> Rates | None:
 class Schedule:
     """All that prices one model at one provider, and the points at which its rates may change."""
 
-    __slots__ = ("entry", "hours", "known", "listed", "own", "starts", "thresholds")
+    __slots__ = ("entry", "hours", "is_local", "known", "listed", "own", "starts", "thresholds", "weekly")
 
-    def __init__(self, entry: str, listed: list[Rule], own: "list[OwnPrice]") -> None:
+    def __init__(self, entry: str, listed: list[Rule], own: "list[OwnPrice]", is_local: bool) -> None:
         self.entry = entry
+        self.is_local = is_local
         self.listed = listed
         self.own = own
         rules = listed + [price.rule for price in own]
@@ -82,7 +85,12 @@ class Schedule:
         self.starts = sorted(starts)
         self.hours = sorted({edge for rule in rules for edge in rule.hours})
         self.thresholds = sorted({above for rule in rules for above in rule.thresholds()})
+        self.weekly = next((rule for rule in listed if rule.weekdays_from is not None), None)
         self.known: dict[tuple[str, int, int, int], Rates | None] = {}
+
+    def rests(self, at: int) -> bool:
+        """Whether this is a day without peak hours."""
+        return self.weekly is not None and self.weekly.rests(at)
 
     def prices(self, tier: str, at: int) -> tuple[str, bool, dict[str, Steps]]:
         """The entry, whether it is the user's own, and its prices: none if the request is unpriced."""
@@ -99,6 +107,8 @@ class Schedule:
                 by_token = (name for name in prices if name.endswith("_mtok"))
                 prices = prices | {name: times(prices[name], SURCHARGE) for name in by_token}
             return entry, custom, prices
+        if self.is_local:
+            return LOCAL, False, _FREE
         return self.entry, False, (self.listed and listed_prices(self.listed, tier, at)) or {}
 
 
@@ -126,8 +136,17 @@ class Prices:
             entry = self.table.match(name, provider)
             providers = ("", key(provider), provider_id(provider, self.table.providers))
             own = [own for form in name.forms for own in self.own.get(form, ()) if own.provider in providers]
-            schedule = self._schedules[model, provider] = Schedule(entry, self.table.rules(entry), own)
+            local = is_local(model, provider)
+            listed = [] if local else self.table.entry(entry).rules
+            schedule = self._schedules[model, provider] = Schedule(entry, listed, own, local)
         return schedule
+
+    def limits(self, model: str, provider: str) -> Limits:
+        """What the biller lists, else what the model's maker does."""
+        name = ModelName(model)
+        billed = self.table.entry(self.table.match(name, provider)).limits
+        made = self.table.entry(self.table.match(ModelName(name.bare), "")).limits
+        return Limits(*(first or second for first, second in zip(billed, made, strict=True)))
 
     def rates(self, model: str, provider: str, tier: str, at: int, prompt: int) -> Rates | None:
         """The rates of a request at `at` (Unix milliseconds) with `prompt` tokens in. None is unpriced."""
@@ -135,7 +154,7 @@ class Prices:
         case = (
             tier,
             bisect_right(schedule.starts, at),
-            bisect_right(schedule.hours, at % DAY_MS) if schedule.hours else 0,
+            bisect_right(schedule.hours, at % DAY_MS) if schedule.hours and not schedule.rests(at) else -1,
             bisect_left(schedule.thresholds, prompt),
         )
         try:
@@ -186,7 +205,7 @@ class Prices:
         savings = read * (per_input - per_read)
         if logged == REPORTED:
             return tuple.__new__(Charge, (cost, 0, False, entry, savings))
-        if custom or not (logged and cost):
+        if custom or not (logged and cost) or entry == LOCAL:
             cost = (
                 fresh * per_input
                 + read * per_read

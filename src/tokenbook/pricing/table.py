@@ -1,22 +1,24 @@
 """The price table: sorted lines of text, searched in place so that a run parses only those it needs.
 
     # credit
-    # format=1 <tab> date=... <tab> source=... <tab> bands=... <tab> providers=... <tab> crc=...
-    =provider/model <tab> rule <tab> rule ...       an entry
+    # format=2 <tab> date=... <tab> source=... <tab> bands=... <tab> providers=... <tab> crc=...
+    =provider/model <tab> limits <tab> rule ...     an entry
     name <tab> maker <tab> provider/model ...       a name: its maker (or nothing) and its entries
 
-A rule is words such as `tier=flex from=2026-10-12 hours=01:00-04:00 input_mtok=2.5,272000:5`.
+Limits are `context window,largest output`, either of which may be empty. A rule is words such as
+`tier=flex from=2026-10-12 weekdays_from=2026-08-23 hours=01:00-04:00 input_mtok=2.5,272000:5`.
 """
 
 import os
 from datetime import date
+from typing import NamedTuple
 
-from tokenbook.pricing.names import ModelName, provider_id
-from tokenbook.pricing.rules import Rule, Steps, midnight
+from tokenbook.pricing.names import VERTEX, ModelName, is_vertex, provider_id
+from tokenbook.pricing.rules import Rule, Steps, clock, day_of, midnight
 from tokenbook.usage.folders import data_folder
 from tokenbook.usage.query import MINUTE_MS
 
-FORMAT = "1"
+FORMAT = "2"
 SHIPPED = os.path.join(os.path.dirname(__file__), "table.tsv")
 
 
@@ -31,13 +33,50 @@ def _steps(text: str) -> Steps:
 
 def _rule(text: str) -> Rule:
     words = dict(word.split("=") for word in text.split())
-    tier, start, hours = (words.pop(name, "") for name in ("tier", "from", "hours"))
+    tier, hours = (words.pop(name, "") for name in ("tier", "hours"))
+    start, weekdays_from = (
+        midnight(date.fromisoformat(words.pop(name))) if name in words else None
+        for name in ("from", "weekdays_from")
+    )
     return Rule(
         {name: _steps(steps) for name, steps in words.items()},
         tier,
-        midnight(date.fromisoformat(start)) if start else None,
-        tuple((int(clock[:2]) * 60 + int(clock[3:])) * MINUTE_MS for clock in hours.split("-") if clock),
+        start,
+        tuple((int(edge[:2]) * 60 + int(edge[3:])) * MINUTE_MS for edge in hours.split("-") if edge),
+        weekdays_from,
     )
+
+
+def _rule_text(rule: Rule) -> str:
+    words = {
+        "tier": rule.tier,
+        "from": rule.start and day_of(rule.start),
+        "weekdays_from": rule.weekdays_from and day_of(rule.weekdays_from),
+        "hours": "-".join(map(clock, rule.hours)),
+    }
+    for name, ((_, base), *higher) in sorted(rule.prices.items()):
+        words[name] = ",".join([base, *(f"{above}:{dollars}" for above, dollars in higher)])
+    return " ".join(f"{name}={value}" for name, value in words.items() if value)
+
+
+class Limits(NamedTuple):
+    """In tokens. None is not known."""
+
+    context_window: int | None
+    largest_output: int | None
+
+
+class Entry(NamedTuple):
+    limits: Limits
+    rules: list[Rule]
+
+    def fields(self) -> list[str]:
+        return [",".join(str(limit or "") for limit in self.limits), *map(_rule_text, self.rules)]
+
+
+def parse_entry(fields: list[str]) -> Entry:
+    limits = Limits(*(int(limit) if limit else None for limit in fields[0].split(",")))
+    return Entry(limits, [_rule(text) for text in fields[1:]])
 
 
 class Table:
@@ -92,8 +131,8 @@ class Table:
         lines = self._content.decode().split("\n")
         return [line[1:].partition("\t")[0] for line in lines if line.startswith("=")]
 
-    def rules(self, entry: str) -> list[Rule]:
-        return [_rule(text) for text in self._fields("=" + entry)]
+    def entry(self, name: str) -> Entry:
+        return parse_entry(self._fields("=" + name) or [","])
 
     def match(self, name: ModelName, provider: str) -> str:
         """The entry of whoever billed for the model, else that of its maker, else ""."""
@@ -103,6 +142,7 @@ class Table:
             if not form.startswith("=") and (fields := self._fields(form))
         ]
         billers = [
+            VERTEX if name.platform == "google" or any(map(is_vertex, (provider, *name.prefixes))) else "",
             name.platform,
             provider_id(provider, self.providers),
             *(maker for form, maker, _ in listings if "/" in form),  # @cf/openai/... is Cloudflare's.

@@ -1,8 +1,10 @@
 """The pages of `tokenbook prices`."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 
-from tokenbook.pricing.listing import KINDS
+from tokenbook.pricing.listing import KINDS, About, Catalogue, ModelPrices
+from tokenbook.pricing.local import LOCAL
 from tokenbook.render.page import Column, Page, Row, Table, Text
 from tokenbook.render.text import count, short_count
 
@@ -37,13 +39,12 @@ def _other_unit(name: str, dollars: Decimal) -> str:
     return f"{what.replace('_', ' ')} {_UNITS.get(unit, unit)} {_rate(dollars)}"
 
 
-def _footnotes(report: Row) -> list[Text]:
-    return [
-        Text(f"Dollars per million tokens. Data of {report['data_date']}, from {report['source']}.", "dim")
-    ]
+def _footnotes(report: About) -> list[Text]:
+    origin = f"Data of {report['data_date']}, from {report['source']} and LiteLLM."
+    return [Text(f"Dollars per million tokens. {origin}", "dim")]
 
 
-def catalogue_page(report: Row) -> Page:
+def catalogue_page(report: Catalogue) -> Page:
     columns = [
         Column("Provider", lambda row: "your own" if row["custom"] else row["provider"], repeats=False),
         Column("Model", lambda row: row["model"], least=30, style=_style),
@@ -56,8 +57,8 @@ def catalogue_page(report: Row) -> Page:
     return Page("Prices", "today's standard rates", [table], [*_footnotes(report), more])
 
 
-def model_page(report: Row) -> Page:
-    rows = report["rows"]
+def model_page(report: ModelPrices) -> Page:
+    rows: Sequence[Row] = report["rows"]
 
     def prompt(row: Row, brief: bool = False) -> str:
         return f">{(short_count if brief else count)(row['prompt_above'])}" if row["prompt_above"] else ""
@@ -76,8 +77,12 @@ def model_page(report: Row) -> Page:
     blocks: list[Table | Text] = [Table(columns, rows)]
     if units := report["other_units"]:
         blocks.append(Text(f"Also: {'; '.join(map(_other_unit, units, units.values()))}."))
+    if since := report["weekends_off_peak_from"]:
+        blocks.append(Text(f"From {since}, weekends are off-peak all day."))
     footnotes = _footnotes(report)
     if any(row["entry"] is None for row in rows):
         footnotes.append(Text("- No rate by the token is known, so such usage is unpriced.", "yellow"))
     matched = "your own price" if report["custom"] else f"matches {report['entry']}"
+    if report["entry"] == LOCAL and not report["custom"]:
+        matched = "runs on your own machine"
     return Page(report["model"], matched, blocks, footnotes)
