@@ -205,3 +205,84 @@ def test_a_deleted_request_stays_if_the_shutdown_cannot_hold_it(home, cli, end):
     home.log(LOG, end)
     with_history, without = with_and_without_history(cli)
     assert with_history == without + 110
+
+
+def reply(minute, output=None):
+    return event("assistant.message", minute, content="Ok", outputTokens=output)
+
+
+def compaction(minute, **used):
+    return event("session.compaction_complete", minute, compactionTokensUsed={"model": MODEL, **used})
+
+
+@pytest.mark.parametrize("in_database", [False, True])
+@pytest.mark.parametrize(("output", "total"), [(30, 110 + 330), (20, 330)])
+def test_the_replies_show_whether_totals_restart_at_a_resume(home, cli, output, total, in_database):
+    log = home.log(LOG, reply(1, 10), shutdown(2, 100, 10), event("session.resume", 3))
+    if in_database:
+        row(home, 1, 100, 10)
+    assert totals(cli, "total") == (110,)
+    home.append(log, reply(4, output), shutdown(5, 300, 30))
+    assert totals(cli, "total") == (total,)
+
+
+@pytest.mark.parametrize(("count", "total"), [(1, 110 + 330), (2, 330)])
+def test_replies_without_counters_are_compared_by_their_number(home, cli, count, total):
+    first = reply(1), shutdown(2, 100, 10, requests={"count": 1})
+    home.log(
+        LOG, *first, event("session.resume", 3), reply(4), shutdown(5, 300, 30, requests={"count": count})
+    )
+    assert totals(cli, "total") == (total,)
+
+
+def test_a_compaction_is_a_side_call_on_top_of_the_totals_wherever_it_is_logged(home, cli):
+    row(home, 1, 100, 10, agent_id="helper"), row(home, 2, 50, 5, initiator="compaction")
+    assert [e.origin.subagent for e in stored(home).events] == ["helper", "(side calls)"]
+    lines = compaction(2, inputTokens=50, outputTokens=5, requestCount=2), shutdown(3, 130, 10)
+    home.log(LOG, *lines)
+    home.log(".copilot/session-state/fork/events.jsonl", *lines)
+    assert totals(cli, "events", "total") == (4, 140 + 55)
+
+
+def test_a_compaction_of_an_older_build(home, cli):
+    home.log(LOG, compaction(1, input=100, cachedInput=60, output=7))
+    assert totals(cli, "input", "cache_read", "output") == (40, 60, 7)
+
+
+def test_a_run_with_no_shutdown_is_reported_until_it_has_one(home, cli):
+    log = home.log(LOG, reply(1, 10))
+    assert "no shutdown" in cli.json("monthly")["incomplete"][0]
+    home.append(log, shutdown(2, 100, 10))
+    assert totals(cli, "total") == (110,)
+    home.append(log, reply(3, 5), event("session.resume", 4), reply(5, 10), shutdown(6, 200, 20))
+    assert "no shutdown" in cli.json("monthly")["incomplete"][0]
+
+
+@pytest.mark.parametrize("store", ["log", "database", "telemetry"])
+def test_a_run_with_no_shutdown_lacks_nothing_if_its_requests_are_logged(home, cli, store):
+    home.log(LOG, *[record(1, 100, 10)] * (store == "log"), reply(1))
+    if store == "database":
+        row(home, 1, 100, 10)
+    elif store == "telemetry":
+        home.log(OTEL, span(1, 100, 10))
+    assert totals(cli, "total") == (110,)
+
+
+def test_usage_under_other_names_is_reported(home, cli):
+    usage = {"promptTokens": 100}
+    ended = event("session.shutdown", 3, modelMetrics={MODEL: {"usage": usage}})
+    home.log(LOG, event("session.usage_record", 1, usage=usage), compaction(2, **usage), ended)
+    assert "3 records rejected: usage with no counter" in cli.json("monthly")["incomplete"][0]
+
+
+def test_a_subagents_request_is_the_same_in_a_fork_and_in_the_database(home, cli):
+    lines = record(1, 100, 10), record(2, 50, 5, "its own") | {"agentId": "helper"}
+    home.log(LOG, *lines)
+    home.log(".copilot/session-state/fork/events.jsonl", *lines)
+    row(home, 1, 100, 10), row(home, 2, 50, 5, agent_id="helper")
+    assert [(e.origin.session, e.origin.subagent) for e in stored(home).events] == [
+        ("one", ""),
+        ("one", "helper"),
+    ]
+    shutil.rmtree(home.path / ".copilot/session-state")
+    assert cli.totals("monthly")["total"] == 165

@@ -84,3 +84,18 @@ def test_conversation_and_subagents(home, db):
     assert ledger.calls == [("edit", False), ("shell", True)]
     assert ledger.messages == [("assistant", 2), ("user", 4)]
     assert [(e.origin.session, e.origin.subagent) for e in ledger.events] == [("20260310_1", "20260310_2")]
+
+
+def test_what_another_agent_ran_is_left_to_its_log(db, cli):
+    db.session(provider_name="anthropic", accumulated_input_tokens=1000, accumulated_output_tokens=0)
+    db.request(1, model="claude-sonnet-4-5", input_tokens=7)
+    db.request(2, model="gpt-5", input_tokens=100)
+    assert totals(cli, "input") == (1000,)
+    db.run("UPDATE sessions SET provider_name = 'codex-acp'")
+    assert totals(cli, "input") == (7,)
+
+
+def test_totals_without_a_cache_split_add_nothing_and_a_compaction_is_a_side_call(home, db):
+    db.session(accumulated_input_tokens=1000, accumulated_output_tokens=0)
+    db.request(1, input_tokens=1000, cache_read_tokens=600, is_compaction=1)
+    assert [(e.total, e.origin.subagent) for e in stored(home).events] == [(1000, "(side calls)")]

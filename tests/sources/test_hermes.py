@@ -66,3 +66,62 @@ def test_conversation(home, db):
     ledger = stored(home)
     assert (ledger.calls, ledger.events) == ([("terminal", None)], [])
     assert ledger.messages == [("assistant", 2), ("user", 4)]
+
+
+def test_one_id_in_two_databases_is_two_sessions_unless_it_is_a_copy(home, db, cli):
+    db.session(input_tokens=1)
+    Hermes(home.path / ".hermes/profiles/copy/state.db").session(input_tokens=1)
+    other = Hermes(home.path / ".hermes/profiles/other/state.db")
+    other.add("sessions", id="one", model="gpt-5", started_at=AT / 1000 + 5, input_tokens=20)
+    assert totals(cli, "events", "input") == (2, 21)
+
+
+def test_sums_stand_for_their_requests_and_side_calls_show(home, db, cli):
+    db.session(input_tokens=100, api_call_count=8)
+    db.share("gpt-5", input_tokens=60, api_call_count=5)
+    db.share("gpt-5", input_tokens=7, api_call_count=1, task="compression", billing_provider="auto")
+    db.share("qwen3", input_tokens=3, task="vision", billing_base_url="http://localhost:11434/v1")
+    assert totals(cli, "events", "input") == (10, 110)
+    side = {e.provider for e in stored(home).events if e.origin.subagent == "(side calls)"}
+    assert side == {"openai", "ollama"}
+
+
+def test_children_have_their_parents_folder_and_only_a_branch_stands_alone(home, db):
+    db.session(cwd="/code/shop", end_reason="compression")
+    db.session("next", parent_session_id="one", input_tokens=1)
+    db.session("helper", parent_session_id="one", source="subagent", input_tokens=2)
+    db.session("branch", parent_session_id="next", model_config={"_branched_from": "next"}, input_tokens=3)
+    db.session("its helper", parent_session_id="branch", input_tokens=4)
+    events = sorted(stored(home).events, key=lambda e: e.input)
+    assert {e.origin.directory for e in events} == {"/code/shop"}
+    assert [(e.origin.session, e.origin.subagent) for e in events] == [
+        ("one", ""),
+        ("one", "helper"),
+        ("branch", ""),
+        ("branch", "its helper"),
+    ]
+
+
+def test_copies_with_new_times_count_once_and_real_repeats_count_again(home, db):
+    def turn(session, start, step):
+        calls = [{"id": "call_0", "function": {"name": "terminal"}}]
+        rows = {"role": "user", "content": "Go"}, {"role": "assistant", "tool_calls": calls}
+        for number, row in enumerate((*rows, {"role": "tool", "tool_call_id": "call_0"})):
+            db.add("messages", session_id=session, timestamp=AT / 1000 + start + number * step, **row)
+
+    db.session(end_reason="branched")
+    db.session("branch", parent_session_id="one")
+    turn("one", -50, 1)
+    turn("branch", 0, 0.003)  # The branch's copy.
+    turn("branch", 10, 1)
+    summary = "[CONTEXT COMPACTION] Earlier turns"
+    db.add("messages", session_id="branch", timestamp=AT / 1000 + 20, role="user", content=summary)
+    turn("branch", 20.000001, 1e-6)  # The compaction's copy.
+    ledger = stored(home)
+    assert (ledger.calls, ledger.messages) == ([("terminal", None)] * 2, [("user", 2)] * 2)
+
+
+def test_counters_under_other_names_are_reported(db, cli):
+    db.session(prompt_tokens=100)
+    db.session("empty", prompt_tokens=0)
+    assert "1 record rejected: usage with no counter" in cli.json("monthly")["incomplete"][0]

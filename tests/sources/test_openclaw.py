@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -123,3 +124,41 @@ def test_an_archive_that_cannot_be_read_is_reported(db, cli, blob):
     report = cli.json("monthly")
     assert report["totals"]["output"] == 1
     assert [line.split(": ")[:2] for line in report["incomplete"]] == [["openclaw", "1 record rejected"]]
+
+
+def test_turns_through_an_agent_that_we_read_are_left_to_its_log(home, db, cli):
+    providers = "claude-cli", "codex-cli", "google-gemini-cli", "my-cli"
+    store(db, *(reply(name, 2**n, api="cli", provider=name) for n, name in enumerate(providers)))
+    assert totals(cli, "output") == (8,)
+    (home.path / ".openclaw/agents/other/agent/google-gemini-cli-home").mkdir(parents=True)
+    home.log(".openclaw/agents/other/sessions/a.jsonl", reply("a", 16, api="cli", provider=providers[2]))
+    assert totals(cli, "output") == (24,)
+
+
+def test_profiles_are_read_and_stay_when_they_are_deleted(home, cli):
+    home.log(".openclaw-work/agents/main/sessions/a.jsonl", reply("a", 1))
+    home.log("elsewhere/.openclaw/agents/main/sessions/b.jsonl", reply("b", 2))
+    home.log("elsewhere/.openclaw-dev/agents/main/sessions/c.jsonl", reply("c", 4))
+    assert totals(cli, "output") == (1,)
+    shutil.rmtree(home.path / ".openclaw-work")
+    assert cli.totals("monthly")["output"] == 1
+    home.env(OPENCLAW_HOME=home.path / "elsewhere")
+    assert cli.totals("monthly", "--no-history")["output"] == 6
+
+
+def test_a_subagent_belongs_to_the_session_that_its_parent_had_then(home, db):
+    store(db, reply("task", 0, role="user", content="Look"), reply("a", 1))
+    home.log(f"{AGENT}/sessions/one.jsonl.deleted.1", pi_session("one"), reply("a", 1))
+    db.add("session_windows", session_id="before", session_key="main", created_at=1)
+    db.add("session_windows", session_id="after", session_key="main", created_at=3)
+    db.add("session_windows", session_id="one", session_key="sub", created_at=2, spawned_by="main")
+    ledger = stored(home)
+    assert [(e.origin.session, e.origin.subagent) for e in ledger.events] == [("before", "one")]
+    assert ("user", 4) not in ledger.messages
+
+
+def test_the_index_names_the_parent_of_a_subagents_file(home):
+    index = {"main": {"sessionId": "top"}, "sub": {"sessionId": "one", "spawnedBy": "main"}}
+    home.write(f"{AGENT}/sessions/sessions.json", json.dumps(index))
+    home.log(f"{AGENT}/sessions/one.jsonl", pi_session("one"), reply("a", 1))
+    assert [(e.origin.session, e.origin.subagent) for e in stored(home).events] == [("top", "one")]

@@ -186,3 +186,23 @@ def test_channels_and_a_named_database(home, cli, agent):
         OpenCode(home.path / ".local/share" / agent / name).message("a" + name, answer(output=10**number))
     home.env(**{f"{agent.upper()}_DB": "mine.sqlite"})
     assert cli.totals("monthly", "--source", agent)["output"] == 111
+
+
+@pytest.mark.parametrize("step", [{"type": "step-finish", "cost": 1}, {"cost": 1, "type": "step-finish"}])
+def test_kilo_counts_a_subagents_cost_once(home, cli, step):
+    db = OpenCode(home.path / ".local/share/kilo/kilo.db")
+    db.session("one"), db.session("two", parent="one")
+    db.message("a", answer(cost=3), parts=[{"type": "tool", "tool": "task", "callID": "c"}, step])
+    db.message("b", answer(AT + 1, cost=2), session="two")
+    assert totals(cli, "events", "estimated_usd") == (2, "3")
+
+
+def test_a_compaction_is_a_side_call(home, db):
+    db.message("a", answer(mode="compaction"))
+    assert [e.origin.subagent for e in stored(home).events] == ["(side calls)"]
+
+
+def test_usage_under_other_names_is_reported(db, cli):
+    for id, tokens in enumerate(({"prompt": 5}, {"total": 5, "prompt": 5}, {"input": 0}, {})):
+        db.message(str(id), answer(tokens=tokens))
+    assert "2 records rejected: usage with no counter" in cli.json("monthly")["incomplete"][0]

@@ -3,20 +3,25 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from tokenbook.usage.records import Origin
+from tokenbook.usage.records import Origin, Sighting
 
 _UNIQUE_CALL_ID_LENGTH = 20  # Some providers merely number the calls of a reply.
-_MOST_GENERATIONS = 32
+MOST_GENERATIONS = 32
 
 
 def origin_of(session: str, directory: str, parents: Mapping[str, str]) -> Origin:
     """A subagent has a session of its own, and belongs to the one at the top of its line."""
     top = session
-    for _ in range(_MOST_GENERATIONS):
+    for _ in range(MOST_GENERATIONS):
         if not (parent := parents.get(top)):
             break
         top = parent
     return Origin(top, directory, subagent="" if top == session else session)
+
+
+def withdrawal_of(sighting: Sighting) -> Sighting:
+    """Outranks that sighting, whatever its revision."""
+    return Sighting(sighting.key, sighting.at, Origin(), "", revision=sighting.revision + 1)
 
 
 def call_name(call: str, scope: str) -> str:

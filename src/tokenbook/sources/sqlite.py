@@ -13,7 +13,7 @@ from msgspec import NODEFAULT, Struct, ValidationError, convert, msgpack
 from xxhash import xxh3_64
 
 from tokenbook.sources.document import embedded
-from tokenbook.sources.jsonl import UNDECODABLE, decoder_for, reason_for
+from tokenbook.sources.jsonl import NO_KNOWN_COUNTER, UNDECODABLE, decoder_for, reason_for
 from tokenbook.sources.log import Log
 from tokenbook.usage.folders import read_only_uri
 from tokenbook.usage.records import identity
@@ -82,6 +82,7 @@ class Database:
         tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
         self._tables = {name for (name,) in tables}
         self._selects: dict[tuple[type, str], str] = {}
+        self._strange: dict[tuple[type, str], str] = {}  # SQL for a row with counters that we do not know.
         self._rowids: dict[str, str] = {}
 
     def rows(
@@ -90,7 +91,13 @@ class Database:
         """`computed` has SQL for a field with no column."""
         if table not in self._tables:
             return iter(())
-        return self._typed(shape, f"{self._select(shape, table, computed)} WHERE {where}", *parameters)
+        select = self._select(shape, table, computed)
+        if strange := self._strange.get((shape, table)):
+            for _ in self._connection.execute(
+                f"SELECT 1 FROM {table} WHERE ({strange}) AND {where}", parameters
+            ):
+                self._log.reject(NO_KNOWN_COUNTER)
+        return self._typed(shape, f"{select} WHERE {where}", *parameters)
 
     def rows_of_session(
         self, shape: type[Shape], table: str, where: str = "1", **computed: str
@@ -143,6 +150,9 @@ class Database:
         if (shape, table) not in self._selects:
             present = {column[1] for column in self._connection.execute(f"PRAGMA table_info({table})")}
             names, defaults = shape.__struct_fields__, shape.__struct_defaults__
+            if (counters := {name for name in names if name.endswith("_tokens")}) and not counters & present:
+                others = (name for name in present if "token" in name.lower() and name.isidentifier())
+                self._strange[shape, table] = " OR ".join(f"{name} + 0 > 0" for name in others)
             columns = []
             required = (NODEFAULT,) * (len(names) - len(defaults))
             for name, default in zip(names, required + defaults, strict=True):
@@ -186,15 +196,15 @@ class Database:
 def snapshot(log: Log, path: str | None = None) -> Iterator[Database]:
     """Of the log, or of its sidecar at `path`."""
     path = path or log.path
-    before = _version(path)
+    before = file_version(path)
     connection, is_locked = _open(path)
     with closing(connection):
         yield Database(connection, log)
-    if not is_locked and _version(path) != before:
+    if not is_locked and file_version(path) != before:
         raise OSError("it changed while it was being read; the next run will read it again")
 
 
-def _version(path: str) -> tuple[int, int]:
+def file_version(path: str) -> tuple[int, int]:
     status = os.stat(path)
     return status.st_size, status.st_mtime_ns
 

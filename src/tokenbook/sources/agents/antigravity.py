@@ -118,7 +118,8 @@ def _calls(entries: list[_Entry], origin: Origin, began: datetime | None, log: L
             if name
             else identity("antigravity", began or origin.session, str(id))
         )
-        yield Sighting(key, at, origin, model, *counters, 0, provider_of(model), "", name)
+        is_forked = began is not None and at < began
+        yield Sighting(key, at, origin, model, *counters, 0, provider_of(model), "", name, copy=is_forked)
 
 
 def _model(usage: _Usage, entry: _Entry, names: dict[int | str, str]) -> str:

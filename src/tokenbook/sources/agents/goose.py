@@ -6,13 +6,14 @@ from datetime import datetime
 from msgspec import Struct
 
 from tokenbook.sources.document import ignore
-from tokenbook.sources.ids import dated_call_name, origin_of
+from tokenbook.sources.ids import dated_call_name, origin_of, withdrawal_of
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
+from tokenbook.sources.remainder import aside, remainder
 from tokenbook.sources.sqlite import Database, Row, parse, snapshot
 from tokenbook.sources.times import Milliseconds, from_either_unit, in_utc
 from tokenbook.usage.money import from_dollars
-from tokenbook.usage.query import AGENT_ESTIMATE, REPORTED
+from tokenbook.usage.query import AGENT_ESTIMATE, NO_COST, REPORTED
 from tokenbook.usage.records import (
     Count,
     Dollars,
@@ -26,6 +27,11 @@ from tokenbook.usage.records import (
 )
 
 _TABLES = {"usage_ledger": "", "messages": ""}
+# These providers run an agent that we read, whose own log is the record.
+_OTHER_AGENTS = (
+    "claude-code", "claude-acp", "codex", "codex-acp", "gemini-cli", "gemini-acp", "copilot-acp", "amp-acp",
+    "pi-acp",
+)  # fmt: skip
 
 
 class _Session(Row):
@@ -57,6 +63,7 @@ class _Request(Row):
     cache_write_tokens: Count = 0
     cost: Dollars | None = None
     cost_source: str = ""
+    is_compaction: int = 0
 
 
 class _Message(Row):
@@ -100,26 +107,27 @@ def read(log: Log) -> Iterator[Record]:
             session, origin = about.get(id) or (None, Origin(id))
             config = session and parse(session.model_config_json, _Config, ignore)
             model = (config and config.model_name) or UNKNOWN_MODEL
-            yield from _usage(db, id, session, origin, model)
+            for s in _usage(db, id, session, origin, model):
+                yield withdrawal_of(s) if s.provider in _OTHER_AGENTS else s
             yield from _conversation(db, origin, model)
 
 
 def _usage(db: Database, id: str, session: _Session | None, origin: Origin, model: str) -> Iterator[Sighting]:
     provider = session.provider_name if session else ""
-    counted = Sighting(0, from_either_unit(0), origin, "")
+    logged = []
     every_cost_is_known = True
     for row in db.rows_of_session(_Request, "usage_ledger"):
         s = Sighting(
             # Ids are numbered within one database, so only the time tells two machines' apart.
             identity("goose", id, row.id, row.created_timestamp),
             from_either_unit(row.created_timestamp),
-            origin,
+            aside(origin) if row.is_compaction else origin,
             row.model or model,
             max(0, row.input_tokens - row.cache_read_tokens - row.cache_write_tokens),
             row.cache_read_tokens,
             row.cache_write_tokens,
             row.output_tokens,
-            provider=row.provider or provider or provider_of(row.model or model),
+            provider=row.provider or _provider(provider, model, row.model or model),
             single=row.cost_source != "carried_forward",
         )
         if row.cost is not None and row.cost_source == "provider_reported":
@@ -127,41 +135,46 @@ def _usage(db: Database, id: str, session: _Session | None, origin: Origin, mode
         elif row.cost:
             s.cost, s.logged = from_dollars(row.cost), AGENT_ESTIMATE
         every_cost_is_known &= row.cost is not None
-        counted.input += row.input_tokens
-        counted.cache_read += s.cache_read
-        counted.cache_write += s.cache_write
-        counted.output += s.output
-        counted.cost += s.cost
+        logged.append(s)
         yield s
     if session:
-        rest = _remainder(session, counted, origin, model)
-        if every_cost_is_known and (cost := from_dollars(session.accumulated_cost) - counted.cost) > 0:
-            rest.cost, rest.logged = cost, AGENT_ESTIMATE
+        rest = remainder(_total(session, logged, origin, model), logged)
+        rest.origin = origin  # It is the conversation from before goose kept rows.
+        if not (every_cost_is_known and rest.cost):
+            rest.cost, rest.logged = 0, NO_COST
         yield rest
 
 
-def _remainder(row: _Session, counted: Sighting, origin: Origin, model: str) -> Sighting:
-    """What the session's totals hold beyond its requests. `counted.input` includes the cache."""
+def _provider(latest: str, latest_model: str, model: str) -> str:
+    """A session names only its latest provider. If that is an agent, another model is from before it."""
+    if latest in _OTHER_AGENTS and model != latest_model:
+        return provider_of(model) or latest
+    return latest or provider_of(model)
+
+
+def _total(row: _Session, logged: list[Sighting], origin: Origin, model: str) -> Sighting:
     if row.accumulated_input_tokens is None and row.accumulated_output_tokens is None:
         prompt, output = row.input_tokens, row.output_tokens
         read, written = row.cache_read_tokens, row.cache_write_tokens
     else:
         prompt, output = row.accumulated_input_tokens or 0, row.accumulated_output_tokens or 0
         read, written = row.accumulated_cache_read_tokens, row.accumulated_cache_write_tokens
-    read, written = max(0, read - counted.cache_read), max(0, written - counted.cache_write)
+    # Totals that do not tell the cache apart still have it in their input.
+    read = max(read, sum(s.cache_read for s in logged))
+    written = max(written, sum(s.cache_write for s in logged))
     began = in_utc(row.created_at)
     return Sighting(
         identity("goose session", row.id, began),
         began,
         origin,
         model,
-        max(0, prompt - counted.input - read - written),
+        max(0, prompt - read - written),
         read,
         written,
-        max(0, output - counted.output),
+        output,
         provider=row.provider_name or provider_of(model),
-        single=False,
-        revision=counted.input + counted.output,
+        cost=from_dollars(row.accumulated_cost),
+        logged=AGENT_ESTIMATE,
     )
 
 

@@ -1,13 +1,18 @@
 """Hermes Agent keeps running totals: for each session and, in newer builds, for each model within it."""
 
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokenbook.sources.document import ignore
-from tokenbook.sources.ids import dated_call_name, origin_of
+from tokenbook.sources.ids import MOST_GENERATIONS, dated_call_name, withdrawal_of
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
+from tokenbook.sources.remainder import aside, remainder
 from tokenbook.sources.sqlite import Database, Row, parse, snapshot
 from tokenbook.sources.times import Seconds, from_seconds
 from tokenbook.usage.money import from_dollars
@@ -24,12 +29,21 @@ from tokenbook.usage.records import (
     identity,
 )
 
-_COUNTERS = ("input", "cache_read", "cache_write", "output", "reasoning")
+_LOCAL_SERVER = re.compile(r"//(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)")
+_USUAL_PORTS = {"11434": "ollama", "1234": "lmstudio"}
+_SUMMARIES = (b"[CONTEXT COMPACTION", b"[CONTEXT SUMMARY]")
+_COPYING_SECONDS = 1e-4  # A compaction dates the messages that it copies a microsecond apart.
+_COMPUTED = {
+    "length": "iif(role = 'tool', 0, length(content))",
+    "opening": "iif(role = 'tool', '', substr(content, 1, 40))",
+}
 
 
 class _Usage(Row):
     model: str = ""
     billing_provider: str = ""
+    billing_base_url: str = ""
+    api_call_count: Count = 0
     input_tokens: Count = 0
     cache_read_tokens: Count = 0
     cache_write_tokens: Count = 0
@@ -44,11 +58,13 @@ class _Session(_Usage):
     started_at: Seconds = 0
     parent_session_id: str = ""
     cwd: str = ""
+    source: str = ""
+    model_config: str = ""
+    end_reason: str = ""
 
 
 class _ModelUsage(_Usage):
     session_id: str = ""
-    billing_base_url: str = ""
     billing_mode: str = ""
     task: str = ""
     first_seen: Seconds = 0
@@ -58,6 +74,7 @@ class _Message(Row):
     role: str = ""
     timestamp: Seconds = 0
     length: int = 0
+    opening: bytes = b""
     tool_call_id: str = ""
     tool_calls: bytes = b""
 
@@ -81,30 +98,50 @@ def read(log: Log) -> Iterator[Record]:
         shares: dict[str, list[_ModelUsage]] = {id: [] for id in sessions}
         for share in db.rows(_ModelUsage, "session_model_usage"):
             shares.setdefault(share.session_id, []).append(share)
-        parents = {id: row.parent_session_id for id, row in sessions.items()}
-        origins = {id: origin_of(id, row.cwd, parents) for id, row in sessions.items()}
+        origins = {id: _origin(id, sessions) for id in sessions}
         about = {id: (sessions.get(id), origins.get(id), rows) for id, rows in shares.items()}
         for id in db.changed_sessions({"messages": ""}, about):
             session, origin = sessions.get(id) or _Session(id=id), origins.get(id) or Origin(id)
-            yield from _usage(session, shares.get(id, []), origin)
-            yield from _conversation(db, origin, session.model)
+            for sighting in _usage(session, shares.get(id, []), origin):
+                # Two databases can have different sessions with one id. The first release went by id alone.
+                yield withdrawal_of(sighting)
+                yield replace(sighting, key=identity("hermes", sighting.key, session.started_at))
+            yield from _conversation(_own_messages(db, session, origin), origin, session.model)
+
+
+def _origin(id: str, sessions: Mapping[str, _Session]) -> Origin:
+    """A child is a subagent, a branch, or what goes on after a compaction. Only a branch stands alone."""
+    line = [sessions[id]]
+    while (parent := sessions.get(line[-1].parent_session_id)) and len(line) < MOST_GENERATIONS:
+        line.append(parent)
+    directory, subagent = next((row.cwd for row in line if row.cwd), ""), ""
+    for child, parent in pairwise(line):
+        is_subagent = child.source == "subagent" or '"_delegate_from"' in child.model_config
+        if not is_subagent and ('"_branched_from"' in child.model_config or parent.end_reason == "branched"):
+            return Origin(child.id, directory, subagent=subagent)
+        if is_subagent or parent.end_reason != "compression":
+            subagent = subagent or child.id
+    if gone := line[-1].parent_session_id:
+        return Origin(gone, directory, subagent=subagent or id)
+    return Origin(line[-1].id, directory, subagent=subagent)
 
 
 def _usage(session: _Session, shares: list[_ModelUsage], origin: Origin) -> Iterator[Sighting]:
-    rest = _sighting(identity("hermes", session.id), session, session.started_at, origin)
+    logged = []
     for row in shares:
         route = row.model, row.billing_provider, row.billing_base_url, row.billing_mode, row.task
         share = _sighting(
             identity("hermes", session.id, *route), row, row.first_seen or session.started_at, origin
         )
-        if not row.task:  # A side call, such as for a title, is not in the session's totals.
-            for name in _COUNTERS:
-                setattr(rest, name, max(0, getattr(rest, name) - getattr(share, name)))
-            rest.cost -= share.cost
-            rest.revision += share.total
+        if row.task:  # A side call, such as for a title, is not in the session's totals.
+            share.origin = aside(origin)
+        else:
+            logged.append(share)
         yield share
-    if rest.cost <= 0:
-        rest.cost, rest.logged = 0, NO_COST
+    rest = remainder(_sighting(identity("hermes", session.id), session, session.started_at, origin), logged)
+    rest.origin = origin  # It is the conversation from before Hermes kept models apart.
+    if not rest.cost:
+        rest.logged = NO_COST
     if session.started_at or rest.total:
         yield rest
 
@@ -121,26 +158,70 @@ def _sighting(key: int, row: _Usage, at: float, origin: Origin) -> Sighting:
         row.cache_write_tokens,
         row.output_tokens,
         row.reasoning_tokens,
-        provider=row.billing_provider or provider_of(model),
+        provider=_provider(row) or provider_of(model),
         cost=from_dollars(row.actual_cost_usd or row.estimated_cost_usd),
         logged=REPORTED if row.actual_cost_usd else AGENT_ESTIMATE if row.estimated_cost_usd else NO_COST,
-        single=False,
+        single=row.api_call_count == 1,
+        requests=row.api_call_count or 1,
     )
 
 
-def _conversation(db: Database, origin: Origin, model: str) -> Iterator[Record]:
+def _provider(row: _Usage) -> str:
+    """Hermes calls a local server "custom", and leaves the provider of a side call at "auto"."""
+    named = "" if row.billing_provider == "auto" else row.billing_provider
+    local = named in ("", "custom") and _LOCAL_SERVER.search(row.billing_base_url)
+    return _USUAL_PORTS.get(local[1], named) if local else named
+
+
+def _own_messages(db: Database, session: _Session, origin: Origin) -> Iterator[tuple[_Message, _Calls]]:
+    """Without summaries and copies. A copy can have a new time, and Hermes does not mark it.
+
+    So it is a message like an earlier one: of the parent's, at the start of a branch, or else of its own
+    session's, written in the same instant as the next or the last.
+    """
+    inherited: Counter[object] = Counter()
+    if session.parent_session_id and origin.subagent != session.id:
+        for row in db.rows(_Message, "messages", "session_id = ?", session.parent_session_id, **_COMPUTED):
+            inherited[_likeness(row, _calls(row))] += row.timestamp <= session.started_at
+    rows = [row for row in db.rows_of_session(_Message, "messages", **_COMPUTED) if row.timestamp]
+    hurried: set[float] = set()
+    for earlier, later in pairwise(sorted({row.timestamp for row in rows})):
+        if later - earlier < _COPYING_SECONDS:
+            hurried.update((earlier, later))
+    seen = set()
+    for row in rows:
+        if row.opening.startswith(_SUMMARIES):
+            row.length = 0
+            if not row.tool_calls:
+                continue
+        likeness = _likeness(row, calls := _calls(row))
+        if inherited and inherited[likeness]:
+            inherited[likeness] -= 1
+        elif not (row.timestamp in hurried and likeness in seen):
+            inherited.clear()
+            yield row, calls
+        seen.add(likeness)
+
+
+def _calls(row: _Message) -> _Calls:
+    return (parse(row.tool_calls, _Calls, ignore) or []) if row.tool_calls else []
+
+
+def _likeness(row: _Message, calls: _Calls) -> object:
+    """A compaction shortens arguments and results, and may put its summary before a message's text."""
+    return tuple([call.id for call in calls]) or row.tool_call_id or (row.role, row.length, row.opening)
+
+
+def _conversation(rows: Iterator[tuple[_Message, _Calls]], origin: Origin, model: str) -> Iterator[Record]:
     replied_at = None
-    for row in db.rows_of_session(_Message, "messages", length="iif(role = 'tool', 0, length(content))"):
-        if not row.timestamp:
-            continue
+    for row, calls in rows:
         at, is_reply = from_seconds(row.timestamp), row.role == "assistant"
         replied_at = at if is_reply else replied_at
         if row.tool_call_id:
             yield ToolResult(dated_call_name(row.tool_call_id, replied_at), at)
-        if row.length and (is_reply or row.role == "user"):
+        if row.length and (is_reply or (row.role == "user" and not origin.subagent)):
             name = f"{row.timestamp} {row.role} {row.length}"
             yield Message(name, at, origin, row.role, row.length, model if is_reply else "")
-        if row.tool_calls:
-            for number, call in enumerate(parse(row.tool_calls, _Calls, ignore) or ()):
-                tool = call.function.name if call.function else call.name
-                yield ToolCall(dated_call_name(call.id or str(number), at), at, origin, tool, model)
+        for number, call in enumerate(calls):
+            tool = call.function.name if call.function else call.name
+            yield ToolCall(dated_call_name(call.id or str(number), at), at, origin, tool, model)

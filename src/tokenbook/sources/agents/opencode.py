@@ -8,14 +8,16 @@ import os
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from msgspec import Struct, field, structs
 
 from tokenbook.sources.document import ignore, load
 from tokenbook.sources.ids import origin_of
-from tokenbook.sources.jsonl import NO_TIME
+from tokenbook.sources.jsonl import NO_KNOWN_COUNTER, NO_TIME
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
+from tokenbook.sources.remainder import aside
 from tokenbook.sources.sqlite import Database, Memory, Row, parse, snapshot
 from tokenbook.sources.times import Milliseconds, from_either_unit, from_milliseconds
 from tokenbook.usage.money import from_dollars
@@ -57,6 +59,13 @@ class _Tokens(Struct, gc=False):
     cache: _Cache = _Cache()
 
 
+_NO_TOKENS = _Tokens()
+
+
+class _AnyTokens(Struct, gc=False):
+    tokens: dict[str, Any]
+
+
 class _Path(Struct, gc=False):
     cwd: str = ""
     root: str = ""
@@ -83,6 +92,7 @@ class _Part(Struct, gc=False):
     callID: str = ""
     tool: str = ""
     state: _ToolState | None = None
+    cost: Dollars | None = None
     id: str = ""  # In `session_message`, as are the rest.
     name: str = ""
     time: _Times | None = None
@@ -94,6 +104,7 @@ class _Header(Struct, gc=False):
     time: _Times | None = None
     modelID: str | None = None
     providerID: str | None = None
+    mode: str | None = None
     path: _Path | None = None
     cost: Dollars | None = None
     tokens: _Tokens | None = None
@@ -154,7 +165,7 @@ def _read(log: Log, agent: str) -> Iterator[Record]:
         for id in db.changed_sessions(_TABLES, about, memory):
             row, origin = about.get(id) or (_SessionRow(id), Origin(id))
             session = _Session(agent, id, origin, row.time_created, memory, log)
-            yield from session.records(_from_tables(db, log))
+            yield from session.records(_from_tables(db, log, agent))
 
 
 def _from_files(log: Log) -> Iterator[_Message]:
@@ -164,11 +175,11 @@ def _from_files(log: Log) -> Iterator[_Message]:
             yield message
 
 
-def _from_tables(db: Database, log: Log) -> Iterator[_Message]:
+def _from_tables(db: Database, log: Log, agent: str) -> Iterator[_Message]:
+    unneeded = b'{"type":"step-start' if agent == "kilo" else b'{"type":"step-', b'{"type":"reasoning"'
     parts: defaultdict[str, list[_Part]] = defaultdict(list)
     for piece in db.rows_of_session(_PartRow, "part"):
-        is_unneeded = piece.data.startswith((b'{"type":"step-', b'{"type":"reasoning"'))
-        if not is_unneeded and (part := parse(piece.data, _Part, ignore)):
+        if not piece.data.startswith(unneeded) and (part := parse(piece.data, _Part, ignore)):
             parts[piece.message_id].append(part)
     for table, where in (("message", "1"), ("session_message", "type IN ('user', 'assistant')")):
         for row in db.rows_of_session(_MessageRow, table, where):
@@ -177,7 +188,14 @@ def _from_tables(db: Database, log: Log) -> Iterator[_Message]:
                 message.content = message.content or parts.get(row.id)
                 if message.time is None or message.time.created is None:
                     message.time = _Times(row.time_created, row.time_created)
+                if message.tokens == _NO_TOKENS and _has_other_counters(row.data):
+                    log.reject(NO_KNOWN_COUNTER)
                 yield message
+
+
+def _has_other_counters(data: bytes) -> bool:
+    loose = parse(data, _AnyTokens, ignore)
+    return loose is not None and any(isinstance(n, int | float) and n > 0 for n in loose.tokens.values())
 
 
 def _without_content(data: bytes, log: Log) -> _Message | None:
@@ -235,6 +253,8 @@ class _Session:
 
             if model and message.tokens and not _is_claude_codes(message, provider):
                 sighting = Sighting(0, at, origin, model, provider=provider or provider_of(model))
+                if message.mode == "compaction":
+                    sighting.origin = aside(origin)
                 self._count(sighting, message, message.tokens, message.time, records)
         if self._keys:
             self._memory.keys[self._id] = (array("q", [self._revision]) + self._keys).tobytes()
@@ -248,11 +268,14 @@ class _Session:
         s.output = output = tokens.output or 0
         s.reasoning = tokens.reasoning or 0
         if not (s.total or s.reasoning):
+            if tokens.total:
+                self._log.reject(NO_KNOWN_COUNTER)
             return
         if s.total != tokens.total:  # Older builds kept the provider's figure, which may hold the reasoning.
             s.output += s.reasoning
-        if message.cost:  # Zero stands for a subscription, or for no known price.
-            s.cost, s.logged = from_dollars(message.cost), AGENT_ESTIMATE
+        cost = _without_subagents(message) if self._agent == "kilo" else message.cost
+        if cost:  # Zero stands for a subscription, or for no known price.
+            s.cost, s.logged = from_dollars(cost), AGENT_ESTIMATE
         is_forked = (time.created or 0) < self._began
         s.copy = is_forked or self._gives_way
         s.key = own = identity(self._agent, message.id)
@@ -269,6 +292,14 @@ class _Session:
         s.revision = self._revision + (tokens.total is not None)  # A migrated copy may have lost `total`.
         self._keys.extend((own, s.key))
         out += withdrawal(own, s.at), s
+
+
+def _without_subagents(message: _Message) -> float | None:
+    """Kilo adds a subagent's cost to that of the reply which started it, but not to that reply's steps."""
+    parts = message.content or ()
+    if any((part.tool or part.name) == "task" for part in parts):
+        return sum(part.cost or 0 for part in parts if part.type == "step-finish")
+    return message.cost
 
 
 def _is_claude_codes(message: _Message, provider: str | None) -> bool:

@@ -13,6 +13,7 @@ KILO_DATA = "$KILO_DATA_DIR | $XDG_DATA_HOME/kilo | ~/.local/share/kilo"
 COPILOT_HOME = "$COPILOT_HOME | ~/.copilot"
 COPILOT_DATABASE = "session-store.db"
 _COPILOT_EXPORT = "COPILOT_OTEL_FILE_EXPORTER_PATH"
+_OPENCLAW_STATE = "$OPENCLAW_DIR/agents | $OPENCLAW_STATE_DIR/agents"
 _NEWEST_MESSAGES = 4
 
 
@@ -32,6 +33,13 @@ def opencode_sidecars(path: str) -> Iterable[str]:
         return [f"{path}{os.sep}{name}" for name in sorted(os.listdir(path))[-_NEWEST_MESSAGES:]]
     except OSError:
         return write_ahead_log(path)
+
+
+def openclaw_profiles() -> Iterable[str]:
+    for home in () if expand(_OPENCLAW_STATE) else expand("$OPENCLAW_HOME | ~"):
+        with suppress(OSError):
+            names = sorted(name for name in os.listdir(home) if name.startswith(".openclaw-"))
+            yield from (os.path.join(home, name, "agents") for name in names)
 
 
 def openclaw_sidecars(path: str) -> Iterable[str]:
@@ -93,6 +101,7 @@ SOURCES = (
         roots=(OPENCODE_DATA, named_database("OPENCODE_DB", OPENCODE_DATA)),
         patterns=("opencode.db", "opencode-*.db", "storage/message/*/"),
         read="tokenbook.sources.agents.opencode:read",
+        version=2,
         divisible=(".db",),
         sidecars=opencode_sidecars,
     ),
@@ -101,6 +110,7 @@ SOURCES = (
         roots=(KILO_DATA, named_database("KILO_DB", KILO_DATA)),
         patterns=("kilo.db", "kilo-*.db", "opencode-*.db"),
         read="tokenbook.sources.agents.opencode:read_kilo",
+        version=2,
         divisible=(".db",),
         sidecars=write_ahead_log,
     ),
@@ -115,6 +125,7 @@ SOURCES = (
         ),
         patterns=("**/*.db",),
         read="tokenbook.sources.agents.antigravity:read",
+        version=2,
         sidecars=write_ahead_log,
     ),
     Source(
@@ -122,14 +133,18 @@ SOURCES = (
         roots=(COPILOT_HOME, copilot_export),
         patterns=("session-state/*/events.jsonl", "events.jsonl", "session-store.db", "otel/"),
         read="tokenbook.sources.agents.copilot:read",
+        version=2,
         sidecars=copilot_sidecars,
         recalls=copilot_stores,
     ),
     Source(
         "openclaw",
-        roots=tuple(
-            f"$OPENCLAW_DIR/agents | $OPENCLAW_STATE_DIR/agents | ~/.{name}/agents"
-            for name in ("openclaw", "clawdbot", "moltbot", "moldbot")
+        roots=(
+            *(
+                f"{_OPENCLAW_STATE} | $OPENCLAW_HOME/.{name}/agents | ~/.{name}/agents"
+                for name in ("openclaw", "clawdbot", "moltbot", "moldbot")
+            ),
+            openclaw_profiles,
         ),
         patterns=(
             "*/agent/openclaw-agent.sqlite",
@@ -142,6 +157,7 @@ SOURCES = (
             "*/session-sqlite-import-archive/*.jsonl*.imported-*",
         ),
         read="tokenbook.sources.agents.openclaw:read",
+        version=2,
         divisible=(".sqlite",),
         sidecars=openclaw_sidecars,
     ),
@@ -155,6 +171,7 @@ SOURCES = (
         ),
         patterns=("sessions.db",),
         read="tokenbook.sources.agents.goose:read",
+        version=2,
         divisible=(".db",),
         sidecars=write_ahead_log,
     ),
@@ -163,6 +180,7 @@ SOURCES = (
         roots=("$HERMES_HOME | ~/.hermes", "$HERMES_HOME | $LOCALAPPDATA/hermes"),
         patterns=("state.db", "profiles/*/state.db"),
         read="tokenbook.sources.agents.hermes:read",
+        version=2,
         divisible=(".db",),
         sidecars=write_ahead_log,
     ),
@@ -171,6 +189,7 @@ SOURCES = (
         roots=("$ZCODE_HOME/cli/db | ~/.zcode/cli/db",),
         patterns=("db.sqlite",),
         read="tokenbook.sources.agents.zcode:read",
+        version=2,
         divisible=(".sqlite",),
         sidecars=write_ahead_log,
     ),

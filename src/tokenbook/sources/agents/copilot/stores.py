@@ -8,8 +8,24 @@ from datetime import datetime
 from msgspec import Struct, field, msgpack
 from xxhash import xxh3_64_hexdigest
 
-from tokenbook.sources.agents.copilot.session import REQUEST, SHUTDOWN, START, Event, origin_at_start
-from tokenbook.sources.agents.copilot.tally import DEDUCTED, NanoUnits, Request, Tally, picodollars, withdrawn
+from tokenbook.sources.agents.copilot.session import (
+    REPLY,
+    REQUEST,
+    RESUME,
+    SHUTDOWN,
+    START,
+    Event,
+    origin_at_start,
+)
+from tokenbook.sources.agents.copilot.tally import (
+    DEDUCTED,
+    NanoUnits,
+    Request,
+    Run,
+    Tally,
+    picodollars,
+    withdrawn,
+)
 from tokenbook.sources.agents.copilot.telemetry import Span, ranked, spans_in
 from tokenbook.sources.locations.databases import (
     COPILOT_DATABASE,
@@ -33,6 +49,8 @@ class _RequestRow(Row):
     created_at: datetime
     model: str = ""
     copilot_usage_model: str = ""
+    agent_id: str = ""
+    initiator: str = ""
     input_tokens: Count = 0
     cache_read_tokens: Count = 0
     cache_write_tokens: Count = 0
@@ -45,6 +63,7 @@ class _Session(Struct):
     directory: str = ""
     requests: list[tuple[Request, int | None]] = []  # With its own key, if it is a sum.
     outranked: list[tuple[Request, int]] = []  # Sums, which an earlier run may have counted.
+    compactions: list[Request] = []
 
 
 class _Memory(Memory):
@@ -87,7 +106,11 @@ def _from_database(log: Log) -> dict[str, _Session]:
                 row.input_tokens, row.cache_read_tokens, row.cache_write_tokens, row.output_tokens,
                 row.reasoning_tokens, picodollars(row.total_nano_aiu),
             )  # fmt: skip
-            session.requests.append((Request(in_utc(row.created_at), model, amounts), None))
+            request = Request(in_utc(row.created_at), model, amounts, subagent=row.agent_id)
+            if row.initiator == "compaction":
+                session.compactions.append(request)
+            else:
+                session.requests.append((request, None))
     return sessions
 
 
@@ -121,6 +144,7 @@ def _version(path: str | None) -> tuple[int, ...]:
 
 def _records(id: str, session: _Session, path: str | None, awaiting: dict[int, Request]) -> Iterator[Record]:
     origin, tally, shutdowns = Origin(id, session.directory), Tally(), []
+    run = Run()
     # What is wrong with the session's log is reported for that log.
     for event in Log(path).rows(Event) if path and os.access(path, os.R_OK) else ():
         if event.type == REQUEST:
@@ -130,10 +154,18 @@ def _records(id: str, session: _Session, path: str | None, awaiting: dict[int, R
         if event.type == START and event.data:
             start = origin_at_start(event.data, id)
             origin = Origin(id, start.directory or origin.directory, start.branch)
+        elif event.type == REPLY and event.data and event.timestamp:
+            run.replies += 1
+            run.output += event.data.output_tokens or 0
         elif event.type == SHUTDOWN and event.data and event.timestamp:
-            shutdowns.append((event.id, event.timestamp, event.data.model_metrics or {}))
+            shutdowns.append((event.id, event.timestamp, event.data.model_metrics or {}, run))
+            run = Run()
+        elif event.type == RESUME:
+            run = Run()
+    for request in session.compactions:
+        yield from tally.compaction(request, origin)
     for request, own in session.outranked:
-        yield withdrawn(own, request.at, DEDUCTED if any(request.at <= at for _, at, _ in shutdowns) else 0)
+        yield withdrawn(own, request.at, DEDUCTED if any(request.at <= at for _, at, *_ in shutdowns) else 0)
     waiting = sorted(session.requests, key=lambda pair: pair[0].at)[::-1]
     for shutdown in (*shutdowns, None):
         while waiting and (shutdown is None or waiting[-1][0].at <= shutdown[1]):
