@@ -1,8 +1,11 @@
 import json
 from hashlib import sha256
 
+import pytest
+
 from tests.support.logs import AT
 from tests.support.records import stored
+from tokenbook.usage.fields import SIDE_CALLS
 from tokenbook.usage.records import Origin
 
 CHATS = ".gemini/tmp/shop/chats"
@@ -106,3 +109,37 @@ def test_tool_calls_and_typed_text(home):
     held = stored(home)
     assert held.calls == [("read_file", False), ("read_file", False), ("replace", True)]
     assert held.messages == [("assistant", 4), ("user", 8)]
+
+
+def telemetry(role, output):
+    attributes = {"session.id": "e8d77be8-1", "event.name": "gemini_cli.api_response", "event.timestamp": AT}
+    attributes |= {"role": role, "model": "gemini-2.5-flash", "input_token_count": 100}
+    attributes |= {"cached_content_token_count": 60, "output_token_count": output, "thoughts_token_count": 2}
+    return json.dumps({"hrTime": [1, 2], "attributes": attributes}, indent=2) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("settings", "outfile"),
+    [(".gemini", "{home}/shop/otel.json"), (".gemini", "otel.json"), ("shop/.gemini", "./otel.json")],
+)
+def test_the_telemetry_file_that_the_settings_name_adds_only_the_side_calls(home, settings, outfile):
+    shop, outfile = str(home.path / "shop"), json.dumps(outfile.format(home=home.path))
+    home.write(".gemini/projects.json", json.dumps({"projects": {shop: "shop"}}))
+    home.write(
+        f"{settings}/settings.json", f'{{\n// "outfile": "old"\n"telemetry": {{"outfile": {outfile}}}}}'
+    )
+    home.log(f"{CHATS}/session-e8d77be8.jsonl", {"sessionId": "e8d77be8-1"}, reply("m", output=7))
+    torn = telemetry("utility_tool", 900)[:-20]
+    written = [
+        telemetry("main", 5),
+        torn + "\n",
+        telemetry("utility_router", 30),
+        telemetry("subagent", 1),
+        torn,
+    ]
+    home.write("shop/otel.json", "".join(written))
+
+    assert sorted((e.output, e.input, e.cache_read, e.origin) for e in stored(home).events) == [
+        (7, 0, 0, Origin("e8d77be8-1", shop)),
+        (32, 40, 60, Origin("e8d77be8-1", shop, subagent=SIDE_CALLS)),
+    ]

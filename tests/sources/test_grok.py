@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 
 from tests.support.records import stored
 from tokenbook.usage.records import Origin
@@ -97,3 +98,40 @@ def test_chunks_join_across_appends_and_a_title_s_arguments_are_not_kept(home):
     held = stored(home)
     assert held.calls == [("execute", True), ("read_file", False)]
     assert held.messages == [("assistant", 4), ("assistant", 6), ("user", 3)]
+
+
+def spawn(child, session="s1", prompt="p"):
+    return update("subagent_spawned", f"{child}+", session, child_session_id=child, parent_prompt_id=prompt)
+
+
+def finish(child, session="s1"):
+    return update("subagent_finished", f"{child}.", session, child_session_id=child)
+
+
+def end(event, output, session="s1", prompt="p"):
+    row = turn(event, output, session, costUsdTicks=output * 10**8)
+    row["params"]["update"]["prompt_id"] = prompt
+    return row
+
+
+def test_a_turn_loses_only_the_subagents_that_it_includes(home, cli):
+    inner = spawn("inner", "child"), finish("inner", "child")
+    home.log(f"{PROJECT}/inner/updates.jsonl", end("i", 1, "inner"))
+    home.log(".grok/sessions/%2Fworktree/child/updates.jsonl", *inner, end("c", 21, "child"))
+    home.log(f"{PROJECT}/late/updates.jsonl", end("l", 300, "late"))
+    log = home.log(f"{PROJECT}/s1/updates.jsonl", spawn("child"), spawn("late"), finish("child"))
+    stored(home)
+    home.append(log, end("a", 4_021), finish("late"), end("b", 50_000, prompt="next"))
+
+    found = sorted((e.output, e.origin.session, e.origin.subagent) for e in stored(home).events)
+    own = [(4_000, "s1", ""), (50_000, "s1", "")]
+    assert found == [(1, "s1", "inner"), (20, "s1", "child"), (300, "s1", "late"), *own]
+    assert Decimal(cli.totals("monthly")["reported_usd"]) == Decimal("543.21")
+
+
+def test_a_fork_leaves_the_copied_turns_with_a_parent_that_goes_on(home):
+    home.log(f"{PROJECT}/s1/updates.jsonl", turn("s1-1", 1), turn("s1-2", 20) | {"timestamp": 1_790_000_000})
+    home.log(f"{PROJECT}/a/updates.jsonl", turn("s1-1", 1, "a"), turn("a-2", 300, "a"))
+    home.write(f"{PROJECT}/a/summary.json", json.dumps({"session_kind": "fork", "parent_session_id": "s1"}))
+
+    assert {e.output: e.origin.session for e in stored(home).events} == {1: "s1", 20: "s1", 300: "a"}

@@ -4,6 +4,7 @@ from hashlib import md5
 import pytest
 
 from tests.support.records import stored
+from tokenbook.usage.fields import SIDE_CALLS
 from tokenbook.usage.records import Origin
 
 CLI = f".kimi/sessions/{md5(b'/code/shop').hexdigest()}"
@@ -146,3 +147,34 @@ def test_kimi_code_s_calls_and_text(home):
     held = stored(home)
     assert held.calls == [("Bash", True)]
     assert held.messages == [("assistant", 4), ("user", 3)]
+
+
+def test_the_end_of_a_step_says_what_an_alias_stands_for(home):
+    compaction = usage(1, 0, "work", usageScope="session")
+    log = home.log(f"{CODE}/s1/agents/main/wire.jsonl", compaction, usage(2, 1, "work"))
+    stored(home)
+    home.append(
+        log,
+        loop("step.end", 2, model="kimi-k2.6", provider="managed:kimi-code"),
+        usage(3, 3, "work"),
+        loop("step.end", 4, model="qwen3:8b", provider="ollama"),
+        usage(4, 5, "work", usageScope="session"),
+    )
+
+    assert [(e.model, e.provider, e.origin.subagent) for e in stored(home).events] == [
+        ("kimi-k2.6", "moonshot", SIDE_CALLS),
+        ("kimi-k2.6", "moonshot", ""),
+        ("qwen3:8b", "ollama", ""),
+        ("qwen3:8b", "ollama", SIDE_CALLS),
+    ]
+
+
+def test_a_fork_of_a_fork_leaves_each_request_with_the_session_that_made_it(home):
+    home.log(f"{CODE}/c/agents/main/wire.jsonl", usage(1), usage(4, 90))
+    home.log(f"{CODE}/b/agents/main/wire.jsonl", usage(1), usage(2, 20), usage(5, 80))
+    home.log(f"{CODE}/a/agents/main/wire.jsonl", usage(1), usage(2, 20), usage(3, 40))
+    for fork, parent, second in [("b", "c", 10), ("a", "b", 30)]:
+        state = {"forkedFrom": parent, "createdAt": record("", second)["time"]}
+        home.write(f"{CODE}/{fork}/state.json", json.dumps(state))
+
+    assert {e.output: e.origin.session for e in stored(home).events} == dict(enumerate("cbacb", 1))

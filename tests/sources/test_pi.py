@@ -1,6 +1,7 @@
 from tests.support.databases import totals
 from tests.support.logs import pi_reply, pi_session
 from tests.support.records import stored
+from tokenbook.usage.fields import SIDE_CALLS
 
 LATER = "2026-03-11T12:00:00.000Z"
 
@@ -47,3 +48,17 @@ def test_text_is_measured_in_characters_even_if_it_is_damaged(home):
     )
     ledger = stored(home)
     assert (ledger.messages, ledger.calls) == ([("assistant", 5), ("user", 3)], [("bash", False)])
+
+
+def test_oh_my_pi_s_profiles_are_found_and_its_side_calls_and_subagents_belong_to_the_session(home):
+    home.env(XDG_DATA_HOME=home.path / "data")
+    title = {"type": "model_usage", "id": "t", "timestamp": LATER, "usage": {"output": 1}}
+    session = ".omp/profiles/work/agent/sessions/-shop/2026-03-10T12-00-00-000Z_s1"
+    home.log(f"{session}.jsonl", pi_session("s1"), title)
+    home.log(f"{session}/Explore.jsonl", pi_session("sub"), said("u", role="user"), pi_reply("a", output=2))
+    home.log("data/omp/profiles/own/sessions/-shop/b.jsonl", pi_session("s2"), pi_reply("b", output=3))
+
+    found = stored(home)
+    origins = {e.output: (e.origin.session, e.origin.subagent) for e in found.events}
+    assert origins == {1: ("s1", SIDE_CALLS), 2: ("s1", "Explore"), 3: ("s2", "")}
+    assert "user" not in dict(found.messages)

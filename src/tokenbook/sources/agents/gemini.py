@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct, field
 
+from tokenbook.sources.agents import gemini_telemetry
 from tokenbook.sources.document import load
-from tokenbook.sources.jsonl import NO_TIME
+from tokenbook.sources.jsonl import NO_KNOWN_COUNTER, NO_TIME
 from tokenbook.sources.locations.layouts import names_in
 from tokenbook.sources.locations.transcripts import gemini_directory
 from tokenbook.sources.log import Log
@@ -27,8 +28,8 @@ _INJECTED = ("<session_context>", "<hook_context>")
 
 
 class _Tokens(Struct, gc=False):
-    input: Count | None = 0  # Includes `cached`.
-    output: Count | None = 0
+    input: Count | None = None  # Includes `cached`.
+    output: Count | None = None
     cached: Count | None = 0
     thoughts: Count | None = 0
     tool: Count | None = 0
@@ -78,7 +79,11 @@ class _State(Struct):
     revision: int = 0
 
 
-def read(log: Log, agent: str = "gemini") -> Iterator[Record]:
+def read(log: Log) -> Iterator[Record]:
+    return gemini_telemetry.read(log) if gemini_telemetry.is_one(log.path) else read_chat(log, "gemini")
+
+
+def read_chat(log: Log, agent: str) -> Iterator[Record]:
     """`agent` is also the type of a reply: Qwen Code began as a fork, and wrote these documents too."""
     lines: Iterable[_Line]
     if log.path.endswith(".json"):
@@ -102,6 +107,8 @@ def read(log: Log, agent: str = "gemini") -> Iterator[Record]:
                 state.reply, state.tokens = message.id, message.tokens
                 if message.timestamp is None:
                     log.reject(NO_TIME)
+                elif message.tokens == _Tokens(total=message.tokens.total):
+                    log.reject(NO_KNOWN_COUNTER)
                 else:
                     yield _sighting(agent, message, message.tokens, message.timestamp, origin, state.revision)
             if held and held.id != message.id:

@@ -1,15 +1,19 @@
 """pi writes one JSON line per entry; a fork copies entries with their ids and times unchanged."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 
 from msgspec import Raw, Struct
 
 from tokenbook.sources.document import embedded, ignore
+from tokenbook.sources.handover import handed_over
 from tokenbook.sources.ids import dated_call_name
-from tokenbook.sources.jsonl import NO_TIME, UNDECODABLE, decoder_for
+from tokenbook.sources.jsonl import NO_KNOWN_COUNTER, NO_TIME, UNDECODABLE, decoder_for
+from tokenbook.sources.locations.layouts import names_in
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of, session_of
+from tokenbook.sources.remainder import aside
 from tokenbook.usage.money import from_dollars
 from tokenbook.usage.query import AGENT_ESTIMATE, REPORTED
 from tokenbook.usage.records import (
@@ -26,7 +30,8 @@ from tokenbook.usage.records import (
     withdrawal,
 )
 
-KINDS = ("session", "message", "usage", "compaction", "branch_summary", "model_change")
+KINDS = ("session", "message", "usage", "model_usage", "compaction", "branch_summary", "model_change")
+_session_folder = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z_(.+)").fullmatch
 _decode_text = decoder_for(str).decode
 
 
@@ -36,8 +41,8 @@ class _Cost(Struct, gc=False, rename="camel"):
 
 
 class _Usage(Struct, gc=False, rename="camel"):
-    input: Count | None = 0
-    output: Count | None = 0
+    input: Count | None = None
+    output: Count | None = None
     cache_read: Count | None = 0
     cache_write: Count | None = 0
     cache_write1h: Count | None = 0
@@ -102,7 +107,18 @@ def read(log: Log) -> Iterator[Record]:
             return withdrawal(_key_without_id(sighting), sighting.at), sighting
         return (sighting,)
 
-    return records(entries, state, log, keyed)
+    found = records(entries, state, log, keyed)
+    # A subagent's log lies in a folder that is named after its parent's.
+    parent = next(filter(None, map(_session_folder, names_in(log.path, 5)[:-1])), None)
+    return _of_subagent(found, parent[1], session_of(log.path), state) if parent else found
+
+
+def _of_subagent(found: Iterable[Record], parent: str, name: str, state: State) -> Iterator[Record]:
+    for record in found:
+        if state.forked_at and record.at < state.forked_at:
+            yield record
+        elif not (isinstance(record, Message) and record.role == "user"):
+            yield handed_over(record, parent, name)
 
 
 def records(
@@ -138,7 +154,7 @@ def records(
         sighting = Sighting(
             0,
             at,
-            origin,
+            origin if message else aside(origin),
             model,
             usage.input or 0,
             usage.cache_read or 0,
@@ -151,6 +167,8 @@ def records(
             copy=state.forked_at is not None and at < state.forked_at,
         )
         if not sighting.total:
+            if usage.input is None and usage.output is None:
+                log.reject(NO_KNOWN_COUNTER)
             continue
         if usage.cost and usage.cost.total:  # Zero can mean that pi had no price.
             sighting.cost = from_dollars(usage.cost.total)

@@ -25,14 +25,25 @@ def awaited(look_ups: list[LookUp]) -> list[str]:
 def look_up(look_ups: list[LookUp]) -> str | None:
     """None without an entry, and "" for an entry that names no directory."""
     for file, entries, name in look_ups:
-        try:
-            status = os.stat(file)
-            stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-            if status.st_size <= _LARGEST_LIST and name in (listed := _load(file, entries, stamp)):
-                return listed[name]
-        except OSError:
-            continue
+        if name in (directories := listed(file, entries)):
+            return directories[name]
     return None
+
+
+def listed(file: str, entries: Callable[[str], Entries]) -> dict[str, str]:
+    try:
+        status = os.stat(file)
+        stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+        return _load(file, entries, stamp) if status.st_size <= _LARGEST_LIST else {}
+    except OSError:
+        return {}
+
+
+def listing(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
 
 
 @lru_cache(maxsize=256)

@@ -1,6 +1,7 @@
 """Where the agents that append JSON Lines keep them."""
 
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -9,13 +10,21 @@ from tokenbook.sources.locations.directories import (
     Entries,
     LookUp,
     awaited,
+    listed,
+    listing,
     look_up,
     objects,
     parsed,
 )
 from tokenbook.sources.locations.layouts import SEP, above
+from tokenbook.sources.locations.qwen import QWEN_RUNS, is_gemini_document, runs_apart, session_sidecars
 from tokenbook.sources.locations.roots import expand
 from tokenbook.sources.source import JSON_LINES, Source
+
+_GEMINI_HOME = "$GEMINI_DATA_DIR/.. | $GEMINI_CLI_HOME/.gemini | ~/.gemini"
+_OUTFILE = (
+    r'(?m)^(?:(?!//)[^"\n]|"[^"\n]*")*?"outfile"\s*:\s*("(?:[^"\\]|\\.)*")'  # Settings may have comments.
+)
 
 
 def gemini_directory(path: str) -> str:
@@ -28,8 +37,31 @@ def gemini_sidecars(path: str) -> list[str]:
     return files[:1] if files and os.access(files[0], os.R_OK) else files
 
 
+def gemini_homes() -> list[str]:
+    return expand(_GEMINI_HOME)
+
+
+def gemini_telemetry_files() -> Iterable[str]:
+    """What the user's and each project's settings name. A relative path starts in the project."""
+    for home in gemini_homes():
+        usual = os.environ.get("GEMINI_TELEMETRY_OUTFILE") or _outfile(home)
+        if usual and os.path.isabs(usual):
+            yield usual
+        for project in listed(f"{home}{SEP}projects.json", _gemini_project_list).values():
+            for file in (usual, _outfile(f"{project}{SEP}.gemini")):
+                if file and os.path.isfile(path := os.path.join(project, file)):
+                    yield os.path.normpath(path)
+
+
+def _outfile(folder: str) -> str:
+    with suppress(OSError, ValueError), open(f"{folder}{SEP}settings.json", encoding="utf-8") as file:
+        if '"outfile"' in (settings := file.read()) and (found := re.search(_OUTFILE, settings)):
+            return os.path.expandvars(str(parsed(found[1])))
+    return ""
+
+
 def qwen_sidecars(path: str) -> list[str]:
-    return gemini_sidecars(path) if path.endswith(".json") else []
+    return gemini_sidecars(path) if is_gemini_document(path) else session_sidecars(path)
 
 
 def kimi_directory(path: str) -> str:
@@ -74,8 +106,12 @@ def _whole_text(text: str) -> Entries:
     yield "", text.strip()
 
 
+def _gemini_project_list(text: str) -> Entries:
+    return ((slug, directory) for directory, slug in parsed(text)["projects"].items())
+
+
 def _gemini_projects(text: str) -> Entries:
-    for directory, slug in parsed(text)["projects"].items():
+    for slug, directory in _gemini_project_list(text):
         yield slug, directory
         yield _digest("sha256", directory), directory  # The folder's name in older builds.
 
@@ -102,8 +138,26 @@ def kimi_state(path: str) -> list[str]:
     return [above(path, 3) + "state.json"] if above(path, 2).endswith(f"{SEP}agents{SEP}") else []
 
 
-def grok_summary(path: str) -> list[str]:
-    return [above(path) + "summary.json"]
+def grok_summary(path: str) -> str:
+    return above(path) + "summary.json"
+
+
+def grok_log(project: str, session: str) -> str:
+    return f"{project}{session}{SEP}updates.jsonl"
+
+
+def grok_sidecars(path: str) -> list[str]:
+    subagents = listing(above(path) + "subagents")
+    return [grok_summary(path), *(grok_log(above(path, 2), name) for name in subagents)]
+
+
+def oh_my_pi_folders() -> Iterable[str]:
+    """Of every profile. Under `$XDG_DATA_HOME` there is no folder `agent`."""
+    usual = os.path.join(os.path.expanduser("~"), os.environ.get("PI_CONFIG_DIR") or ".omp")
+    for root, below in [(usual, f"agent{SEP}"), *((root, "") for root in expand("$XDG_DATA_HOME/omp"))]:
+        yield f"{root}{SEP}{below}sessions"
+        for profile in listing(f"{root}{SEP}profiles"):
+            yield f"{root}{SEP}profiles{SEP}{profile}{SEP}{below}sessions"
 
 
 def pi_session_setting() -> Iterable[str]:
@@ -129,28 +183,34 @@ SOURCES = (
         roots=(
             "$PI_CODING_AGENT_SESSION_DIR | $PI_CODING_AGENT_DIR/sessions | ~/.pi/agent/sessions",
             pi_session_setting,
-            "~/.omp/agent/sessions",
+            oh_my_pi_folders,
         ),
         patterns=JSON_LINES,
         read="tokenbook.sources.agents.pi:read",
+        version=2,
     ),
     Source(
         "gemini",
-        roots=("$GEMINI_DATA_DIR | $GEMINI_CLI_HOME/.gemini/tmp | ~/.gemini/tmp",),
+        roots=("$GEMINI_DATA_DIR | $GEMINI_CLI_HOME/.gemini/tmp | ~/.gemini/tmp", gemini_telemetry_files),
         patterns=("*/chats/**/*.json", "*/chats/**/*.jsonl", "session-*.json", "session-*.jsonl"),
         read="tokenbook.sources.agents.gemini:read",
+        version=2,
         sidecars=gemini_sidecars,
     ),
     Source(
         "qwen",
-        roots=("$QWEN_DATA_DIR | $QWEN_RUNTIME_DIR | $QWEN_HOME | ~/.qwen",),
+        roots=("$QWEN_DATA_DIR | $QWEN_RUNTIME_DIR | $QWEN_HOME | ~/.qwen", runs_apart),
         patterns=(
             "projects/**/*.jsonl",
             "tmp/*/chats/session-*.json",
+            "projects/**/*.telemetry.json",
+            QWEN_RUNS,
             "chats/**/*.jsonl",
+            "chats/**/*.telemetry.json",
             "subagents/*/*.jsonl",
         ),
         read="tokenbook.sources.agents.qwen:read",
+        version=2,
         sidecars=qwen_sidecars,
     ),
     Source(
@@ -161,6 +221,7 @@ SOURCES = (
         ),
         patterns=("**/wire.jsonl",),
         read="tokenbook.sources.agents.kimi:read",
+        version=2,
         sidecars=kimi_sidecars,
     ),
     Source(
@@ -168,6 +229,7 @@ SOURCES = (
         roots=("$GROK_HOME/sessions | ~/.grok/sessions",),
         patterns=("*/*/updates.jsonl", "updates.jsonl"),
         read="tokenbook.sources.agents.grok:read",
-        sidecars=grok_summary,
+        version=2,
+        sidecars=grok_sidecars,
     ),
 )

@@ -5,30 +5,29 @@ from collections.abc import Iterator
 from msgspec import Raw, Struct
 
 from tokenbook.sources.agents import gemini
-from tokenbook.sources.jsonl import NO_TIME
+from tokenbook.sources.agents.qwen.lines import (
+    CONVERSATION,
+    Line,
+    Responses,
+    Unpaired,
+    name_of,
+    origin_of,
+    reply_in,
+    response_in,
+)
+from tokenbook.sources.jsonl import NO_KNOWN_COUNTER, NO_TIME
+from tokenbook.sources.locations.qwen import TELEMETRY
 from tokenbook.sources.log import Log
-from tokenbook.sources.names import UNKNOWN_MODEL, provider_of, session_of
+from tokenbook.sources.names import UNKNOWN_MODEL, session_of
 from tokenbook.usage.records import (
-    Count,
     Message,
-    Origin,
     Record,
     Sighting,
-    Time,
     ToolCall,
     ToolResult,
-    identity,
 )
 
 _TYPED = (None, "mid_turn_user_message")  # Other subtypes are notifications and scheduled prompts.
-
-
-class _Usage(Struct, gc=False, rename="camel"):
-    prompt_token_count: Count | None = 0  # Includes the cached ones.
-    candidates_token_count: Count | None = 0
-    total_token_count: Count | None = None
-    cached_content_token_count: Count | None = 0
-    thoughts_token_count: Count | None = 0
 
 
 class _Outcome(Struct, gc=False):
@@ -56,49 +55,38 @@ class _Result(Struct, gc=False):
     status: str | None = None
 
 
-class _Fork(Struct, gc=False):
-    pass
-
-
-class _Row(Struct, gc=False, rename="camel"):
-    uuid: str | None = None
-    session_id: str | None = None
-    timestamp: Time | None = None
-    type: str = ""
-    cwd: str | None = None
-    git_branch: str | None = None
-    subtype: str | None = None
-    model: str | None = None
+class _Row(Line, gc=False, rename="camel"):
     message: _Content | None = None
-    usage_metadata: _Usage | None = None
     tool_call_result: _Result | None = None
-    agent_id: str | None = None
-    is_sidechain: bool | None = False
-    forked_from: _Fork | None = None
 
 
 class _State(Struct):
     # The names of calls without a result, by the provider's id, which can recur.
     waiting: dict[str, str] = {}
+    unanswered: list[Sighting] = []  # From the telemetry since the last reply.
 
 
 def read(log: Log) -> Iterator[Record]:
-    return gemini.read(log, "qwen") if log.path.endswith(".json") else _records(log)
-
-
-def _records(log: Log) -> Iterator[Record]:
     rows, state = log.follow(_Row, _State, kinds=("assistant", "user", "tool_result"))
-    unnamed_session = session_of(log.path)
+    unnamed_session, responses = session_of(log.path), Responses(log.path)
     for row in rows:
-        if (kind := row.type) == "system":  # Its telemetry restates each response.
+        if (kind := row.type) == "system":
+            if response := response_in(row, unnamed_session):
+                if response.kind != CONVERSATION:
+                    yield from responses.beside_the_conversation(response)
+                elif not log.path.endswith(TELEMETRY):
+                    state.unanswered.append(response.request)
             continue
         if (at := row.timestamp) is None:
             if row.usage_metadata:
                 log.reject(NO_TIME)
             continue
-        subagent = row.agent_id or ("subagent" if row.is_sidechain else "")
-        origin = Origin(row.session_id or unnamed_session, row.cwd or "", row.git_branch or "", subagent)
-        name, model, length = row.uuid or f"{at.timestamp()} {kind}", row.model or UNKNOWN_MODEL, 0
+        origin, name, model, length = (
+            origin_of(row, unnamed_session),
+            name_of(row, at),
+            row.model or UNKNOWN_MODEL,
+            0,
+        )
         for part in (row.message and row.message.parts) or ():
             if call := part.function_call:
                 id = call.id or call.name or ""
@@ -113,8 +101,18 @@ def _records(log: Log) -> Iterator[Record]:
             if length:
                 yield Message(name, at, origin, kind, length, model)
             if usage := row.usage_metadata:
-                yield _sighting(name, at, origin, model, usage, row.forked_from is not None)
-        elif kind == "user" and length and not subagent and row.subtype in _TYPED:
+                yield (reply := reply_in(row, usage, at, origin))
+                if (
+                    not reply.total
+                    and usage.prompt_token_count is None
+                    and usage.candidates_token_count is None
+                ):
+                    log.reject(NO_KNOWN_COUNTER)
+                if len(state.unanswered) > 1:  # One of them is this reply.
+                    others = Unpaired(state.unanswered)
+                    yield from others if others.take(reply) else state.unanswered[:-1]
+                state.unanswered = []
+        elif kind == "user" and length and not origin.subagent and row.subtype in _TYPED:
             yield Message(name, at, origin, kind, length)
 
 
@@ -122,22 +120,3 @@ def _failed(answer: _Function, result: _Result | None) -> bool:
     if result and result.status in gemini.CALL_FAILED:
         return gemini.CALL_FAILED[result.status]
     return isinstance(answer.response, _Outcome) and bytes(answer.response.error) not in (b"", b"null")
-
-
-def _sighting(name: str, at: Time, origin: Origin, model: str, usage: _Usage, copy: bool) -> Sighting:
-    prompt, cached = usage.prompt_token_count or 0, usage.cached_content_token_count or 0
-    thoughts = usage.thoughts_token_count or 0
-    output = gemini.output_of(usage.candidates_token_count or 0, thoughts, prompt, usage.total_token_count)
-    return Sighting(
-        identity("qwen", name),
-        at,
-        origin,
-        model,
-        max(0, prompt - cached),
-        cached,
-        0,
-        output,
-        min(thoughts, output),
-        provider=provider_of(model),
-        copy=copy,
-    )
