@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.capture import replies as r
-from tests.capture.helpers import on_both
+from tests.capture.helpers import answered, on_both
 from tests.capture.provider import KEY, PROMPT, Reply, body, events
 from tokenbook import Recorder
 from tokenbook.capture.labels import Labels
@@ -35,13 +35,6 @@ def gemini(recorder, provider):
 
 def costs(recorder):
     return [(row["model"], row["cost_usd"], row["unpriced_events"]) for row in recorder.report()["rows"]]
-
-
-def answered(recorder, url, reply, **asked):
-    """Nothing is sent: the transport answers by itself."""
-    response = reply if isinstance(reply, httpx2.Response) else httpx2.Response(200, json=reply)
-    client = recorder.instrument(httpx2.Client(transport=httpx2.MockTransport(lambda _: response)))
-    return client.post(url, json=asked)
 
 
 def test_embeddings_and_legacy_completions(client, stored, provider):

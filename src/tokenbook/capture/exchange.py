@@ -20,9 +20,11 @@ from tokenbook.capture.providers.jobs import Batch, Video, settled
 from tokenbook.capture.providers.reader import Asked, Unread, dig
 from tokenbook.capture.providers.routes import Route
 from tokenbook.capture.reading import find_job, job_key
-from tokenbook.capture.rows import COUNTERS, Call, Ending, Entry, State
+from tokenbook.capture.rows import COUNTERS, TOKEN_COUNTERS, Call, Ending, Entry, State
 from tokenbook.capture.stores.database import Database
 from tokenbook.capture.writer import Write
+from tokenbook.pricing.regions import split_tier
+from tokenbook.sources.names import tier_of
 
 log = logging.getLogger("tokenbook")
 
@@ -32,6 +34,7 @@ _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 _read_request = msgspec.json.Decoder(Asked).decode
 _NULL_USAGE = re.compile(rb',\s?"usage":\s?null|"usage":\s?null,\s?')
 _ALWAYS_SEND_USAGE = ("openrouter", "mistral", "perplexity")
+_BEDROCK_PROFILE = re.compile(r"(?:^|/)((?:global|apac|us-gov|[a-z]{2})\.[a-z]+\.[^/]+)$")
 _USAGE = frozenset((*COUNTERS, *AMOUNTS))
 
 # Not empty while a recorded request is being sent. One library often sends through another.
@@ -155,8 +158,8 @@ class Exchange:
     def begin(self, status: int, content_type: str, decoder: Decoder | None = None) -> bool:
         """Returns whether the response's body is to be passed through `relay`."""
         self._status, self._decoder = http_status(status), decoder
-        if not 200 <= status < 300:
-            self._reader.outcome = "succeeded" if status == 101 else "failed"
+        if status >= 300:
+            self._reader.outcome = "failed"
             return False
         if not isinstance(self._reader, Unread):
             self._framing = framing.framing_for(content_type.lower(), self._reader.asked.stream is True)
@@ -205,7 +208,23 @@ class Exchange:
             return None
 
     def _metrics(self) -> list[Entry]:
-        return clean(self._reader.metrics(), self.core.labels) if (self._status or 0) < 300 else []
+        if (self._status or 0) >= 300:
+            return []
+        reader = self._reader
+        metrics = reader.metrics()
+        # Bedrock's rates depend on the id that was asked for, and its reply names only the model.
+        if profile := _BEDROCK_PROFILE.search(str(reader.asked.model)):
+            metrics = [
+                {**each, "model": profile[1]} if reader.model and each["model"] == reader.model else each
+                for each in metrics
+            ]
+        return clean(metrics, self.core.labels)
+
+    def _in_region(self, metrics: list[Entry]) -> list[Entry] | None:
+        for entry in metrics if self._route.region else ():
+            if not entry.keys().isdisjoint(TOKEN_COUNTERS):
+                entry["tier"] = tier_of(split_tier(entry.get("tier", ""))[0], self._route.region)
+        return metrics or None
 
     def _finish_call(self) -> Write:
         call, reader = self.call, self._reader
@@ -226,15 +245,15 @@ class Exchange:
             )
         if state == "succeeded" and not is_job and all(map(_USAGE.isdisjoint, metrics)):
             self._warn_once(call)
-        return self.core.writer.submit(Ending(call, state, now_us(), self._status, metrics or None))
+        return self.core.writer.submit(Ending(call, state, now_us(), self._status, self._in_region(metrics)))
 
     def _warn_once(self, call: Call) -> None:
         warned = _warned.setdefault(self.core, set())
         if (kind := (call.provider, call.operation)) not in warned:
             warned.add(kind)
             log.warning(
-                "No usage could be read from a model call (provider %s, operation %s). Such calls are "
-                "recorded without usage; to count it, make them inside recorder.capture(metrics=...).",
+                "No usage could be read from a model call (provider %s, operation %s). "
+                "Such calls are recorded without it, and are unpriced.",
                 call.provider or "unknown",
                 call.operation,
             )
@@ -251,6 +270,6 @@ class Exchange:
                 return None
             call, _, planned = found
             metrics = clean(settled(next(iter(planned), {}), given, reader), labels)
-            return Ending(call, state, finished, 200, metrics or None, key)
+            return Ending(call, state, finished, 200, self._in_region(metrics), key)
 
         return self.core.writer.submit(settle)

@@ -27,8 +27,8 @@ class Metrics(TypedDict, total=False):
     """One model's counters. Leave out, or set to None, whatever the provider did not give."""
 
     model: str | None  # By default, the call's.
-    tier: str | None  # "batch", "flex", "priority", "fast" and so on.
-    variant: str | None  # What else picks a price: a resolution such as "1080p", or the region "us".
+    tier: str | None  # "batch", "flex", "priority", "fast" and so on. With a dearer region: "us", "fast+us".
+    variant: str | None  # What else picks a price: a resolution such as "1080p", or the window "2h".
     input: int | None  # Uncached.
     cache_read: int | None
     cache_write: int | None

@@ -114,8 +114,10 @@ def _middleware(decompresses: bool) -> Callable[..., Awaitable[ClientResponse]]:
         is_packed = not decompresses and response.headers.get("content-encoding", "identity") != "identity"
         content_type = response.headers.get("content-type", "")
         if exchange.begin(response.status, content_type, _Inflater() if is_packed else None):
-            response.content = _Tap(response.content, exchange)
-            return response
+            if not response.content.at_eof():
+                response.content = _Tap(response.content, exchange)
+                return response
+            exchange.relay(None)  # It has no body.
         try:
             await exchange.core.writer.await_(exchange.finish())
         except BaseException:

@@ -1,4 +1,4 @@
-"""What the rates per token leave out: pictures, video, sound, searches and dearer kinds of token."""
+"""What the rates per token leave out: pictures, video, sound, dearer kinds of token and windows."""
 
 from collections.abc import Mapping
 from decimal import Decimal
@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from tokenbook.pricing.names import ModelName, key
 from tokenbook.pricing.prices import Prices
+from tokenbook.pricing.regions import split_tier
 from tokenbook.usage.money import from_dollars
 from tokenbook.usage.query import HOUR_MS
 
@@ -59,7 +60,8 @@ _DEARER = {
     "output_audio": ("output_audio_mtok", "output_mtok"),
     "output_image": ("output_image_mtok", "output_mtok"),
 }
-US_ONLY_FACTOR = Decimal("1.1")  # Anthropic's inference_geo = "us".
+# What OpenAI takes of the standard rates for a background request with this completion window.
+_WINDOWS = {"2h": Decimal("0.7"), "8h": Decimal("0.6")}
 
 
 class Usage(Protocol):
@@ -67,6 +69,8 @@ class Usage(Protocol):
 
     @property
     def model(self) -> str: ...
+    @property
+    def tier(self) -> str: ...
     @property
     def variant(self) -> str: ...
     @property
@@ -76,8 +80,6 @@ class Usage(Protocol):
     @property
     def characters(self) -> int: ...
     @property
-    def web_searches(self) -> int: ...
-    @property
     def cache_write_12h(self) -> int: ...
 
 
@@ -85,12 +87,12 @@ def _listing_for(model: str) -> Listing | None:
     return next((LISTINGS[form] for form in ModelName(model).forms if form in LISTINGS), None)
 
 
-def has_surcharge(usage: Usage) -> bool:
-    others = usage.web_searches or usage.cache_write_12h or usage.variant == "us"
+def needs_adjusting(usage: Usage) -> bool:
+    others = usage.cache_write_12h or usage.variant in _WINDOWS
     return bool(others or any(getattr(usage, kind) for kind in _DEARER))
 
 
-def with_surcharge(usage: Usage, units: Mapping[str, Decimal], token_cost: int) -> int:
+def adjusted(usage: Usage, units: Mapping[str, Decimal], token_cost: int) -> int:
     """Picodollars. `units` is `Prices.unit_prices`, and `token_cost` is what `Prices.charge` gave."""
     per_million = sum(
         getattr(usage, kind) * (units[own] - units.get(wider, units["input_mtok"]))
@@ -100,9 +102,8 @@ def with_surcharge(usage: Usage, units: Mapping[str, Decimal], token_cost: int) 
     # OpenAI charges twice the usual write rate for a cache that lasts 12 hours.
     per_million += usage.cache_write_12h * units.get("cache_write_mtok", Decimal())
     cost = token_cost + round(per_million * 10**6)
-    if usage.variant == "us":
-        cost = round(cost * US_ONLY_FACTOR)
-    return cost + usage.web_searches * from_dollars(units.get("web_searches_kcount", Decimal())) // 1000
+    service, _ = split_tier(usage.tier)
+    return cost if service else round(cost * _WINDOWS.get(usage.variant, 1))
 
 
 def media_cost(usage: Usage, units: Mapping[str, Decimal]) -> int | None:

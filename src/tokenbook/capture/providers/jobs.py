@@ -94,7 +94,16 @@ class Job(Reader[_Object]):
             "milliseconds": milliseconds(self._seconds) if self.outcome == "succeeded" else None,
             "web_searches": self._searches,
             "requests": self._requests,
+            "variant": self._window(),
         }
+
+    def _window(self) -> object:
+        """OpenAI takes less for a background request that can wait. Its reply does not say so."""
+        window = dig(self.asked.background_options, "completion_window")
+        return window if self.asked.background and window != "soonest" else None
+
+    def planned(self) -> Counters:
+        return {"variant": self._window()}
 
 
 class Batch(Job):

@@ -22,6 +22,7 @@ class Asked(Struct, gc=False):
     stream: Any = None
     stream_options: Any = None
     background: Any = None
+    background_options: Any = None
     deferred: Any = None
     size: Any = None
     resolution: Any = None

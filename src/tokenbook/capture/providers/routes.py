@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from tokenbook.capture.providers.anthropic import Messages
 from tokenbook.capture.providers.google import Content
-from tokenbook.capture.providers.hosts import provider_at
+from tokenbook.capture.providers.hosts import provider_at, region_of
 from tokenbook.capture.providers.jobs import Batch, Job, Video
 from tokenbook.capture.providers.openai import Chat, Images, Speech, Transcription
 from tokenbook.capture.providers.reader import Reader, Unread
@@ -18,6 +18,7 @@ class Route(NamedTuple):
     provider: str | None = None  # Whose format it is, for a host that is not known.
     model: str | None = None  # Where the path names it.
     job: str | None = None  # Likewise.
+    region: str = ""
     needs_model: bool = False  # It is a model call only if its body names a model.
 
 
@@ -61,13 +62,10 @@ _ROUTES = {
 }
 
 # Requests to a provider that none of the routes above takes.
-_UNREAD = {
-    "POST": re.compile(
-        r"(?:/models?/(?P<model>.+))?/(?P<word>converse(?:-stream)?|retrieveAndGenerate(?:Stream)?|rerank|chat"
-        r"|generate|embed|ocr|runs|submit_tool_outputs|messages)/?$"
-    ),
-    "GET": re.compile(r"[/.](?P<word>realtime|BidiGenerateContent)/?$"),  # WebSockets.
-}
+_UNREAD = re.compile(
+    r"(?:/models?/(?P<model>.+))?[/:](?P<word>converse(?:-stream)?|rerank|chat|ocr|runs|submit_tool_outputs"
+    r"|messages|(?i:[a-z]*(?:generate|predict|embed)[a-z]*))/?$"
+)
 _NOT_INFERENCE = re.compile(
     r"(?i:tokens|tokenize|moderations|client_secrets|sessions|cachedContents)/?$"
     r"|/(?:assistants|agents|fine_tuning|tuningJobs|tunedModels|files|uploads|vector_stores|organizations?)\b"
@@ -84,9 +82,10 @@ def route_of(method: str, host: str, path: str, to_provider: bool = False) -> Ro
                 return None
             named = found.groupdict()
             provider = provider_at(host) or route.provider
-            return route._replace(provider=provider, model=named.get("model"), job=named.get("job"))
-    if not to_provider or method not in _UNREAD or _NOT_INFERENCE.search(path):
+            model, job, region = named.get("model"), named.get("job"), region_of(host, path)
+            return route._replace(provider=provider, model=model, job=job, region=region)
+    if not to_provider or method != "POST" or _NOT_INFERENCE.search(path):
         return None
-    if found := _UNREAD[method].search(path):
-        return Route(found["word"], Unread, provider_at(host), found.groupdict().get("model"))
-    return Route("other", Unread, provider_at(host), needs_model=True) if method == "POST" else None
+    if found := _UNREAD.search(path):
+        return Route(found["word"], Unread, provider_at(host), found["model"])
+    return Route("other", Unread, provider_at(host), needs_model=True)

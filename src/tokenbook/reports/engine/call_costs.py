@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from tokenbook.capture.reading import Snapshot
 from tokenbook.capture.sums import BY_ESTIMATE, BY_NOTHING, BY_REPORT, BY_TOKENS, Sum
 from tokenbook.pricing import Prices, media
+from tokenbook.sources.names import tier_of
 from tokenbook.usage.query import AGENT_ESTIMATE, DAY_QUARTERS, NO_COST, QUARTER_MS, REPORTED, Slice
 
 # No model has rates for this tier, so usage that is not in tokens is never priced as 0 tokens.
@@ -12,18 +13,22 @@ _NOT_TOKENS = "not in tokens"
 
 
 def as_slice(usage: Sum, prices: Prices, group: tuple[str | int, ...] = ()) -> Slice:
+    # Version 1 stored Anthropic's region as the variant.
+    tier = tier_of(usage.tier, "us") if usage.variant == "us" else usage.tier
     whole = Slice(
-        group, usage.model, usage.provider, usage.tier, NO_COST, usage.prompt,
+        group, usage.model, usage.provider, tier, NO_COST, usage.prompt,
         usage.first_us // 1000, usage.last_us // 1000, usage.events, usage.input, usage.cache_read,
-        usage.cache_write, usage.output, usage.reasoning, usage.cache_write_1h, 0, usage.cost,
+        usage.cache_write, usage.output, usage.reasoning, usage.cache_write_1h, usage.web_searches,
+        usage.cost,
     )  # fmt: skip
     if usage.basis in (BY_REPORT, BY_ESTIMATE):
         return whole._replace(logged=REPORTED if usage.basis == BY_REPORT else AGENT_ESTIMATE)
-    request = (usage.model, usage.provider, usage.tier, whole.first, usage.prompt)
-    if usage.basis == BY_TOKENS and prices.rates(*request):
-        if not media.has_surcharge(usage):
+    request = (usage.model, usage.provider, tier, whole.first, usage.prompt)
+    if usage.basis == BY_TOKENS and (rates := prices.rates(*request)):
+        if not media.needs_adjusting(usage) or (charge := prices.charge(whole)).unpriced:
             return whole
-        cost = media.with_surcharge(usage, prices.unit_prices(*request), prices.charge(whole).estimated)
+        fees = usage.web_searches * (rates.web_search or 0)
+        cost = media.adjusted(usage, prices.unit_prices(*request), charge.estimated - fees) + fees
         return whole._replace(logged=AGENT_ESTIMATE, cost=cost)
     if usage.basis != BY_NOTHING and (known := media.media_cost(usage, prices.unit_prices(*request))):
         return whole._replace(tier=_NOT_TOKENS, logged=AGENT_ESTIMATE, cost=known)
