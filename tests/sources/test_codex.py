@@ -1,3 +1,5 @@
+import sys
+
 from tests.support.logs import (
     codex_counts,
     codex_response,
@@ -126,3 +128,88 @@ def test_a_reverted_thread_counts_each_of_its_files(home):
     home.codex_log("a.jsonl", codex_session(), codex_turn("1" * 36), counted(10, 10))
     home.codex_log("a_2.jsonl", codex_session(history_base={"end": 2}), codex_turn("2" * 36), counted(10, 10))
     assert inputs(home) == [10, 10]
+
+
+def test_a_count_that_no_record_matches_is_a_request_if_the_totals_grew_by_it(home):
+    recorded = [codex_response("r1", input=10), counted(10, 10), codex_response("compaction", input=3)]
+    older_build = [counted(20, 30), counted(20, 30), counted(10, 25)]
+    home.codex_log("a.jsonl", codex_session(), codex_turn(), *recorded, *older_build)
+    assert inputs(home) == [3, 10, 20]
+
+
+def test_the_old_model_compacts_a_thread_that_changes_model(home):
+    change = codex_row("event_msg", type="thread_settings_applied", thread_settings={"model": "gpt-5.5"})
+    compaction = [codex_response("r2", input=2), codex_row("compacted")]
+    after = [codex_turn("turn-2", model="gpt-5.5"), codex_response("r3", input=3)]
+    home.codex_log("a.jsonl", codex_session(), codex_turn(), change, *compaction, *after)
+    assert {e.input: e.model for e in stored(home).events} == {2: "gpt-5", 3: "gpt-5.5"}
+
+
+def test_calls_inside_a_script_and_mcp_calls_have_their_own_names_and_outcomes(home):
+    def ended(kind, id, **item):
+        return codex_row("event_msg", type="item_completed", item={"type": kind, "id": id, **item})
+
+    def call(id, name, **more):
+        return codex_row("response_item", type="function_call", call_id=id, name=name, **more)
+
+    home.codex_log(
+        "a.jsonl",
+        codex_session(),
+        codex_turn(),
+        call("c1", "exec"),
+        ended("CommandExecution", "exec-1", exit_code=1),
+        ended("FileChange", "exec-2", status="completed"),
+        ended("McpToolCall", "exec-3", server="docs", tool="find", status="failed"),
+        call("c2", "read", namespace="mcp__wiki__"),
+        codex_row("event_msg", type="mcp_tool_call_end", call_id="c2", result={"Err": "timed out"}),
+        call("c3", "write", namespace="mcp__wiki"),
+        codex_row("event_msg", type="mcp_tool_call_end", call_id="c3", result={"Ok": {"content": []}}),
+        call("c4", "spawn_agent", namespace="collaboration"),
+    )
+    assert dict(stored(home).calls) == {
+        "exec": None,
+        "exec_command": True,
+        "apply_patch": False,
+        "mcp__docs__find": True,
+        "mcp__wiki__read": True,
+        "mcp__wiki__write": False,
+        "spawn_agent": None,
+    }
+
+
+def test_usage_with_no_known_counter_is_reported(home, cli):
+    record = codex_row("token_usage_record", response_id="r1", usage={"prompt": 5, "total_tokens": 5})
+    home.codex_log("a.jsonl", codex_session(), codex_turn(), record)
+    assert "no counter that we know" in str(cli.json("daily", "--all")["incomplete"])
+
+
+def test_sparks_limit_and_the_usual_one_each_have_only_their_own_models(home, cli):
+    rows = [codex_session()]
+    for minute, (limit, model) in enumerate(
+        [("codex", "gpt-5"), ("codex_bengalfox", "gpt-5.3-codex-spark")] * 2
+    ):
+        at = f"2026-03-10T12:0{minute}:00.000Z"
+        reading = codex_token_count(at=at, windows=[(300, 10 + minute, 1773158400)])
+        reading["payload"]["rate_limits"]["limit_id"] = limit
+        rows += [codex_turn(at=at, model=model), codex_response(f"r{minute}", at=at, input=100), reading]
+    home.codex_log("a.jsonl", *rows)
+
+    windows = cli.json("limits", "--all")["rows"]
+    assert {row["limit"]: [share["model"] for share in row["models"]] for row in windows} == {
+        "codex": ["gpt-5"],
+        "codex spark": ["gpt-5.3-codex-spark"],
+    }
+
+
+def test_xcode_and_each_jetbrains_version_have_homes_of_their_own(home):
+    home.env(LOCALAPPDATA=None, XDG_CACHE_HOME=None)
+    caches = {"darwin": "Library/Caches", "win32": "AppData/Local"}.get(sys.platform, ".cache")
+    for folder, count in (
+        ("Library/Developer/Xcode/CodingAssistant", 1),
+        (f"{caches}/JetBrains/PyCharm2026.1/aia", 2),
+        (f"{caches}/JetBrains/PyCharm2026.2/aia", 2),
+    ):
+        home.log(
+            f"{folder}/codex/sessions/a.jsonl", codex_session(), codex_response(f"r{count}", input=count)
+        )
+    assert inputs(home) == [1, 2]

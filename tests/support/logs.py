@@ -125,6 +125,17 @@ def tool_result(call, *, failed=False, **where):
     return _claude("user", f"result-{call}", {"role": "user", "content": content}, **where)
 
 
+def cost_state(models, *, start=AT, seconds=3600):
+    """Claude Code's running totals: for each model, its input, its output and perhaps its searches."""
+    names = ("inputTokens", "outputTokens", "webSearchRequests")
+    return {
+        "type": "cost-state",
+        "startTime": int(datetime.fromisoformat(_stamp(start)).timestamp() * 1000),
+        "totalDuration": seconds * 1000,
+        "modelUsage": {model: dict(zip(names, counts, strict=False)) for model, counts in models.items()},
+    }
+
+
 def codex_row(kind, at=AT, **payload):
     return {"timestamp": _stamp(at), "type": kind, "payload": payload}
 

@@ -1,11 +1,13 @@
 """Finds a source's logs and takes their fingerprints, without opening any."""
 
 import os
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatch, fnmatchcase
 from functools import cache, partial
 from stat import S_ISDIR, S_ISREG
+from zlib import crc32
 
 from tokenbook.sources.locations.roots import usual_roots
 from tokenbook.sources.source import Source
@@ -16,6 +18,7 @@ _WILD = frozenset("*?[")
 
 # A log's root, fingerprint and size; a plain tuple, because a run makes one for every log. The fingerprint
 # is the parser's version, then size, mtime, ctime and inode of the log, then those of each sidecar.
+# A sidecar that ends in a separator stands for the logs found below it, and so costs no stat.
 Found = tuple[str, str, int]
 
 
@@ -30,6 +33,7 @@ class Search:
         self.problems: list[str] = []
         self._blind_spots: tuple[str, ...] = ()
         self._listings: dict[str, set[str]] = {}
+        self._folders: dict[str, str] = {}  # Each log's sidecar folder.
         self._visited: set[tuple[str, _Patterns]] = set()
         # People name the agent's home as often as the folder of logs within it.
         patterns = frozenset(f"**/{pattern}" if self.custom else pattern for pattern in source.patterns)
@@ -37,6 +41,7 @@ class Search:
             self.roots = [os.path.abspath(os.path.expanduser(d)) for d in directories] or usual_roots(source)
             for root in self.roots:
                 self._search_root(root, patterns)
+            self._add_folders()
         except Exception as error:  # A third party's functions run here, and must not stop other sources.
             self.problems.append(f"{source.name}: the search for logs failed: {error!r}")
             self._blind_spots = ("",)
@@ -59,6 +64,7 @@ class Search:
     def look_again(self, path: str) -> None:
         with suppress(OSError):
             self._add(self.logs[path][0], path, os.stat(path))
+            self._add_folders()
 
     def _search_root(self, root: str, patterns: frozenset[str]) -> None:
         try:
@@ -123,6 +129,9 @@ class Search:
         )
         if self.source.sidecars:
             for sidecar in self.source.sidecars(path):
+                if sidecar.endswith(os.sep):
+                    self._folders[path] = sidecar
+                    continue
                 try:
                     status = os.stat(sidecar)
                 except OSError:
@@ -133,6 +142,18 @@ class Search:
                     fingerprint += f" {status.st_size}:{status.st_mtime_ns}:{changed}:{status.st_ino}"
                     size += status.st_size
         self.logs[path] = root, fingerprint, size
+
+    def _add_folders(self) -> None:
+        paths = sorted(self.logs) if self._folders else []
+        for path, folder in self._folders.items():
+            first = last = bisect(paths, folder)
+            while last < len(paths) and paths[last].startswith(folder):
+                last += 1
+            if first < last:
+                stamps = " ".join([self.logs[below][1].split(" ", 2)[1] for below in paths[first:last]])
+                root, fingerprint, size = self.logs[path]
+                self.logs[path] = root, f"{fingerprint} {crc32(stamps.encode())}", size
+        self._folders.clear()
 
     def _unreadable(self, path: str, error: OSError) -> None:
         self.problems.append(f"{self.source.name}: cannot read {path}: {error.strerror}")

@@ -21,6 +21,8 @@ from tokenbook.usage.times import milliseconds
 _LONGEST_USUAL_WINDOW_MS = 7 * DAY_MS
 _NEEDED_FOR = "The limits report"
 _PROVIDERS = {"claude": "anthropic", "codex": "openai"}
+# Limits that an agent logs under a code name. The models of these count against no other limit.
+_SEPARATE = {"codex_bengalfox": "codex spark"}
 
 
 class Share(Totals):
@@ -77,7 +79,8 @@ def window_uses(context: Context) -> Iterator[WindowUse]:
         where={name: kept for name, kept in context.where.items() if name == "source"},
     )
     by_source: dict[str, list[Series]] = defaultdict(list)
-    for series in series_of(context.ledger(_NEEDED_FOR).readings(near)):
+    readings = context.ledger(_NEEDED_FOR).readings(near)
+    for series in series_of(r._replace(limit=_SEPARATE.get(r.limit, r.limit)) for r in readings):
         by_source[series[0][0].source].append(series)
 
     def is_shown(window: Window) -> bool:
@@ -107,6 +110,10 @@ def _counted_against(source: str, limit: str, spent: list[Spent]) -> list[Spent]
     """An agent can call other providers too, and a limit such as `claude opus` is for some models only."""
     spent = [one for one in spent if one[0].provider == _PROVIDERS.get(source)] or spent
     family = limit.partition(" ")[2]
+    if limit in _SEPARATE.values():
+        return [one for one in spent if family in one[0].model]
+    for agent, _, apart in (name.partition(" ") for name in _SEPARATE.values()):
+        spent = [one for one in spent if agent != source or apart not in one[0].model]
     return [one for one in spent if family in one[0].model] or spent
 
 

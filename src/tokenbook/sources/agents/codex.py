@@ -5,8 +5,9 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
-from tokenbook.sources.jsonl import NO_TIME
+from tokenbook.sources.jsonl import NO_KNOWN_COUNTER, NO_TIME, Lines
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, repository_of, session_of, tier_of
 from tokenbook.sources.times import Seconds, from_seconds
@@ -35,6 +36,15 @@ _ROLES = {
     "agent_message": "assistant",
     "AgentMessage": "assistant",
 }
+_OUTCOMES = {  # The tool behind each item or event that tells how a call ended.
+    "CommandExecution": "exec_command",
+    "exec_command_end": "exec_command",
+    "FileChange": "apply_patch",
+    "patch_apply_end": "apply_patch",
+    "McpToolCall": "",
+    "mcp_tool_call_end": "",
+}
+_INSIDE_SCRIPT = "exec-"  # Starts the id of a call that an `exec` script made. Only its end is logged.
 _COPY_BURST_GAP = timedelta(seconds=1)
 
 
@@ -44,6 +54,10 @@ class _Usage(Struct, gc=False):
     output_tokens: Count = 0
     reasoning_output_tokens: Count | None = 0
     cache_write_input_tokens: Count | None = 0
+    total_tokens: Count | None = None
+
+
+_NO_COUNTER = _Usage()
 
 
 class _Info(Struct, gc=False):
@@ -99,6 +113,16 @@ class _Item(Struct, gc=False):
     content: list[_Text] | str | None = None
     status: str | None = None
     exit_code: int | None = None
+    server: str | None = None
+    tool: str | None = None
+
+
+class _McpAnswer(Struct, gc=False):
+    isError: bool | None = False
+
+
+class _McpResult(Struct, gc=False):
+    Ok: _McpAnswer | None = None
 
 
 class _Payload(Struct, gc=False):
@@ -113,6 +137,9 @@ class _Payload(Struct, gc=False):
     model: str | None = None
     response_id: str | None = None
     usage: _Usage | None = None
+    namespace: str | None = None
+    invocation: _Item | None = None
+    result: Raw = Raw()
     item: _Item | None = None
     exit_code: int | None = None
     success: bool | None = None
@@ -145,6 +172,9 @@ class _State(Struct):
     tier: str = ""
     totals: _Usage | None = None
     has_records: bool = False
+    recorded: list[tuple[int, int]] = []  # The input and output of records that no line has restated yet.
+    turn_model: str = ""  # That of the last `turn_context`.
+    last_record: Sighting | None = None
     limits: _Limits | None = None
     copying_at: Time | None = None  # The time of the last line, while the opening copy lasts.
     own_from_ordinal: int = 0
@@ -168,6 +198,8 @@ def read(log: Log) -> Iterator[Record]:
         kind = payload.type or row.type
 
         if kind == "token_count":
+            if payload.info and payload.info.last_token_usage == _NO_COUNTER:
+                log.reject(NO_KNOWN_COUNTER)
             if payload.info and (request := _counted(payload.info, state, at, origin)) and not inherited:
                 yield request
             # A copy's readings are old ones under a new time.
@@ -188,7 +220,9 @@ def read(log: Log) -> Iterator[Record]:
                 state.turn, state.unnamed = payload.turn_id, 0
                 if state.mirrored:
                     yield withdrawal(mirror_key(origin.session, state.turn), at)
-            state.model = payload.model or state.model
+            if payload.model:
+                state.model = state.turn_model = payload.model
+                state.last_record = None
             if payload.cwd and payload.cwd != origin.directory:
                 origin = Origin(
                     origin.session, payload.cwd, origin.branch, origin.subagent, origin.repository
@@ -202,6 +236,8 @@ def read(log: Log) -> Iterator[Record]:
             continue
         elif kind in _CALLS:
             name = payload.name or kind.removesuffix("_call")
+            if payload.namespace and payload.namespace.startswith("mcp__"):
+                name = _mcp_name(payload.namespace.removeprefix("mcp__"), name)
             call = payload.call_id or payload.id or _position(state, origin)
             yield ToolCall(call, at, origin, name, state.model)
             if kind == "web_search_call":  # The provider runs it, so no output follows.
@@ -210,10 +246,18 @@ def read(log: Log) -> Iterator[Record]:
             if payload.call_id:
                 yield ToolResult(payload.call_id, at)
         elif kind == "token_usage_record":
-            if payload.usage:
+            if usage := payload.usage:
+                if not (usage.input_tokens or usage.output_tokens) and usage.total_tokens != 0:
+                    log.reject(NO_KNOWN_COUNTER)
                 state.has_records = True
+                state.recorded.append((usage.input_tokens, usage.output_tokens))
                 key = identity("codex", payload.response_id or _position(state, origin))
-                yield _sighting(key, payload.usage, state, at, origin, payload.response_id or "")
+                state.last_record = _sighting(key, usage, state, at, origin, payload.response_id or "")
+                yield state.last_record
+        elif kind == "compacted":
+            # After a change of model the old one compacts the thread, though the record names the new one.
+            if (last := state.last_record) and state.turn_model not in ("", last.model):
+                yield replace(last, model=state.turn_model, revision=1)
         else:
             yield from _message_or_outcome(kind, payload, state, at, origin)
 
@@ -261,12 +305,19 @@ def _counted(info: _Info, state: _State, at: datetime, origin: Origin) -> Sighti
     """The request behind a `token_count` line, unless the line only restates one."""
     totals, before, usage = info.total_token_usage, state.totals, info.last_token_usage
     state.totals = totals or before
-    if state.has_records or (totals is not None and totals == before):
+    if totals is not None and totals == before:
         return None
     if usage is None and totals is not None:
         usage = _growth(before, totals)
     if usage is None or not (usage.input_tokens or usage.output_tokens or usage.cached_input_tokens):
         return None
+    # One thread can pass between builds that write records and builds that do not.
+    if state.has_records:
+        recorded, state.recorded = state.recorded, []
+        summed = sum(input for input, _ in recorded), sum(output for _, output in recorded)
+        grew = totals is not None and _growth(before, totals).input_tokens == usage.input_tokens
+        if not grew or (usage.input_tokens, usage.output_tokens) in (*recorded, summed):
+            return None
     # A fork repeats its parent's lines with the time of the fork, so time cannot be part of the
     # identity. The turn id and the running totals survive the copy.
     if totals is None:
@@ -329,7 +380,21 @@ def _message_or_outcome(
         # Position names a message in both history modes, so that a migration adds none.
         name = f"{_position(state, origin)} {length}"
         yield Message(name, at, origin, role, length, state.model if role == "assistant" else "")
-    elif item and item.type in ("CommandExecution", "FileChange", "McpToolCall"):
-        yield ToolResult(item.id, at, bool(item.exit_code) or item.status in ("failed", "declined"))
-    elif payload.call_id and kind in ("exec_command_end", "patch_apply_end"):
-        yield ToolResult(payload.call_id, at, bool(payload.exit_code) or payload.success is False)
+    elif (tool := _OUTCOMES.get(item.type if item else kind)) is not None:
+        if item:
+            call, failed = item.id, bool(item.exit_code) or item.status in ("failed", "declined")
+        else:
+            call, failed = payload.call_id or "", bool(payload.exit_code) or payload.success is False
+            if not tool:
+                results = Lines(_McpResult, None, lambda _: None).decode(bytes(payload.result))
+                failed = any(result.Ok is None or result.Ok.isError for result in results)
+        if call.startswith(_INSIDE_SCRIPT):
+            mcp = item or payload.invocation or _Item()
+            yield ToolCall(call, at, origin, tool or _mcp_name(mcp.server or "", mcp.tool or ""), state.model)
+        if call:
+            yield ToolResult(call, at, failed)
+
+
+def _mcp_name(server: str, tool: str) -> str:
+    """Some builds leave the joining underscores on either part."""
+    return f"mcp__{server.rstrip('_')}__{tool.lstrip('_')}"

@@ -1,0 +1,63 @@
+"""What takes all of a session's files to work out: its side calls, and its subagents' final output."""
+
+import os
+from collections.abc import Iterator
+from functools import cache
+
+from msgspec.structs import replace
+
+from tokenbook.sources.agents.claude import model_calls
+from tokenbook.sources.agents.claude.cost_state import side_calls
+from tokenbook.sources.agents.claude.lines import Usage
+from tokenbook.sources.agents.claude.transcript import Trail, prompt_counts, trail_of
+from tokenbook.sources.locations.embedded import MODEL_CALLS, session_folder
+from tokenbook.sources.log import Log
+from tokenbook.usage.records import Sighting
+
+
+def beyond_transcript(path: str, trail: Trail) -> Iterator[Sighting]:
+    if not trail.is_whole:
+        trail = trail_of(path)
+    files = {
+        os.path.join(folder, name): name.partition(".jsonl")[0]
+        for folder, _, names in os.walk(session_folder(path))
+        for name in names
+        if name.endswith((".jsonl", ".jsonl.zst", MODEL_CALLS))
+    }
+    by_name = {name: file for file, name in files.items()}
+    requests_in = cache(_requests_in)
+    logged = list(trail.requests)
+    # The times of requests that a total holds and whose file is gone. The ledger may still have them.
+    gone = trail.compactions if trail.marks_originals and "calls" not in by_name else []
+
+    for at, report in trail.reports:
+        name = f"agent-{report.agentId}"
+        # Old builds keep a subagent's file beside its parent's, as all builds do for a subagent's subagent.
+        file = by_name.get(name) or os.path.join(os.path.dirname(path), f"{name}.jsonl")
+        if os.path.isfile(file):
+            files[file] = name
+        else:
+            gone = [*gone, at]
+        if report.usage:
+            own = [request for request in trail.requests if request.origin.subagent == report.agentId]
+            for final in _with_final_output(
+                [*own, *(requests_in(file) if file in files else ())], report.usage
+            ):
+                logged.append(final)
+                yield final
+    if trail.totals:
+        logged += [request for file in files for request in requests_in(file)]
+        yield from side_calls(path, trail, logged, gone)
+
+
+def _requests_in(path: str) -> list[Sighting]:
+    return list(model_calls.read(Log(path))) if path.endswith(MODEL_CALLS) else trail_of(path).requests
+
+
+def _with_final_output(requests: list[Sighting], usage: Usage) -> Iterator[Sighting]:
+    """A subagent's last reply can keep a placeholder, while its report to the parent has the true count."""
+    counts, output = prompt_counts(usage), usage.output_tokens or 0
+    lines = [line for line in requests if (line.input, line.cache_read, line.cache_write) == counts]
+    if lines and output > max(line.output for line in lines):
+        thinking = usage.output_tokens_details and usage.output_tokens_details.thinking_tokens
+        yield replace(lines[-1], output=output, reasoning=thinking or lines[-1].reasoning)
