@@ -1,0 +1,1 @@
+"""Runs the real agents against a provider that knows the bill. See docs/exactness.md."""
