@@ -7,7 +7,7 @@ from rig.wire import Json, Step
 
 PORT = 8400
 URL = f"http://127.0.0.1:{PORT}"
-SONNET = "claude-sonnet-5-5"
+SONNET = "claude-sonnet-4-6"  # OpenCode and Kilo run only a model that their own list has.
 
 
 class Turn:

@@ -1,4 +1,8 @@
-"""`tokenbook run`, with scripts that stand in for the agents."""
+"""`tokenbook run`, with scripts that stand in for the agents.
+
+`runs` has what Claude Code 2.1.358 and Codex 0.177.4 printed and logged, less long text, against the rig's
+provider, and each run's bill.
+"""
 
 import io
 import json
@@ -6,7 +10,9 @@ import os
 import pty
 import signal
 import sys
+from collections import Counter
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -28,9 +34,11 @@ def agent(tmp_path):
 def prints(recorder, agent):
     """Runs an agent that prints this text."""
 
-    def run(name, text, *words):
+    def run(name, text, *words, **options):
         output = io.BytesIO()
-        assert recorder.run([agent(name, f"sys.stdout.write({text!r})"), *words], stdout=output) == 0
+        assert (
+            recorder.run([agent(name, f"sys.stdout.write({text!r})"), *words], stdout=output, **options) == 0
+        )
         assert output.getvalue().decode() == text
 
     return run
@@ -38,6 +46,41 @@ def prints(recorder, agent):
 
 def lines(*values):
     return "".join(json.dumps(value) + "\n" for value in values)
+
+
+def recorded_runs(name):
+    return json.loads((Path(__file__).parent / "runs" / f"{name}.json").read_text(encoding="utf-8"))
+
+
+def append_logs(run, folder):
+    for name, rows in run["appended"].items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with (folder / name).open("a") as log:
+            log.write(lines(*rows))
+        os.utime(folder / name, ns=(run["started_ns"], run["started_ns"]))
+
+
+@pytest.fixture
+def replay(prints, stored, monkeypatch):
+    """Repeats a recorded run at its own time, and returns the metrics that were stored."""
+
+    def run(name, run, logs, **options):
+        monkeypatch.setattr("tokenbook.capture.core.time_ns", lambda: run["started_ns"])
+        if logs:
+            append_logs(run, logs)
+        prints(name, lines(*run["printed"]), *run["words"], **options)
+        return stored.rows()[-1]["metrics"]
+
+    return run
+
+
+def tokens(entries):
+    """By model, tier and bucket."""
+    counted = Counter()
+    for entry in entries:
+        for bucket in ("input", "cache_read", "cache_write", "output", "reasoning"):
+            counted[entry.get("model", "gpt-5.5"), entry.get("tier"), bucket] += entry.get(bucket, 0)
+    return +counted
 
 
 def claude_result(output, dollars, session="canary-session"):
@@ -94,6 +137,67 @@ def test_a_resumed_session_adds_only_what_is_new(prints, recorder):
     rows = {row["model"]: row for row in recorder.report()["rows"]}
     assert (rows["claude-opus-5-5"]["output"], rows["claude-opus-5-5"]["cost_usd"]) == (90, Decimal("0.7"))
     assert (rows["gpt-5"]["input"], rows["gpt-5"]["cache_read"], rows["gpt-5"]["sessions"]) == (110, 20, 2)
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_each_run_of_a_real_agent_equals_its_bill(replay, home, name):
+    for title, run in recorded_runs(name).items():
+        assert tokens(replay(name, run, home.path)) == tokens(run["bill"]), title
+
+
+@pytest.mark.parametrize(("name", "title"), [(n, t) for n in ("claude", "codex") for t in recorded_runs(n)])
+def test_earlier_runs_that_were_not_recorded_do_not_count(replay, home, name, title):
+    runs = recorded_runs(name)
+    for earlier in list(runs)[: list(runs).index(title)]:
+        append_logs(runs[earlier], home.path)
+    assert tokens(replay(name, runs[title], home.path)) == tokens(runs[title]["bill"])
+
+
+def test_a_fork_that_copies_its_parent_under_new_times_counts_only_its_own(replay, home):
+    runs = recorded_runs("codex")
+    append_logs(runs["tools"], home.path)
+    (parent,) = home.path.rglob("rollout-*")
+    os.utime(parent, (0, 0))
+    (copied,), (fork,) = runs["tools"]["appended"].values(), runs["fork"]["appended"].values()
+    del fork[0]["payload"]["history_base"]
+    fork[1:1] = [{**row, "timestamp": fork[0]["timestamp"]} for row in copied]
+    assert tokens(replay("codex", runs["fork"], home.path)) == tokens(runs["fork"]["bill"])
+
+
+def test_a_resumed_run_without_a_request_has_no_usage(replay, home):
+    runs = recorded_runs("claude")
+    append_logs(runs["tools"], home.path)
+    idle = {**runs["resume"], "printed": runs["tools"]["printed"]}
+    idle["appended"] = dict.fromkeys(idle["appended"], ())
+    assert replay("claude", idle, home.path) is None
+
+
+def test_another_session_at_the_same_time_does_not_count(replay, home):
+    runs = recorded_runs("codex")
+    append_logs(runs["fast"], home.path)
+    assert tokens(replay("codex", runs["review"], home.path)) == tokens(runs["review"]["bill"])
+
+
+def test_a_resumed_claude_keeps_its_own_dollars(replay, home):
+    runs = recorded_runs("claude")
+    replay("claude", runs["tools"], home.path)
+    (entry,) = replay("claude", runs["resume"], home.path)
+    assert entry["estimated_usd"] == "0.0091368"  # It printed $0.0264552, and then $0.035592.
+
+
+def test_the_logs_are_found_where_the_agents_environment_puts_them(replay, tmp_path):
+    run = recorded_runs("codex")["review"]
+    env = {**os.environ, "CODEX_HOME": str(tmp_path / ".codex")}
+    assert tokens(replay("codex", run, tmp_path, env=env)) == tokens(run["bill"])
+
+
+def test_without_logs_a_fork_leaves_out_its_parent_and_a_review_has_no_usage(replay, recorder):
+    runs = recorded_runs("codex")
+    replay("codex", runs["subagent"], logs=None)
+    (fork,) = replay("codex", runs["fork"], logs=None)
+    assert fork["output"] == runs["fork"]["bill"][0]["output"]
+    assert replay("codex", runs["review"], logs=None) is None
+    assert recorder.report()["totals"]["without_usage"] == 1
 
 
 def test_32_summaries_are_kept_and_no_token_is_lost(prints, recorder, stored):

@@ -19,7 +19,7 @@ def run(parser: Parser) -> Run:
     parser.add_argument("words", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     parser.examples(
         ("tokenbook run -- claude -p 'Fix the tests' --output-format json", "usage is read from JSON output"),
-        ("tokenbook run -- codex exec --json -m gpt-5 'Fix the tests'", "Codex prints no model, so name it"),
+        ("tokenbook run -- codex exec --json 'Fix the tests'", "its logs add subagents, models and tiers"),
         ("tokenbook run --agent gemini -- ./ask.sh", "a script that starts an agent"),
     )
 

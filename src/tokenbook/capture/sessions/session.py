@@ -1,4 +1,4 @@
-"""Reserve a session's row, run the agent's command, and finalize the row with its statistics."""
+"""Reserve a session's row, run the agent's command, and finalize the row with its usage."""
 
 import os
 import shutil
@@ -10,14 +10,15 @@ from typing import IO, Any
 from tokenbook.capture.core import Core, now_us
 from tokenbook.capture.metrics import clean
 from tokenbook.capture.reading import find_job, job_key
-from tokenbook.capture.rows import Ending, State
+from tokenbook.capture.rows import TOKEN_COUNTERS, Ending, Entry, State
+from tokenbook.capture.sessions.logged import Run, logged_usage
 from tokenbook.capture.sessions.process import run_process
 from tokenbook.capture.sessions.statistics import AGENTS, Statistics, since
 from tokenbook.capture.stores.database import Database
 from tokenbook.usage.errors import UsageError
 
 # With these words, the statistics include the session's earlier runs.
-_RESUMING = {"claude": {"--resume", "-r", "--continue", "-c"}, "codex": {"resume"}}
+_CONTINUING = {"claude": {"--resume", "-r", "--continue", "-c"}, "codex": {"resume", "fork"}}
 
 
 def _option(words: Sequence[str], *flags: str) -> str | None:
@@ -40,6 +41,16 @@ def _agent_of(command: Sequence[str], agent: str | None) -> str:
             f"{name!r} is not one of {', '.join(AGENTS)}. If the command starts one, name it with --agent."
         )
     return name
+
+
+def _tokens(metrics: Sequence[Entry]) -> int:
+    return sum(entry.get(name, 0) for entry in metrics for name in TOKEN_COUNTERS)
+
+
+def _earlier_totals(database: Database, agent: str, session: str | None, words: Sequence[str]) -> list[Entry]:
+    """What the last recorded run printed: of this session, else of one that the command names to fork."""
+    jobs = (find_job(database, job_key(f"{agent}:{name}")) for name in (session, *words))
+    return next((job[2] for job in jobs if job), [])
 
 
 def run_session(
@@ -68,13 +79,20 @@ def run_session(
     totals, finished = clean(statistics.metrics, core.labels), now_us()
     session = statistics.session
     key = job_key(f"{agent}:{session}") if session and totals else None
-    resumed = (_option(words, "--resume", "-r") or session) if "--fork-session" in words else session
+    continues = not _CONTINUING.get(agent, set()).isdisjoint(words)
+    logged = None
+    # Claude Code's statistics of a new session are whole. Codex's lack subagents, compactions and the tier.
+    if session and agent != "gemini" and (agent == "codex" or continues or not totals):
+        logged = logged_usage(Run(agent, session, words, call.started_us / 1e6, options.get("env")))
 
     def settle(database: Database) -> Ending:
         metrics = totals
-        is_resumed = not _RESUMING.get(agent, set()).isdisjoint(words)
-        if is_resumed and (earlier := find_job(database, job_key(f"{agent}:{resumed}"))):
-            metrics = clean(since(earlier[2], totals), core.labels)
+        if continues and (earlier := _earlier_totals(database, agent, session, words)):
+            metrics = clean(since(earlier, totals), core.labels)
+        # Where the logs bear them out, Claude Code's own dollars are kept.
+        has_dollars = any("estimated_usd" in entry for entry in metrics)
+        if logged is not None and not (has_dollars and _tokens(metrics) == _tokens(logged)):
+            metrics = clean(logged, core.labels)
         return Ending(call, state, finished, None, metrics or None, key, totals if key else None)
 
     core.writer.wait(core.writer.submit(settle))

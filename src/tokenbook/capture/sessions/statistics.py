@@ -68,7 +68,12 @@ def _claude(printed: _Printed) -> list[Counters]:
 
 
 def _codex(printed: _Printed) -> list[Counters]:
-    if printed.type != "turn.completed" or type(usage := printed.usage) is not dict:
+    # `review` prints zeros, because a subagent does its work.
+    if (
+        printed.type != "turn.completed"
+        or type(usage := printed.usage) is not dict
+        or not any(usage.values())
+    ):
         return []
     read, written = usage.get("cached_input_tokens"), usage.get("cache_write_input_tokens")
     return [
