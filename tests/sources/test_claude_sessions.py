@@ -104,6 +104,17 @@ def test_a_fork_is_known_by_its_total_in_builds_that_mark_no_originals(home):
     assert side_calls(home) == [("a", SONNET, 5, 2), ("z", SONNET, 30, 3)]
 
 
+def test_a_fork_of_a_compacted_session_is_known_by_the_summary(home):
+    summary = prompt("summary", at=at(3), session="z", isCompactSummary=True)
+    home.claude_log(
+        "z.jsonl", *turn(1, 100, session="z"), summary, cost_state({SONNET: (130, 13)}, seconds=200)
+    )
+    home.claude_log(
+        "a.jsonl", {**summary, "sessionId": "a"}, *turn(10, 900), cost_state({SONNET: (1035, 25)})
+    )
+    assert [call for call in side_calls(home) if call[0] == "a"] == [("a", SONNET, 5, 2)]
+
+
 def test_a_fork_whose_parent_is_gone_does_not_count_its_side_calls_again(home):
     parent, fork = forked(home)
     assert total(home) == 553
@@ -186,6 +197,11 @@ def test_us_only_inference_is_a_tier(home):
     assert {e.id: e.tier for e in stored(home).events} == {"us": "fast+us", "global": "fast"}
 
 
+def test_side_calls_run_in_the_region_of_their_models_replies(home):
+    home.claude_log("a.jsonl", *turn(1, 100, usage={"inference_geo": "us"}), cost_state({SONNET: (105, 11)}))
+    assert [e.tier for e in stored(home).events] == ["us", "us"]
+
+
 def test_notices_and_interruptions_are_not_typed(home):
     home.claude_log(
         "a.jsonl",
@@ -198,10 +214,11 @@ def test_notices_and_interruptions_are_not_typed(home):
 
 
 def test_usage_with_no_known_counter_is_reported(home, cli):
-    row = reply("m1")
-    row["message"]["usage"] = {"prompt_tokens": 50}
-    home.claude_log("a.jsonl", row)
-    assert "no counter that we know" in str(cli.json("daily", "--all")["incomplete"])
+    other, empty = reply("m1"), reply("m2")
+    other["message"]["usage"], empty["message"]["usage"] = {"prompt_tokens": 50}, {}
+    home.claude_log("a.jsonl", other, empty)
+    [problem] = cli.json("daily", "--all")["incomplete"]
+    assert "1 record rejected: usage with no counter that we know" in problem
 
 
 def test_a_cowork_task_is_put_on_the_folder_that_it_was_given(home):
@@ -221,3 +238,11 @@ def test_xcode_has_a_home_of_its_own(home):
         "Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig/projects/-x/a.jsonl", reply("m", input=3)
     )
     assert total(home) == 3
+
+
+def test_a_forks_copy_of_a_relays_reply_counts_once_though_it_is_dated_anew(home):
+    relayed = {"input": 100, "output": 5, "requestId": None}
+    copy = {**reply("relay", **relayed, at=at(9), forkedFrom={"messageUuid": "uuid-relay"}), "uuid": "new"}
+    home.claude_log("z.jsonl", reply("relay", **relayed))
+    home.claude_log("a.jsonl", copy)
+    assert total(home) == 105

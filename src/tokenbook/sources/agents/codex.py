@@ -143,6 +143,8 @@ class _Payload(Struct, gc=False):
     item: _Item | None = None
     exit_code: int | None = None
     success: bool | None = None
+    started_at_ms: int | None = None
+    completed_at_ms: int | None = None
     thread_settings: _Settings | None = None
     id: str | None = None
     session_id: str | None = None
@@ -390,9 +392,23 @@ def _message_or_outcome(
                 failed = any(result.Ok is None or result.Ok.isError for result in results)
         if call.startswith(_INSIDE_SCRIPT):
             mcp = item or payload.invocation or _Item()
-            yield ToolCall(call, at, origin, tool or _mcp_name(mcp.server or "", mcp.tool or ""), state.model)
+            yield ToolCall(
+                call,
+                _start(payload, at),
+                origin,
+                tool or _mcp_name(mcp.server or "", mcp.tool or ""),
+                state.model,
+            )
         if call:
             yield ToolResult(call, at, failed)
+
+
+def _start(ended: _Payload, at: datetime) -> datetime:
+    """By the call's length, because a fork dates the line anew."""
+    with suppress(OverflowError):
+        if ended.started_at_ms and ended.completed_at_ms:
+            return at - timedelta(milliseconds=max(ended.completed_at_ms - ended.started_at_ms, 0))
+    return at
 
 
 def _mcp_name(server: str, tool: str) -> str:

@@ -1,6 +1,7 @@
 """Claude Code: a transcript for each session and subagent, and a record of its compactions."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from tokenbook.sources.agents.claude import model_calls, transcript
 from tokenbook.sources.agents.claude.session import beyond_transcript
@@ -11,9 +12,6 @@ from tokenbook.usage.records import Record
 
 def read(log: Log) -> Iterator[Record]:
     if log.path.endswith(MODEL_CALLS):
-        yield from model_calls.read(log)
-        return
+        return model_calls.read(log)
     trail = transcript.Trail()
-    yield from transcript.read(log, trail)
-    if trail.reaches_out:
-        yield from beyond_transcript(log.path, trail)
+    return chain(transcript.read(log, trail), beyond_transcript(log.path, trail))

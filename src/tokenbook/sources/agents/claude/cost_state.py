@@ -19,7 +19,7 @@ from msgspec.structs import astuple
 from tokenbook.sources.agents.claude.lines import ModelTotal, Row
 from tokenbook.sources.agents.claude.transcript import HEAD_START, Total, Trail, trail_of
 from tokenbook.sources.jsonl import CHUNK
-from tokenbook.sources.names import provider_of
+from tokenbook.sources.names import provider_of, tier_of
 from tokenbook.sources.remainder import remainder
 from tokenbook.usage.records import Sighting, Time, identity
 
@@ -59,6 +59,9 @@ def side_calls(path: str, trail: Trail, logged: list[Sighting], gone: list[Time]
             if any(began <= time.timestamp() < end for time in trail.recoveries) or _exceed(shares, sums):
                 shares = _by_model(sums, [request for time, request in run if time >= began])
         for model, whole in sums.items():
+            # Where inference runs is a setting of the workspace, and the total does not name it.
+            if any(request.tier.rpartition("+")[2] == "us" for request in shares[model]):
+                whole.tier = tier_of(None, "us")
             yield remainder(whole, shares[model])
 
 
@@ -126,20 +129,27 @@ def _exceed(shares: dict[str, list[Sighting]], sums: dict[str, Sighting]) -> boo
 def _first_base(path: str, trail: Trail, total: Total) -> _Base | None:
     """Nothing, unless the session is a fork that goes on from its parent's total. None if that is gone."""
     start = (total.row.startTime or 0) / 1000
-    replies = [request for request in trail.requests[: total.requests] if request.at.timestamp() >= start]
-    copies = [request for request in replies if request.copy]
-    if replies and (copies or not trail.marks_originals):
-        held = {request.key: request for request in (copies[-1:] or replies)}
-        bases = []
-        for other in _transcripts_since(path, total.row.startTime):
-            for theirs in (parent := trail_of(other)).totals:
-                last = next((r for r in reversed(parent.requests[: theirs.requests]) if r.id), None)
-                if last and last.key in held and _is_before(theirs.row, total.row):
-                    same = [r.at.timestamp() for r in trail.requests if r.key == last.key]
-                    bases.append(_Base(theirs.row, max(same) + _MOMENT))
-        if bases or copies:
-            return max(bases, key=lambda base: (base.since, base.row.totalDuration or 0), default=None)
-    return _Base(Row(), start)
+    requests = [request for request in trail.requests[: total.requests] if request.at.timestamp() >= start]
+    # A fork begins with copies: of replies, or of the summary that replaced them.
+    own_from = min((r.at.timestamp() for r in requests if r.id and not r.copy), default=inf)
+    copied = [request.at.timestamp() for request in requests if request.copy]
+    copied += [at.timestamp() for at in trail.compactions if start <= at.timestamp() < own_from]
+    bases = []
+    if copied or not trail.marks_originals:
+        for parent in map(trail_of, _transcripts_since(path, total.row.startTime)):
+            for theirs in parent.totals:
+                times = parent.turns[: theirs.turns] + [r.at for r in parent.requests[: theirs.requests]]
+                if times and _is_before(theirs.row, total.row):
+                    last = max(times)
+                    if any(abs(at - last) <= HEAD_START for at in trail.times[: total.times]):
+                        bases.append(_Base(theirs.row, last.timestamp() + _MOMENT))
+    # An older total is that of a session further up, and lacks the parent's side calls.
+    latest = max(copied, default=0)
+    return max(
+        (base for base in bases if base.since >= latest),
+        key=lambda base: (base.since, base.row.totalDuration or 0),
+        default=None if copied else _Base(Row(), start),
+    )
 
 
 def _is_before(before: Row, after: Row) -> bool:

@@ -16,6 +16,9 @@ from tokenbook.usage.records import Sighting
 
 
 def beyond_transcript(path: str, trail: Trail) -> Iterator[Sighting]:
+    """To be run once the transcript has been read."""
+    if not trail.reaches_out:
+        return
     if not trail.is_whole:
         trail = trail_of(path)
     files = {

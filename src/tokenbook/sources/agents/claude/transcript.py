@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import cache, partial
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -77,6 +78,15 @@ class Trail(Struct):
     recoveries: list[datetime] = []  # Where a run took over from one that ended in mid-turn.
 
 
+class _AnyUsage(Struct):
+    usage: dict[str, object] | None = None
+
+
+class _AnyReply(Struct):
+    uuid: str | None = None
+    message: _AnyUsage | None = None
+
+
 class _State(Struct):
     begun: bool = False
     run_ended: bool = False  # After Ctrl-C, a run's last reply is written after its total.
@@ -98,11 +108,15 @@ def read(log: Log, trail: Trail) -> Iterator[Record]:
     rows, state = log.follow(Row, _State, _KINDS)
     trail.is_whole, state.begun = not state.begun, True
     origin, place, times = state.origin, None, trail.times
+    with_other_counters = cache(partial(_lines_with_other_counters, log.path))
     held: Sighting | None = None  # The next line may be the same reply again, with more output.
     for row in rows:
         if is_nested := (message := row.message) is None:
             if row.data is None or not isinstance(row.data.message, Row):
-                _note(row, origin, state, trail)
+                if row.timestamp is not None:
+                    times.append(row.timestamp)
+                if row.type in ("api-request", "cost-state"):
+                    _note(row, origin, state, trail)
                 continue
             row = _nested_line(row, row.data.message, row.data.agentId)
             message = row.message
@@ -185,7 +199,7 @@ def read(log: Log, trail: Trail) -> Iterator[Record]:
         ):
             if not (usage.input_tokens or _has_prompt(usage)):
                 if not usage.output_tokens:
-                    if usage.output_tokens is None and not usage.cache_read_input_tokens:
+                    if usage.output_tokens is None and row.uuid in with_other_counters():
                         log.reject(NO_KNOWN_COUNTER)
                     continue
                 if before and (usage.input_tokens is None or not state.ended):
@@ -223,13 +237,20 @@ def trail_of(path: str) -> Trail:
     return trail
 
 
+def _lines_with_other_counters(path: str) -> set[str | None]:
+    """A second look, since the first sees only the names that we know and cannot tell these from `{}`."""
+    return {
+        row.uuid
+        for row in Log(path).rows(_AnyReply)
+        for name, value in ((row.message and row.message.usage) or {}).items()
+        if name not in Usage.__struct_fields__ and isinstance(value, int) and value > 0
+    }
+
+
 def _note(row: Row, origin: Origin, state: _State, trail: Trail) -> None:
-    """A line that holds no message."""
-    if row.timestamp is not None:
-        trail.times.append(row.timestamp)
     if row.type == "api-request" and row.id:
         state.sent = [*state.sent[-_OPEN_REQUESTS:], row.id]
-    elif row.type == "cost-state" and row.modelUsage is not None:
+    elif row.modelUsage is not None:
         trail.totals.append(Total(row, origin, len(trail.times), len(trail.turns), len(trail.requests)))
         state.run_ended = trail.reaches_out = True
 
@@ -286,7 +307,8 @@ def _key(reply: str, usage: anthropic_usage.Usage, row: Row) -> int:
     # A side question replays a reply under a new request id, and some gateways give every reply one
     # message id. The input-side counts tell replies apart in both cases, and are never revised.
     if usage.input_tokens or _has_prompt(usage):
-        return identity("claude", reply, *prompt_counts(usage))
+        read, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
+        return identity("claude", reply, usage.input_tokens or 0, read, written)
     return identity("claude", reply, row.requestId)
 
 
@@ -298,7 +320,8 @@ def _as_billed(
     billed = [withdrawal(reply.key, reply.at)]
     for step, model, part in charges(usage, reply.model, refusal, handovers):
         if step is None:
-            billed[0] = replace(reply, model=model or reply.model)
+            hour = (part.cache_creation and part.cache_creation.ephemeral_1h_input_tokens) or 0
+            billed[0] = replace(reply, model=model or reply.model, cache_write_1h=hour)
             continue
         key = identity("claude advisor", reply.key, step)
         if part.type == "message" and prompt_counts(part) != prompt_counts(usage):
