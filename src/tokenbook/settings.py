@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.folders import config_folder, data_folder
 from tokenbook.usage.money import from_dollars
+from tokenbook.usage.names import is_name
 from tokenbook.usage.spelling import did_you_mean
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -48,6 +49,22 @@ def _dollars(value: object) -> Decimal:
     return Decimal(str(value))
 
 
+def _accounts(value: object) -> dict[str, dict[str, list[str]]]:
+    if not isinstance(value, dict) or not all(isinstance(folders, dict) for folders in value.values()):
+        raise ValueError('tables such as [accounts.work], with claude = "~/.claude-work"')
+    if not all(map(is_name, value)):
+        raise ValueError("named with letters, digits, spaces and . _ - @ +")
+    try:
+        return {
+            account: {
+                source: list(map(_text, [at] if isinstance(at, str) else at)) for source, at in own.items()
+            }
+            for account, own in value.items()
+        }
+    except (TypeError, ValueError):
+        raise ValueError("tables that give each source a folder in quotes, or a list of them") from None
+
+
 class Key(NamedTuple):
     parse: Callable[[Any], Any]  # Raises ValueError with what it expected.
     default: Any = None
@@ -62,6 +79,7 @@ KEYS = {
     "reports.week_start": Key(_weekday, "monday"),
     "budget.monthly_usd": Key(_dollars),
     "sources.modules": Key(_texts, []),
+    "accounts": Key(_accounts, {}),
     "prices": Key(lambda raw: raw),  # tokenbook.pricing checks it.
 }
 
@@ -92,6 +110,17 @@ class Settings(NamedTuple):
     @property
     def prices(self) -> Any:
         return self.values["prices"]
+
+    @property
+    def accounts(self) -> dict[str, dict[str, str]]:
+        """By source and folder, the account."""
+        accounts: dict[str, dict[str, str]] = {}
+        for account, own in self.values["accounts"].items():
+            for source, folder in ((name, at) for name, folders in own.items() for at in folders):
+                path = os.path.abspath(os.path.join(os.path.dirname(self.file), os.path.expanduser(folder)))
+                if (other := accounts.setdefault(source, {}).setdefault(path, account)) != account:
+                    raise TokenbookError(f"{self.file} gives {folder} to both {other} and {account}.")
+        return accounts
 
     @property
     def source_modules(self) -> list[str]:

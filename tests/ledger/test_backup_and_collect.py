@@ -38,7 +38,10 @@ def test_a_ledger_whose_path_starts_with_two_slashes_is_the_same_ledger(home, cl
     with closing(sqlite3.connect(home.store)) as reader:
         reader.execute("SELECT * FROM files")  # So that there is a -wal file.
         report = cli.json("monthly")
-    assert (report["totals"]["output"], report["incomplete"]) == (900, [])
+    assert (report["totals"]["output"], report["incomplete"]) == (
+        900,
+        ["claude: 1 record rejected: broken JSON"],
+    )
     assert "Saved 1 request" in cli.run("backup", tmp_path / "copy.db").out
 
 

@@ -80,7 +80,7 @@ def test_every_unreadable_log_is_a_fault_with_a_remedy(home, cli):
 
 def test_it_explains_stored_logs_that_reports_leave_out(home, cli):
     home.log("work/projects/p/a.jsonl", reply("m1", output=1))
-    cli.run("collect", env={"CLAUDE_CONFIG_DIR": home.path / "work"})
+    cli.run("collect", "--claude-dir", home.path / "work")
     assert "outside the folders searched" in cli.run("doctor").out
 
 

@@ -69,9 +69,10 @@ def test_of_two_departed_twins_one_is_suppressed(cli, log):
 def test_a_file_that_exists_outside_this_run_is_neither_replayed_nor_pruned(home, cli, log):
     home.log("other/projects/p/b.jsonl", reply("m3", input=5, output=300))
     other = {"CLAUDE_CONFIG_DIR": home.path / "other"}
-    assert monthly(cli, env=other) == (300, "")
+    output, said = monthly(cli, env=other)
+    assert (output, said.partition(":")[0]) == (300, "Left out, because of CLAUDE_CONFIG_DIR")
     assert cli.rows(*EVERYTHING, "--source", "claude", "--apply", env=other) == []
-    assert monthly(cli) == (21, "")
+    assert monthly(cli) == (321, "")
 
 
 def test_a_missing_root_keeps_its_usage_and_is_not_pruned(home, cli, log):
@@ -152,7 +153,9 @@ def test_a_custom_directory_gets_history_only_when_asked_for(home, cli, log):
     codex.unlink()
     custom = "--claude-dir", home.log("elsewhere/b.jsonl", reply("m3", input=5, output=300)).parent
     assert monthly(cli, *custom) == (4300, note(1, 1, 0))
-    assert monthly(cli, *custom, "--history") == (4321, note(3, 2, 0))
+    (custom[1] / "b.jsonl").unlink()
+    assert monthly(cli, *custom) == (4000, note(1, 1, 0))
+    assert monthly(cli, *custom, "--history") == (4300, note(2, 2, 0))
 
 
 def test_a_file_seen_only_in_a_custom_directory_is_no_default_history(home, cli, log):

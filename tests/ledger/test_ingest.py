@@ -47,7 +47,7 @@ def test_the_ledger_is_private_versioned_and_in_wal_mode(home, cli):
     assert stat.S_IMODE(home.store.stat().st_mode) == 0o600
     assert stat.S_IMODE(home.store.parent.stat().st_mode) == 0o700
     with closing(sqlite3.connect(home.store)) as db:
-        assert db.execute("SELECT * FROM pragma_journal_mode, pragma_user_version").fetchone() == ("wal", 1)
+        assert db.execute("SELECT * FROM pragma_journal_mode, pragma_user_version").fetchone() == ("wal", 2)
 
 
 def test_an_unchanged_log_is_not_opened(home, monkeypatch):

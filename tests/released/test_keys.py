@@ -16,7 +16,13 @@ PINNED = list(csv.DictReader((HERE / "keys.csv").read_text().splitlines()))
 
 # The ids in keys.csv that a reader no longer gives, on purpose, each with the reason. Stored requests
 # still have them: test that those count once when their logs are read again, as test_ledger.py does.
-SUPERSEDED: dict[str, str] = {}
+SUPERSEDED = {
+    **dict.fromkeys(["ff5a98063d740817", "1a88c6e20883fee5"], "Two Hermes sessions can have one id"),
+    **dict.fromkeys(
+        ["5d433d4b4fc42b23", "fe14396b8e835942", "8d4dc8ee2ebc79dc"],
+        "Kilo Code forks a task under another id",
+    ),
+}
 
 
 @pytest.mark.parametrize("folder", sorted({request["home"] for request in PINNED}))

@@ -183,6 +183,9 @@ def test_today_leaves_out_what_reports_leave_out(home, cli, line):
     gone = home.claude_log("gone.jsonl", request("10:45", session="gone"))
     cli.run("daily")
     gone.unlink()
+    assert line().startswith("today $3.00 ·")
+    assert cli.totals("daily")["cost_usd"] == "3"
+    home.env(CLAUDE_CONFIG_DIR=home.path / "work")
     assert line().startswith("today $1.50 ·")
     assert cli.totals("daily")["cost_usd"] == "1.5"
 

@@ -46,7 +46,7 @@ main(sys.argv[2:])
 
 def batch(keys, output=1):
     at = int(START.timestamp() * 1000)
-    label = ("claude", "s", "", "", "", "", "gpt-5", "openai", "")
+    label = ("claude", "s", "", "", "", "", "default", "gpt-5", "openai", "")
     return lambda digest: Batch(
         [label],
         [

@@ -53,6 +53,6 @@ def _origin_style(row: Row) -> str:
 
 def _value(row: Row) -> str:
     value = row["value"]
-    if value is None or value == []:
+    if value in (None, [], {}):
         return "-"
-    return json_line(value) if isinstance(value, bool | list) else str(value)
+    return json_line(value) if isinstance(value, bool | list | dict) else str(value)

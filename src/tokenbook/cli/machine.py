@@ -133,6 +133,8 @@ def _show_export(exported: Exported) -> None:
         print(plain(f"Exported {exported.machine} to {exported.path} ({-(-exported.size // 1000):,} kB)."))
     else:
         print(f"Nothing new to export from {exported.machine}.")
+    for remark in exported.remarks:
+        console.note(remark)
     note_incomplete(exported.incomplete)
 
 

@@ -37,6 +37,7 @@ def settings(real: Settings) -> Settings:
         "budget.monthly_usd": MONTHLY_BUDGET,
         "sources.modules": [],
         "prices": None,
+        "accounts": {},
     }
     return real._replace(
         values={**real.values, **own}, origins={**real.origins, **dict.fromkeys(own, "--demo")}

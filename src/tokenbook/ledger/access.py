@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from typing import TypeVar
 
@@ -11,9 +11,11 @@ from tokenbook.ledger.ingest.plan import sync
 from tokenbook.ledger.llm_usage.first_run import match_new_logs, move_in
 from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.scope import Scope
+from tokenbook.ledger.store import folders
 from tokenbook.ledger.store.database import connect
 from tokenbook.ledger.store.files import compare
 from tokenbook.ledger.view import View
+from tokenbook.sources.accounts import Accounts, Folder
 from tokenbook.sources.discovery import Search
 from tokenbook.usage.errors import TokenbookError
 
@@ -29,42 +31,48 @@ def consult(scope: Scope, ask: Callable[[View], Answer], *, moving_in: bool = Tr
 
 def with_snapshot(scope: Scope, ask: Callable[[Snapshot], Answer], *, moving_in: bool = True) -> Answer:
     """`consult`, for the ledger's own modules."""
-    searches = search_all(scope)
-    failure = None
+    failure, known = None, list[Folder]()
     if scope.ledger is not None:
         try:
-            return _answer(scope, searches, ask, None, moving_in)
+            return _answer(scope, known, ask, None, moving_in)
         except FAILURES as error:
             failure = reason(error, scope.ledger)
             if scope.history:
                 raise LedgerError(f"--history needs the ledger, which failed: {failure}") from error
-    return _answer(scope._replace(ledger=None), searches, ask, failure, moving_in=False)
+    return _answer(scope._replace(ledger=None), known, ask, failure, moving_in=False)
 
 
 def collect(scope: Scope) -> list[str]:
     """Stores what is new, or raises. Returns a sentence for each place that could not be read."""
     try:
-        return _answer(scope, search_all(scope), lambda snapshot: snapshot.unreadable, None, moving_in=True)
+        return _answer(
+            scope._replace(everywhere=True), [], lambda snapshot: snapshot.unreadable, None, moving_in=True
+        )
     except FAILURES as error:
         raise TokenbookError(f"The ledger failed: {reason(error, scope.ledger or '')}") from error
 
 
-def search_all(scope: Scope) -> dict[str, Search]:
-    return {source.name: Search(source, scope.directories.get(source.name, ())) for source in scope.sources}
+def search_all(scope: Scope, remembered: Iterable[Folder]) -> dict[str, Search]:
+    accounts = Accounts(scope.accounts, remembered, scope.everywhere)
+    return {s.name: Search(s, scope.directories.get(s.name, ()), accounts) for s in scope.sources}
 
 
 def _answer(
     scope: Scope,
-    searches: Mapping[str, Search],
+    known: list[Folder],
     ask: Callable[[Snapshot], Answer],
     failure: str | None,
     moving_in: bool,
 ) -> Answer:
+    """Leaves the ledger's folders in `known`, so that a live parse after a failure still covers them."""
     ledger = scope.ledger and os.path.abspath(scope.ledger)
     with closing(connect(ledger)) as db:
         remarks = move_in(db, ledger, scope.bands) if ledger and moving_in else []
 
         def answer() -> Answer:
+            folders.adopt(db, scope)
+            known[:] = folders.remembered(db) or known
+            searches = search_all(scope, known)
             files, unread = sync(db, scope, searches)
             if match_new_logs(db):
                 files, _ = compare(db, searches)

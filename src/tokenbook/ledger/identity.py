@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from tokenbook.usage.records import Message, Origin, Sighting, ToolCall
 
+Owner = tuple[str, str, str]  # What a log holds for all of its records: `columns.OF_LOG`.
+
 
 class Segment(NamedTuple):
     """Where a stored run of records came from. See `segments`."""
@@ -22,7 +24,12 @@ class Segment(NamedTuple):
     first: int = 0
     last: int = 0
     ended: int = 0  # When its file ends.
+    account: str = ""
     path: str = ""
+
+    @property
+    def owner(self) -> Owner:
+        return self.source, self.machine, self.account
 
 
 Seen = tuple[Sighting, Segment]

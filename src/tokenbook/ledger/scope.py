@@ -12,4 +12,6 @@ class Scope(NamedTuple):
     directories: Mapping[str, Sequence[str]] = {}  # By source: roots to use in place of its own.
     history: bool | None = None  # None is on, except for a source with `directories`.
     bands: Sequence[int] = ()  # Prompt sizes above which some price changes.
+    accounts: Mapping[str, Mapping[str, str]] = {}  # By source and folder, as config.toml names them.
+    everywhere: bool = False  # Covers all known folders, also where an agent's variable names some.
     progress: Callable[[int, int], None] | None = None  # Given the bytes read so far, and in all.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, cast
 
 from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.store.database import schema_version
+from tokenbook.usage.folders import is_within
 from tokenbook.usage.query import Query, Slice, UsageStore
 
 if TYPE_CHECKING:
@@ -104,7 +106,7 @@ class View(UsageStore):
         """Lines for stderr."""
         from tokenbook.ledger.query.history import note
 
-        return [*self._snapshot.remarks, *note(self._snapshot, query)]
+        return [*self._snapshot.remarks, *self._snapshot.left_out_remarks, *note(self._snapshot, query)]
 
     def stamp(self) -> object:
         """Changes when a log that it reports does, and costs no sum."""
@@ -112,6 +114,9 @@ class View(UsageStore):
 
     def stored_sources(self) -> set[str]:
         return {file.source for file in self._snapshot.files}
+
+    def has_logs_within(self, folder: str) -> bool:
+        return any(is_within(file.path, os.path.realpath(folder)) for file in self._snapshot.files)
 
     def holdings(self) -> dict[str, Counter[str]]:
         from tokenbook.ledger.query.survey import holdings

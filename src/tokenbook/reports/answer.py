@@ -19,7 +19,7 @@ def answer(name: str, access: Access, selection: Selection, **options: Any) -> t
         report = kind.builder()(context, **options)
         return report, notes_on(context, empty=not report["rows"] or report["totals"].get("events") == 0)
 
-    return open_books(access, ask, selection.names("source"))
+    return open_books(access, ask, selection)
 
 
 def notes_on(context: Context, *, empty: bool) -> list[str]:

@@ -97,7 +97,7 @@ def diagnose(access: Access, sources: Sequence[str] = (), *, repair: bool = Fals
     """Reads new logs as a report does, but only into a ledger that has proved usable, and imports nothing."""
     settings = settings_file.load()
     prices = Prices(settings.prices)
-    scope = ledger_scope(settings, prices, access, sources)
+    scope = ledger_scope(settings, prices, access._replace(everywhere=True), sources)
     checkup = health.check(scope.ledger, repair=repair) if scope.ledger else Checkup([], False)
     if not checkup.is_usable:
         scope = scope._replace(ledger=None)
@@ -204,7 +204,7 @@ def _advice(report: Diagnosis, view: View, settings: Settings, checkup: Checkup)
     if ledger["present"]:
         advice.append(
             f"{ledger['present']:,} stored logs lie outside the folders searched, and are not reported. "
-            "Set the agent's variable (such as CLAUDE_CONFIG_DIR) or --source-dir as when they were read."
+            "Name their folder with --source-dir, or under [accounts] in config.toml."
         )
     if ledger["root_missing"]:
         advice.append(

@@ -49,7 +49,7 @@ def stream_events(
         write(report, rows)
         return report, notes
 
-    return open_books(access, ask, selection.names("source"))
+    return open_books(access, ask, selection)
 
 
 def _rows(context: Context) -> Iterator[Event]:
@@ -75,6 +75,7 @@ def _logged_rows(context: Context) -> Iterator[Event]:
             "project_path": names.project,
             "branch": origin.branch,
             "subagent": origin.subagent,
+            "account": names.account,
         }
         yield _row(context, place, usage, charge, names.machine, request.log)
 

@@ -5,12 +5,15 @@ from bisect import bisect
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatch, fnmatchcase
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from itertools import islice
 from stat import S_ISDIR, S_ISREG
 from zlib import crc32
 
-from tokenbook.sources.locations.roots import usual_roots
+from tokenbook.sources.accounts import Accounts, Coverage, Folder
 from tokenbook.sources.source import Source
+from tokenbook.usage.fields import DEFAULT_ACCOUNT
+from tokenbook.usage.folders import is_within
 
 ABSENT = (FileNotFoundError, NotADirectoryError)
 _WILD = frozenset("*?[")
@@ -25,26 +28,64 @@ Found = tuple[str, str, int]
 class Search:
     """One look for one source's logs. Paths have their links resolved, so that each file is found once."""
 
-    def __init__(self, source: Source, directories: Sequence[str] = ()) -> None:
+    def __init__(
+        self, source: Source, directories: Sequence[str] = (), accounts: Accounts | None = None
+    ) -> None:
         self.source = source
         self.custom = bool(directories)
         self.roots: list[str] = []
+        self.coverage = Coverage({}, [], [], [])
+        self.filled: list[Folder] = []  # The covered folders that hold logs.
+        self._accounts = accounts = accounts or Accounts()
+        self._found_under: dict[str, str] = {}  # For each log's root, the root that led to it.
         self.logs: dict[str, Found] = {}
         self.problems: list[str] = []
         self._blind_spots: tuple[str, ...] = ()
         self._listings: dict[str, set[str]] = {}
         self._folders: dict[str, str] = {}  # Each log's sidecar folder.
         self._visited: set[tuple[str, _Patterns]] = set()
-        # People name the agent's home as often as the folder of logs within it.
-        patterns = frozenset(f"**/{pattern}" if self.custom else pattern for pattern in source.patterns)
         try:
-            self.roots = [os.path.abspath(os.path.expanduser(d)) for d in directories] or usual_roots(source)
+            self.coverage = accounts.coverage(source)
+            self.roots = [
+                os.path.abspath(os.path.expanduser(d)) for d in directories
+            ] or self.coverage.covered
             for root in self.roots:
-                self._search_root(root, patterns)
+                folder, before = None if self.custom else self.coverage.known[root], len(self.logs)
+                # People name the agent's home as often as the folder of logs within it.
+                above = "" if folder and not folder.deep else "**/"
+                self._search_root(root, frozenset(above + pattern for pattern in source.patterns))
+                if len(self.logs) > before:
+                    holders = {holder for holder, _, _ in islice(self.logs.values(), before, None)}
+                    self._found_under = dict.fromkeys(holders, root) | self._found_under
+                    self.filled += [folder] if folder else []
             self._add_folders()
         except Exception as error:  # A third party's functions run here, and must not stop other sources.
             self.problems.append(f"{source.name}: the search for logs failed: {error!r}")
             self._blind_spots = ("",)
+
+    def folder_of(self, path: str) -> Folder:
+        """Of a found log. A folder that is only named on the command line has no place."""
+        root = self._found_under[self.logs[path][0]]
+        if not self.custom:
+            return self.coverage.known[root]
+        known = self.coverage.holding(path)
+        account = known.account if known else self._accounts.name_of(self.source.name, root)
+        return Folder(self.source.name, "", account, account)
+
+    def covers(self, place: str, path: str) -> bool:
+        """Whether a stored log, and so its history, belongs to this run's folders."""
+        if self.custom:
+            return any(is_within(path, root) for root in self._real_roots)
+        return not self.coverage.variables or place in self._covered_places
+
+    @cached_property
+    def _real_roots(self) -> list[str]:
+        return [os.path.realpath(root) for root in self.roots]
+
+    @cached_property
+    def _covered_places(self) -> set[str]:
+        folders = [self.coverage.known[root] for root in self.roots]
+        return {folder.place for folder in folders} | {"" for f in folders if f.name == DEFAULT_ACCOUNT}
 
     def missed(self, path: str) -> bool:
         """Whether the search failed where this path lies, and so says nothing about it."""
@@ -70,7 +111,7 @@ class Search:
         try:
             status = os.stat(root)
         except OSError as error:
-            if self.custom or not isinstance(error, ABSENT):
+            if not isinstance(error, ABSENT):
                 self._unreadable(root, error)
             return
         root = os.path.realpath(root)

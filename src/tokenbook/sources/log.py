@@ -11,6 +11,7 @@ from msgspec import DecodeError, Struct, msgpack
 from xxhash import xxh3_64
 
 from tokenbook.sources.jsonl import CHUNK, Lines, line_at, open_log
+from tokenbook.usage.zstd import zstd
 
 Row = TypeVar("Row")
 State = TypeVar("State", bound=Struct)
@@ -86,7 +87,7 @@ class Log:
         if self._last.offset and self._starts_as_before(file):
             self.intact.add(WHOLE)
             carried = _restore(self._last.state, state) if self._resume else None
-        if carried is None and self._offset:
+        if carried is None and self._last.offset:
             file.close()
             file, self._offset, self._hash, self._resume = open_log(self.path), 0, xxh3_64(), False
         self._state = carried = carried or state()
@@ -124,8 +125,11 @@ class Log:
         return Cursor(self._offset, self._hash.intdigest(), state, memory, self._stamps)
 
     def _starts_as_before(self, file: io.BufferedIOBase) -> bool:
-        while chunk := file.read(min(CHUNK, self._last.offset - self._offset)):
-            self._consume(chunk)
+        try:
+            while chunk := file.read(min(CHUNK, self._last.offset - self._offset)):
+                self._consume(chunk)
+        except (EOFError, zstd.ZstdError):
+            return False
         return (self._offset, self._hash.intdigest()) == (self._last.offset, self._last.digest)
 
     def _consume(self, data: bytes | bytearray | memoryview) -> None:

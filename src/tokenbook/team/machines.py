@@ -48,7 +48,7 @@ def sync(scope: Scope, folder: str, machine: str | None = None) -> tuple[Exporte
     if not os.path.isdir(folder):  # Not made: it may be a mount that is down.
         raise TokenbookError(f"{folder} is not a folder. Make it, or mount it, first.")
 
-    exported = with_own(scope, lambda own: export_if_changed(own, folder, machine))
+    exported = with_own(scope._replace(everywhere=True), lambda own: export_if_changed(own, folder, machine))
     names = sorted(name for name in os.listdir(folder) if name.endswith(SUFFIX) and name[0] != ".")
     with opened(scope.ledger) as exchange:
         return exported, [

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 APP = "app"  # The source of the calls that a Recorder captured.
+DEFAULT_ACCOUNT = "default"
 SIDE_CALLS = "(side calls)"  # The subagent of the requests that an agent makes beside the conversation.
 
 # What holds a dimension's value.
@@ -43,6 +44,7 @@ DIMENSIONS = {
         Dimension("branch", ORIGIN, "only this git branch", True, True, "(none)", commas=True),
         Dimension("subagent", ORIGIN, splits=True, unnamed="(main)"),
         Dimension("machine", LOG, "only these machines", True, True, "(this one)"),
+        Dimension("account", LOG, "only these accounts, such as work", True),
         Dimension("person", TEAM, "only these people, with --from", True),
     )
 }  # fmt: skip

@@ -33,3 +33,7 @@ def read_only_uri(path: str) -> str:
     """For SQLite. `Path.as_uri` would do, but pathlib is slow to import."""
     name = os.path.abspath(path).replace(os.sep, "/").translate(_ESCAPED_IN_URI)
     return f"file://{'' if name.startswith('/') else '/'}{name}?mode=ro"
+
+
+def is_within(path: str, folder: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(folder, ""))

@@ -12,3 +12,9 @@ def without_passwords(text: str, *known: str) -> str:
     for password in filter(None, known):
         text = text.replace(password, "***")
     return re.sub(_AS_OPTION, r"\1***", re.sub(_IN_URL, r"\1***", text))
+
+
+def password_removed(url: str) -> str:
+    """The URL as it may be stored."""
+    url = re.sub(r"(?s)(://[^:/@]*):.*@", r"\1@", url)
+    return re.sub(r"(?i)(?<=[?&])\w*password=[^&]*&?", "", url).rstrip("?&")

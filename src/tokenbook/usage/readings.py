@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from tokenbook.usage.fields import DEFAULT_ACCOUNT
 from tokenbook.usage.query import MINUTE_MS
 
 FIVE_HOURS, WEEK = 300, 10_080  # In minutes.
@@ -18,6 +19,7 @@ class Reading(NamedTuple):
     percent: float
     resets: int | None
     plan: str = ""
+    account: str = DEFAULT_ACCOUNT
 
     @property
     def length(self) -> int:

@@ -54,7 +54,7 @@ def export(access: Access, selection: Selection, *, redact: bool) -> tuple[bytes
         }
         return as_json({"parts": parts}), notes_on(context, empty=not usage.rows)
 
-    data, notes = open_books(access, ask, selection.names("source"))
+    data, notes = open_books(access, ask, selection)
     return Page(served=False).holding(data), notes
 
 

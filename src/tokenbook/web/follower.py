@@ -82,8 +82,7 @@ class Follower:
         return as_json(packed(self._consult(build)))
 
     def _consult(self, ask: Callable[[Context], T]) -> T:
-        sources = self._selection.names("source")
-        return open_books(self._access, lambda books: ask(Context(books, self._selection)), sources)
+        return open_books(self._access, lambda books: ask(Context(books, self._selection)), self._selection)
 
     def _follow(self) -> None:
         while True:

@@ -4,8 +4,10 @@ import sqlite3
 from collections.abc import Mapping
 
 from tokenbook.ledger.scope import Scope
+from tokenbook.ledger.store import folders
 from tokenbook.ledger.store.database import id_list, lacks_bands, transaction
 from tokenbook.ledger.store.files import CUSTOM, USUAL, Job, StoredFile, compare, stored_files
+from tokenbook.sources.accounts import Folder
 from tokenbook.sources.discovery import Search
 
 _ROUNDS = 3
@@ -18,6 +20,7 @@ def sync(
 
     Returns the notable files in that snapshot, and a sentence for each path that could not be read.
     """
+    folders.remember(db, searches)
     db.execute("BEGIN")
     files, logs = compare(db, searches)
     jobs, promoted = _plan(db, files, logs)
@@ -29,7 +32,9 @@ def sync(
 
     if promoted:
         with transaction(db):
-            db.execute(f"UPDATE files SET found = ? WHERE id IN {id_list(promoted)}", (USUAL,))
+            for folder, ids in promoted.items():
+                db.execute(f"UPDATE files SET found = ? WHERE id IN {id_list(ids)}", (USUAL,))
+                folders.file_under(db, folder, ids)
     unread: dict[str, str] = {}
     for _round in range(_ROUNDS):
         if not (overtaken := ingest(db, scope, jobs, unread)):
@@ -47,18 +52,21 @@ def sync(
 
 def _plan(
     db: sqlite3.Connection, files: list[StoredFile], logs: list[tuple[Search, str]]
-) -> tuple[list[Job], list[int]]:
-    """The logs to read, and the ids of custom files that have now turned up in a usual place."""
+) -> tuple[list[Job], dict[Folder, list[int]]]:
+    """The logs to read, and by folder the ids of files that had none and have now turned up in one."""
     known = {(file.source, file.path): file for file in files if not file.machine} if logs else {}
-    jobs, promoted = [], []
+    jobs, promoted = [], dict[Folder, list[int]]()
     for search, path in logs:
         name, found = search.source.name, CUSTOM if search.custom else USUAL
         root, fingerprint, size = search.logs[path]
         if (file := known.get((name, path))) is None:
-            jobs.append(Job(name, path, root, found, size, fingerprint, None, None))
+            folder = search.folder_of(path)
+            jobs.append(
+                Job(name, path, root, found, size, fingerprint, None, None, folder.place, folder.account)
+            )
             continue
-        if file.found == CUSTOM and found == USUAL:
-            promoted.append(file.id)
+        if not file.place and found == USUAL:
+            promoted.setdefault(search.folder_of(path), []).append(file.id)
         if file.fingerprint != fingerprint:
             row = db.execute("SELECT cursor FROM cursors WHERE file = ?", (file.id,)).fetchone()
             jobs.append(Job(name, path, root, found, size, fingerprint, file.fingerprint, row and row[0]))

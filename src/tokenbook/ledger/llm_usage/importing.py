@@ -15,6 +15,7 @@ from tokenbook.ledger.llm_usage.state import is_imported, stamp_of
 from tokenbook.ledger.store.database import connect_read_only, transaction
 from tokenbook.ledger.store.delivery import Delivery, Part, deliver
 from tokenbook.ledger.store.files import IMPORTED
+from tokenbook.ledger.store.folders import IMPORTED_FROM
 from tokenbook.ledger.store.rebuild_sums import add_bands
 from tokenbook.ledger.store.segments import Packed, pack
 from tokenbook.ledger.store.writer import Writer
@@ -44,9 +45,8 @@ def bring_in(db: sqlite3.Connection, origin: str, bands: Sequence[int]) -> list[
         db.execute("DELETE FROM import")
         db.execute("INSERT INTO import VALUES (?, ?, ?)", (stamp, refusal, None if refusal else 0))
         for source, path, segments in files:
-            # The prefix keeps it apart from the same log as read by us.
             parts = [Part(UNMATCHED, parser=PARSER, packed=segments)]
-            deliver(writer, Delivery(source, f"llm-usage:{path}", parts, found=IMPORTED))
+            deliver(writer, Delivery(source, IMPORTED_FROM + path, parts, found=IMPORTED))
     events = sum(segment.counts[0] for *_, segments in files for segment in segments)
     left_out = f", less {unusable} unusable rows" if unusable else ""
     return [refusal or f"Imported {events} requests of {len(files)} files from {origin}{left_out}"]

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
 from tokenbook.ledger.errors import DamagedRowError
-from tokenbook.ledger.identity import Segment, record_claim
+from tokenbook.ledger.identity import Owner, Segment, record_claim
 from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.store.database import id_list
 from tokenbook.ledger.store.resolver import Resolver
@@ -27,6 +27,7 @@ class Attribution(NamedTuple):
 
     source: str
     machine: str
+    account: str
     origin: Origin
     model: str
     provider: str
@@ -60,7 +61,7 @@ class Said(NamedTuple):
 class QuotaReading(NamedTuple):
     quota: Quota
     source: str
-    machine: str
+    account: str
 
 
 def requests(snapshot: Snapshot, query: Query) -> Iterator[Request]:
@@ -80,9 +81,7 @@ def requests(snapshot: Snapshot, query: Query) -> Iterator[Request]:
             yield heapq.heappop(pending)[-1]
         for position, s in enumerate(owned):
             if s.counted and is_wanted(segment, s.at, s.origin, s.model, s.provider):
-                request = Request(
-                    s, names_of(segment.source, segment.machine, s.origin, s.model, s.provider), segment.path
-                )
+                request = Request(s, names_of(segment.owner, s.origin, s.model, s.provider), segment.path)
                 heapq.heappush(
                     pending, (s.at, segment.source, s.origin.session, segment.id, position, request)
                 )
@@ -116,7 +115,7 @@ def messages(snapshot: Snapshot, query: Query) -> Iterator[Said]:
 
 
 def quotas(snapshot: Snapshot, query: Query) -> list[QuotaReading]:
-    """Oldest first. A limit is the account's, so only the query's times, sources and machines apply."""
+    """Oldest first. Only the query's times, sources, accounts and machines apply."""
     accounts = query._replace(
         where={name: kept for name, kept in query.where.items() if name in held_by(LOG)}
     )
@@ -127,7 +126,7 @@ def quotas(snapshot: Snapshot, query: Query) -> list[QuotaReading]:
     ):
         for quota in load_activity(snapshot.db, segment.id).quotas:
             if is_wanted(segment, quota.at, Origin(), None, None):
-                reading = QuotaReading(quota, segment.source, segment.machine)
+                reading = QuotaReading(quota, segment.source, segment.account)
                 readings.setdefault((segment.source, quota), reading)
     return sorted(
         readings.values(), key=lambda r: (r.quota.at, r.source, r.quota.limit, r.quota.window_minutes)
@@ -223,11 +222,9 @@ def _holding(snapshot: Snapshot, query: Query, kind: str) -> dict[int, Segment]:
     return describe(snapshot.db, " AND ".join(conditions))
 
 
-def _attribution(
-    snapshot: Snapshot, source: str, machine: str, origin: Origin, model: str, provider: str
-) -> Attribution:
-    project = snapshot.projects.get((machine, origin.directory), (origin.directory, ""))
-    return Attribution(source, machine, origin, model, provider, *project)
+def _attribution(snapshot: Snapshot, owner: Owner, origin: Origin, model: str, provider: str) -> Attribution:
+    project = snapshot.projects.get((owner[1], origin.directory), (origin.directory, ""))
+    return Attribution(*owner, origin, model, provider, *project)
 
 
 def _filter(
@@ -236,14 +233,12 @@ def _filter(
     """A record without a model passes any filter on models. One without a provider takes its model's."""
     where: Mapping[str, frozenset[str]] = {name: frozenset(kept) for name, kept in query.where.items()}
     served = snapshot.models_of(where["provider"]) if "provider" in where else set()
-    matches: dict[tuple[str, str, Origin, str | None, str | None], bool] = {}
+    matches: dict[tuple[Owner, Origin, str | None, str | None], bool] = {}
 
-    def matches_names(
-        source: str, machine: str, origin: Origin, model: str | None, provider: str | None
-    ) -> bool:
+    def matches_names(owner: Owner, origin: Origin, model: str | None, provider: str | None) -> bool:
         if provider is None and model is not None and "provider" in where and model not in served:
             return False
-        names = _attribution(snapshot, source, machine, origin, model or "", provider or "")
+        names = _attribution(snapshot, owner, origin, model or "", provider or "")
         unknown = {"model": model is None, "provider": provider is None}
         return all(unknown.get(name) or names.name(name) in kept for name, kept in where.items())
 
@@ -256,7 +251,7 @@ def _filter(
             return False
         if not where:
             return True
-        key = segment.source, segment.machine, origin, model, provider
+        key = segment.owner, origin, model, provider
         if key not in matches:
             matches[key] = matches_names(*key)
         return matches[key]

@@ -13,6 +13,7 @@ from msgspec import DecodeError, json
 from tokenbook.ledger.places import status_folder
 from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.store.database import transaction
+from tokenbook.ledger.store.folders import remembered
 from tokenbook.ledger.store.segments import load_activity
 from tokenbook.usage.query import Query
 from tokenbook.usage.readings import Reading
@@ -20,20 +21,21 @@ from tokenbook.usage.records import Quota
 from tokenbook.usage.times import EARLIEST, LATEST, milliseconds, utc_time
 
 _HANDED_BY, _PATH = "claude", "status line"
-_FILE = (
-    f"SELECT id FROM files WHERE path = CAST('{_PATH}' AS BLOB) AND source = '{_HANDED_BY}' AND machine = ''"
-)
 _LONGEST_WINDOW_MINUTES = 10 * 366 * 24 * 60
 
 
 def readings(snapshot: Snapshot, query: Query) -> set[Reading]:
-    """Only the query's times, sources and machines apply."""
+    """Only the query's times, sources, accounts and machines apply."""
     from tokenbook.ledger.query.detail import quotas
 
-    found = [_reading(source, quota) for quota, source, _ in quotas(snapshot, query) if _is_possible(quota)]
+    found = [_reading(*found) for found in quotas(snapshot, query) if _is_possible(found.quota)]
     if _HANDED_BY in snapshot.searched and "" in query.where.get("machine", [""]):
         start, end = query.start or 0, query.end or 2**63
-        found += [r for own in _waiting(snapshot.scope.ledger).values() for r in own if start <= r.at < end]
+        found += [
+            r
+            for r in _waiting_for(snapshot)
+            if start <= r.at < end and r.account in query.where.get("account", [r.account])
+        ]
     return set(found)
 
 
@@ -42,24 +44,40 @@ def latest_handed(db: sqlite3.Connection | None, ledger: str | None) -> list[Rea
     waiting = [reading for own in _waiting(ledger).values() for reading in own]
     if db is None:
         return waiting
-    tails = db.execute(f"SELECT id FROM segments WHERE file = ({_FILE}) ORDER BY id DESC LIMIT 2").fetchall()
-    return waiting + [reading for (id,) in tails for reading in _stored(db, _HANDED_BY, id)]
+    files = db.execute(
+        "SELECT id, account FROM files WHERE path BETWEEN ?1 AND ?2 AND source = ?3 AND machine = ''",
+        (_PATH.encode(), _PATH.encode() + b"!", _HANDED_BY),
+    )
+    for file, account in files.fetchall():
+        tails = db.execute("SELECT id FROM segments WHERE file = ? ORDER BY id DESC LIMIT 2", (file,))
+        waiting += [reading for (id,) in tails.fetchall() for reading in _stored(db, id, _HANDED_BY, account)]
+    return waiting
 
 
-def _stored(db: sqlite3.Connection, source: str, segment: int) -> list[Reading]:
-    return [_reading(source, quota) for quota in load_activity(db, segment).quotas if _is_possible(quota)]
+def _waiting_for(snapshot: Snapshot) -> list[Reading]:
+    waiting = (reading for own in _waiting(snapshot.scope.ledger).values() for reading in own)
+    return [reading for reading in waiting if snapshot.reports_account(_HANDED_BY, reading.account)]
+
+
+def _stored(db: sqlite3.Connection, segment: int, source: str, account: str) -> list[Reading]:
+    quotas = load_activity(db, segment).quotas
+    return [_reading(quota, source, account) for quota in quotas if _is_possible(quota)]
 
 
 def latest_readings(snapshot: Snapshot, source: str, since: int) -> list[Reading]:
-    """Those last handed in, and those in the few segments that this source was last active in."""
-    handed = latest_handed(snapshot.db, snapshot.scope.ledger) if source == _HANDED_BY else []
+    """Those last handed in, and those in each account's last few segments."""
+    found = latest_handed(snapshot.db, snapshot.scope.ledger) if source == _HANDED_BY else []
     table, condition, values = snapshot.selection(Query(since, where={"source": [source]}))
     recent = snapshot.db.execute(
-        f"SELECT id FROM segments WHERE quotas AND id IN (SELECT segment FROM {table} WHERE {condition})"
-        " ORDER BY last DESC LIMIT 3",
+        "SELECT id, account FROM (SELECT segments.id, account,"
+        " row_number() OVER (PARTITION BY account ORDER BY last DESC) AS newest"
+        " FROM segments JOIN files ON files.id = file"
+        f" WHERE quotas AND segments.id IN (SELECT segment FROM {table} WHERE {condition}))"
+        " WHERE newest <= 3",
         values,
     )
-    return handed + [reading for (id,) in recent.fetchall() for reading in _stored(snapshot.db, source, id)]
+    found += [r for id, account in recent.fetchall() for r in _stored(snapshot.db, id, source, account)]
+    return [reading for reading in found if snapshot.reports_account(source, reading.account)]
 
 
 def hand_in(ledger: str, handed: Iterable[Reading]) -> None:
@@ -81,8 +99,13 @@ def store_waiting(db: sqlite3.Connection, ledger: str) -> None:
     with transaction(db), Writer(db) as writer:
         # Another run may have stored them, and not yet have removed their files.
         new = {reading for own in waiting.values() for reading in own}.difference(latest_handed(db, None))
-        quotas = map(_quota, sorted(new, key=lambda reading: (reading.at, reading.minutes)))
-        deliver(writer, Delivery(_HANDED_BY, _PATH, [Part(WHOLE, quotas)]))
+        places = {f.account: f.place for f in reversed(remembered(db)) if f.source == _HANDED_BY}
+        for account in {reading.account for reading in new}:
+            own = sorted((r for r in new if r.account == account), key=lambda r: (r.at, r.minutes))
+            # Filed under a folder of the account, the readings follow it when it is given another name.
+            place, parts = places.get(account, ""), [Part(WHOLE, map(_quota, own))]
+            name = f"{_PATH} {place or account}"
+            deliver(writer, Delivery(_HANDED_BY, name, parts, account=account, place=place))
     for path in waiting:
         with suppress(OSError):
             os.remove(path)
@@ -108,9 +131,11 @@ def _is_possible(quota: Quota) -> bool:
     )
 
 
-def _reading(source: str, quota: Quota) -> Reading:
+def _reading(quota: Quota, source: str, account: str) -> Reading:
     at, resets = milliseconds(quota.at), milliseconds(quota.resets_at) if quota.resets_at else None
-    return Reading(source, quota.limit, quota.window_minutes, at, quota.used_percent, resets, quota.plan)
+    return Reading(
+        source, quota.limit, quota.window_minutes, at, quota.used_percent, resets, quota.plan, account
+    )
 
 
 def _quota(reading: Reading) -> Quota:

@@ -15,7 +15,8 @@ from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.store import day_sums
 from tokenbook.ledger.store.columns import FOLDED, PRICE_CLASS
 from tokenbook.ledger.store.database import id_list, stored_bands
-from tokenbook.ledger.store.files import CUSTOM, State, StoredFile, states_of, stored_files
+from tokenbook.ledger.store.files import CUSTOM, GIVEN, State, StoredFile, states_of, stored_files
+from tokenbook.sources.accounts import Folder
 from tokenbook.sources.discovery import Search
 from tokenbook.usage.fields import NAMES, PRICED_BY
 from tokenbook.usage.money import DOLLAR
@@ -66,6 +67,8 @@ class Snapshot:
         for file in files:
             state = self.notable_states.get(file.id, State.PRESENT)
             if state is State.DISCOVERED:
+                if file.found == GIVEN and not self._takes(file, file.source in with_history):
+                    left_out.append(file.id)
                 continue
             is_history = state is not State.PRESENT and file.source in with_history
             if is_history and (file.found != CUSTOM or searched[file.source].custom):
@@ -81,6 +84,57 @@ class Snapshot:
                 f" OR retired AND file IN {id_list(id for id, name in sources if name not in with_history)}"
             )
         self.hidden = {segment for (segment,) in db.execute(f"SELECT id FROM segments WHERE {condition}")}
+
+    def _takes(self, given: StoredFile, with_history: bool) -> bool:
+        """Whether a file from no log on this disk belongs to this run."""
+        if not self.reports_account(given.source, given.account) or (
+            given.machine and self.scope.directories
+        ):
+            return False
+        if given.machine and not with_history:  # A log that its sender's last bundle lacked is history too.
+            return not given.departed and given.fingerprint == str(self._last_seen.get(given.machine))
+        return True
+
+    def reports_account(self, source: str, account: str) -> bool:
+        """For what comes from none of this run's folders: another machine's usage, or a handed reading."""
+        search = self.searched[source]
+        return not (
+            search.custom or (search.coverage.variables and account in self._accounts_left_out[source])
+        )
+
+    @cached_property
+    def _last_seen(self) -> dict[str, int]:
+        from tokenbook.ledger.store.notes import Notes
+
+        return Notes(self.db).last_seen()
+
+    @cached_property
+    def left_out(self) -> list[Folder]:
+        """The folders with usage that an agent's variable keeps out of this run."""
+        stored = {(file.source, file.place) for file in self.notable if not file.machine}
+        return [
+            folder
+            for search in self.searched.values()
+            for root, folder in search.coverage.left_out.items()
+            if not search.custom and (folder[:2] in stored or os.path.exists(root))
+        ]
+
+    @cached_property
+    def _accounts_left_out(self) -> dict[str, set[str]]:
+        return {
+            name: {folder.account for folder in self.left_out if folder.source == name}
+            - {search.coverage.known[root].account for root in search.coverage.covered}
+            for name, search in self.searched.items()
+        }
+
+    @property
+    def left_out_remarks(self) -> list[str]:
+        remarks = []
+        for name in dict.fromkeys(folder.source for folder in self.left_out):
+            folders = ", ".join(f"{f.place} ({f.account})" for f in self.left_out if f.source == name)
+            variables = " and ".join(self.searched[name].coverage.variables)
+            remarks.append(f"Left out, because of {variables}: {folders}. Unset it to cover all.")
+        return remarks
 
     @cached_property
     def files(self) -> list[StoredFile]:
@@ -229,7 +283,7 @@ class Snapshot:
         bands = stored_bands(self.db)
         for segment, events, *_ in Resolver(self.db, self.hidden).outcomes(segments):
             rows = summarize(events, bands).rows
-            insert_sums(self.db, "rejudged", segment.id, segment.source, segment.machine, rows)
+            insert_sums(self.db, "rejudged", segment.id, segment.owner, rows)
 
     @cached_property
     def _projects_table(self) -> str:

@@ -60,7 +60,7 @@ def _sums(calls: Iterable[Made]) -> Iterator[tuple[object, ...]]:
     for (tool, origin, model, id), group in groups.items():
         owner = group[0][2]
         place = origin.directory, id, *_names(origin)
-        rows[tool, owner.source, owner.machine, *place, model] += group
+        rows[tool, *owner.owner, *place, model] += group
     for key, group in rows.items():
         outcomes = [result and result.failed for _, result, _ in group]
         times = [result.at - call.at for call, result, _ in group if result]

@@ -108,7 +108,7 @@ def _select(snapshot: Snapshot, query: Query, table: str, without: Collection[in
         conditions.append(f"first < {query.end:d}")
     by = [_day(query, "first") if name == "day" else name for name in query.by]
     sessions = "NULL" if by else "json_group_array(session)"
-    groups = ", ".join(["tool, source, machine, directory", *by])
+    groups = ", ".join(["tool, source, machine, account, directory", *by])
     rows = snapshot.db.execute(
         f"SELECT {sessions}, sum(calls), sum(errors), sum(unknown), sum(timed),"
         f" sum(milliseconds), max(longest), {groups} FROM {table}"
@@ -116,9 +116,9 @@ def _select(snapshot: Snapshot, query: Query, table: str, without: Collection[in
         [json.dumps(list(where[name])) for name in filtered],
     )
     for row in rows.fetchall():
-        tool, source, machine, directory = row[7:11]
+        tool, source, machine, _, directory = row[7:12]
         project, repository = snapshot.projects.get((machine, directory), (directory, ""))
         if project in where.get("project", [project]) and repository in where.get("repository", [repository]):
             yield ToolUse(
-                row[11:], tool, source, project, repository, [] if by else json.loads(row[0]), *row[1:7]
+                row[12:], tool, source, project, repository, [] if by else json.loads(row[0]), *row[1:7]
             )

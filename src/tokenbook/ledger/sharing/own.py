@@ -31,6 +31,18 @@ class Own:
         self.projects = {
             folder: project for (machine, folder), project in snapshot.projects.items() if not machine
         }
+        self.remarks = snapshot.left_out_remarks
+        self.departed = snapshot.departed  # Ids of files.
+        # By source, the accounts of the folders that this environment names.
+        self.named_accounts = {
+            name: sorted({search.coverage.known[root].account for root in search.coverage.named})
+            for name, search in snapshot.searched.items()
+        }
+        self.known_accounts = {
+            folder.account
+            for search in snapshot.searched.values()
+            for folder in search.coverage.known.values()
+        }
         self._db = snapshot.db
         remote = id_list(file.id for file in snapshot.notable if file.machine)
         self._elsewhere = {
@@ -38,10 +50,27 @@ class Own:
         }
         self._hidden = snapshot.hidden | self._elsewhere
 
+    def accounts(self) -> set[tuple[str, str]]:
+        """Each source with each account that has records."""
+        return {(source, account) for id, _, source, account in self._owners() if id not in self._hidden}
+
+    def keep_accounts(self, kept: Collection[tuple[str, str]]) -> None:
+        """From now on, all else is as if it were not stored."""
+        self._hidden |= {id for id, _, source, account in self._owners() if (source, account) not in kept}
+
+    def _owners(self) -> Iterator[tuple[int, int, str, str]]:
+        return self._db.execute(
+            "SELECT segments.id, file, source, account FROM segments JOIN files ON files.id = file"
+        )
+
     def stamp(self) -> str:
         """The same for as long as there is nothing new. A segment's records never change."""
-        rows = self._db.execute("SELECT id, retired, last FROM segments WHERE NOT damaged ORDER BY id")
-        return digest([row for row in rows if row[0] not in self._hidden], sorted(self.projects.items()))
+        rows = self._db.execute(
+            "SELECT segments.id, retired, last, account FROM segments JOIN files ON files.id = file"
+            " WHERE NOT damaged ORDER BY segments.id"
+        )
+        own = [row for row in rows if row[0] not in self._hidden]
+        return digest(own, sorted(self.projects.items()), sorted(self.departed))
 
     def segments(self) -> Iterator[tuple[Segment, list[Sighting], Activity]]:
         """Log by log."""
@@ -69,7 +98,7 @@ class Own:
         rows = self._db.execute(f"SELECT value FROM json_each(?) WHERE {unheld}", (keys.decode(),))
         return [key for (key,) in rows]
 
-    def segment_stamps(self, place: Callable[[str], tuple[str, str]]) -> dict[int, str]:
+    def segment_stamps(self, place: Callable[[str], tuple[str, ...]]) -> dict[int, str]:
         """For each segment, all that decides what is sent of it. `place` names a working directory."""
         db = self._db
         ends = dict(db.execute("SELECT file, max(last) FROM segments WHERE NOT retired GROUP BY file"))
@@ -82,17 +111,21 @@ class Own:
             if other in segments:
                 rivals[id].append(other)
         # The rollup lists only the folders of the requests that a segment owns, so its rivals' count too.
-        places: defaultdict[int, set[tuple[str, str]]] = defaultdict(set)
+        places: defaultdict[int, set[tuple[str, ...]]] = defaultdict(set)
         for id, directory in db.execute("SELECT DISTINCT segment, directory FROM rollup WHERE machine = ''"):
             places[id].add(place(directory))
 
-        stamps = {}
+        stamps, accounts = {}, {id: account for id, _, _, account in self._owners()}
         for id in segments:
             group = [id, *rivals[id]]
             # Which log ends first decides between copies. When it ends does not, and often changes.
             order = sorted({segments[one][1] for one in group})
             stamps[id] = digest(
-                [(one, segments[one][0], order.index(segments[one][1]), sorted(places[one])) for one in group]
+                accounts[id],
+                [
+                    (one, segments[one][0], order.index(segments[one][1]), sorted(places[one]))
+                    for one in group
+                ],
             )
         return stamps
 

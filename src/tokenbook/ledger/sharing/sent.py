@@ -23,9 +23,12 @@ class Sent:
     def __init__(self, db: sqlite3.Connection, target: str) -> None:
         self._db, self._target = db, target
 
-    def stamps(self, reached: int) -> dict[int, str]:
-        """By segment. A database that has not reached what it was sent was emptied, or restored."""
+    def rewind(self, reached: int) -> None:
+        """A database that has not reached what it was sent was emptied, or restored."""
         self._db.execute("DELETE FROM sent WHERE target = ? AND sequence > ?", (self._target, reached))
+
+    def stamps(self) -> dict[int, str]:
+        """By segment."""
         return dict(self._db.execute("SELECT segment, stamp FROM sent WHERE target = ?", (self._target,)))
 
     def add(self, receipts: Iterable[Receipt]) -> None:

@@ -6,16 +6,20 @@ import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
+from tokenbook.ledger.errors import FAILURES
 from tokenbook.ledger.places import disk_bytes
 from tokenbook.ledger.query.quotas import latest_handed, store_waiting
 from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.scope import Scope
-from tokenbook.ledger.store.database import connect, connect_read_only, id_list, lacks_bands
-from tokenbook.ledger.store.files import BYTES_PER_FILE, CUSTOM, USUAL, Job, StoredFile, stored_files
+from tokenbook.ledger.store import folders
+from tokenbook.ledger.store.database import connect, connect_read_only, id_list, lacks_bands, transaction
+from tokenbook.ledger.store.files import BYTES_PER_FILE, CUSTOM, USUAL, Job, stored_files
 from tokenbook.ledger.view import View
+from tokenbook.sources.accounts import Accounts
 from tokenbook.sources.discovery import Search
-from tokenbook.sources.locations.roots import usual_roots
+from tokenbook.sources.locations.roots import own_variables
 from tokenbook.sources.source import Source
+from tokenbook.usage.folders import is_within
 from tokenbook.usage.query import QUARTER_MS, Query
 from tokenbook.usage.readings import Reading
 
@@ -25,43 +29,50 @@ _LOCK_SECONDS = 0.02  # Long enough for another status line's commit.
 _UNFOLDED_BYTES = 2 * 2**20
 
 
-def session_logs(source: Source, transcript: str) -> list[Job]:
-    """A transcript and its subagents' logs, as a search for all of the source's logs would find them."""
-    if not (transcript.endswith(".jsonl") and os.path.isfile(transcript)):
-        return []
-    transcript = os.path.abspath(transcript)
-    roots = [spelling for root in usual_roots(source) for spelling in (root, os.path.realpath(root))]
-    home = next((root for root in roots if _is_within(transcript, root)), None)
-    root = home and os.path.realpath(home)
-    logs = Search(source, [transcript, transcript.removesuffix(".jsonl")]).logs
-    return [
-        Job(
-            source.name, path, root if root and _is_within(path, root) else holder, USUAL if home else CUSTOM,
-            size, fingerprint, None, None,
-        )
-        for path, (holder, fingerprint, size) in logs.items()
-    ]  # fmt: skip
-
-
-def all_logs(sources: Iterable[Source]) -> tuple[list[Job], bool]:
-    """What can be found in a moment, and whether that is everything."""
-    deadline, is_whole = time.monotonic() + _SEARCH_SECONDS, True
-    logs: list[Job] = []
-    for source in sources:
-        if time.monotonic() > deadline:
-            return logs, False
-        search = Search(source)
-        is_whole &= not search.problems
-        logs += [
-            Job(source.name, path, root, USUAL, size, fingerprint, None, None)
-            for path, (root, fingerprint, size) in search.logs.items()
-        ]
-    return logs, is_whole
-
-
 class QuickLook:
     def __init__(self, db: sqlite3.Connection, scope: Scope) -> None:
         self._db, self._scope = db, scope
+        self._accounts = folders.accounts_of(db, scope)
+
+    def session_logs(self, source: Source, transcript: str) -> tuple[list[Job], str]:
+        """A transcript and its subagents' logs, as a search for all logs would find them, and its account."""
+        coverage, transcript = self._accounts.coverage(source), os.path.abspath(transcript)
+        roots = ((root, spelling) for root in coverage.known for spelling in (root, os.path.realpath(root)))
+        home = next((root for root, spelling in roots if is_within(transcript, spelling)), None)
+        folder = coverage.known[home or coverage.named[0]]
+        if not (transcript.endswith(".jsonl") and os.path.isfile(transcript)):
+            return [], folder.account
+        if home and folder not in folders.remembered(self._db):
+            with suppress(*FAILURES), transaction(self._db):
+                folders.file_under(self._db, folder, ())
+        root = home and os.path.realpath(home)
+        logs = Search(source, [transcript, transcript.removesuffix(".jsonl")], self._accounts).logs
+        return [
+            Job(
+                source.name, path, root if root and is_within(path, root) else holder,
+                USUAL if home else CUSTOM, size, fingerprint, None, None, folder.place if home else "",
+                folder.account,
+            )
+            for path, (holder, fingerprint, size) in logs.items()
+        ], folder.account  # fmt: skip
+
+    def all_logs(self) -> tuple[list[Job], bool]:
+        """What can be found in a moment, and whether that is everything."""
+        deadline, is_whole = time.monotonic() + _SEARCH_SECONDS, True
+        logs: list[Job] = []
+        for source in self._scope.sources:
+            if time.monotonic() > deadline:
+                return logs, False
+            search = Search(source, (), self._accounts)
+            is_whole &= not search.problems
+            with suppress(*FAILURES):
+                folders.remember(self._db, {source.name: search})
+            for path, (root, fingerprint, size) in search.logs.items():
+                _, place, _, account, _ = search.folder_of(path)
+                logs.append(
+                    Job(source.name, path, root, USUAL, size, fingerprint, None, None, place, account)
+                )
+        return logs, is_whole
 
     def read_if_quick(self, logs: Iterable[Job]) -> bool:
         """Whether the ledger now holds all that is in these logs. If it is locked, this raises."""
@@ -88,7 +99,7 @@ class QuickLook:
 
     def view(self, since: int, logs: Collection[Job]) -> View:
         """For usage from `since` on, and for the one session that `logs` belong to."""
-        return View(_Recent(self._db, self._scope, since, logs))
+        return View(_Recent(self._db, self._scope, self._accounts, since, logs))
 
     def latest_handed(self) -> list[Reading]:
         return latest_handed(self._db, self._scope.ledger)
@@ -123,7 +134,9 @@ def _new_bytes(job: Job) -> int:
 
 
 class _Recent(Snapshot):
-    def __init__(self, db: sqlite3.Connection, scope: Scope, since: int, logs: Collection[Job]) -> None:
+    def __init__(
+        self, db: sqlite3.Connection, scope: Scope, accounts: Accounts, since: int, logs: Collection[Job]
+    ) -> None:
         db.execute("BEGIN")
         select = "SELECT id FROM files WHERE path = ? AND source = ? AND machine = ''"
         own = {id for log in logs for (id,) in db.execute(select, (os.fsencode(log.path), log.source))}
@@ -135,43 +148,28 @@ class _Recent(Snapshot):
             "id IN (SELECT file FROM segments WHERE id IN"
             f" (SELECT segment FROM rollup WHERE quarter >= {since // QUARTER_MS}))",
         )
+        self._coverage = {
+            source.name: accounts.coverage(source)
+            for source in scope.sources
+            if any(os.environ.get(variable) for variable, _ in own_variables(source))
+        }
+        sources = {source.name for source in scope.sources}
+        unreported = [
+            file
+            for file in recent
+            if file.source not in sources
+            or file.found == CUSTOM
+            or not (file.machine or self.reports_account(file.source, file.account))
+        ]
         # A snapshot leaves out the files that it is given without a search for their source.
-        super().__init__(db, scope, {}, [f for f in _unreported(recent, scope) if f.id not in own], {})
+        super().__init__(db, scope, {}, [file for file in unreported if file.id not in own], {})
+
+    def reports_account(self, source: str, account: str) -> bool:
+        coverage = self._coverage.get(source)
+        return not coverage or any(coverage.known[root].account == account for root in coverage.covered)
 
     def selection(self, query: Query) -> tuple[str, str, list[str]]:
         table, condition, values = super().selection(query)
         if "session" in query.where:
             condition += f" AND segment IN ({self._session_segments})"
         return table, condition, values
-
-
-def _unreported(files: Collection[StoredFile], scope: Scope) -> list[StoredFile]:
-    """Those that a report would leave out: they were read from another folder than this run's."""
-    sources = {source.name: source for source in scope.sources}
-    elsewhere = {
-        (name, root)
-        for name, root in {(file.source, file.root) for file in files if file.found == USUAL}
-        if name in sources and not _is_searched(os.fsdecode(root), sources[name])
-    }
-    return [
-        file
-        for file in files
-        if file.source not in sources
-        or file.found == CUSTOM
-        or ((file.source, file.root) in elsewhere and os.path.exists(file.path))
-    ]
-
-
-def _is_searched(folder: str, source: Source) -> bool:
-    roots = [os.path.realpath(root) for root in usual_roots(source)]
-    if any(_is_within(folder, root) or folder == os.path.dirname(root) for root in roots):
-        return True
-    for root in roots:
-        with suppress(OSError), os.scandir(root) as entries:
-            if any(e.is_symlink() and _is_within(folder, os.path.realpath(e.path)) for e in entries):
-                return True
-    return False
-
-
-def _is_within(path: str, folder: str) -> bool:
-    return os.path.join(path, "").startswith(os.path.join(folder, ""))

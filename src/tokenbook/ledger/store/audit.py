@@ -47,7 +47,7 @@ def wrong_sums(db: sqlite3.Connection, unreadable: set[int]) -> set[int]:
     resolver, bands = Resolver(db), stored_bands(db)
     for outcome in resolver.outcomes(shares.keys() - set(_adding_up(db, sound))):
         segment = outcome.segment
-        owner = segment.id, segment.source, segment.machine
+        owner = segment.id, *segment.owner
         stored = db.execute(f"SELECT {', '.join(ROLLUP)} FROM rollup WHERE segment = ?", (segment.id,))
         made = [owner + row for row in summarize(outcome.events, bands).rows]
         if Counter(stored) != Counter(made) or not _shares_agree(resolver, outcome, shares[segment.id]):
@@ -58,13 +58,15 @@ def wrong_sums(db: sqlite3.Connection, unreadable: set[int]) -> set[int]:
 def _adding_up(db: sqlite3.Connection, condition: str) -> Iterator[int]:
     """The segments without copies whose sums have their records' totals, and only names that they hold."""
     rows = db.execute(
-        f"SELECT id, sightings, first, last, events, source, machine FROM"
+        f"SELECT id, sightings, first, last, events, source, machine, account FROM"
         f" (SELECT segments.id, file, first, last, events FROM segments WHERE shares IS NULL AND {condition}"
         "  AND id NOT IN (SELECT segment FROM overlaps))"
-        " JOIN contents ON segment = id JOIN (SELECT id AS file, source, machine FROM files) USING (file)"
+        " JOIN contents ON segment = id"
+        " JOIN (SELECT id AS file, source, machine, account FROM files) USING (file)"
     )
     select = (
-        f"SELECT {', '.join(_NAMES)}, source = ? AND machine = ? AND first >= ? AND last <= ?"
+        f"SELECT {', '.join(_NAMES)}, source = ? AND machine = ? AND account = ?"
+        " AND first >= ? AND last <= ?"
         f" AND first / {QUARTER_MS} = quarter AND last / {QUARTER_MS} = quarter AND logged IN (0, 1, 2),"
         f" events, {', '.join(COUNTS)}, logged, picodollars, dollars FROM rollup WHERE segment = ?"
     )

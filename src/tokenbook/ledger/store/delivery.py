@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from tokenbook.ledger.store.files import GIVEN
+from tokenbook.ledger.store.files import GIVEN, IMPORTED
 from tokenbook.ledger.store.segments import Packed, pack
 from tokenbook.ledger.store.writer import Writer
 from tokenbook.sources.log import WHOLE
+from tokenbook.usage.fields import DEFAULT_ACCOUNT
 from tokenbook.usage.records import Record
 
 
@@ -31,15 +32,24 @@ class Delivery(NamedTuple):
     found: str = GIVEN
     # When the log held just these parts. The latest edition retires all others, whenever it arrives.
     edition: int | None = None
+    account: str = DEFAULT_ACCOUNT
+    place: str = ""  # The folder on this machine that it belongs to.
+    departed: bool = False  # Its sender holds it only as history.
 
 
 def deliver(writer: Writer, delivery: Delivery) -> list[Record]:
     """Returns the records that it refused, for an impossible time or counter."""
-    db, (source, name, parts, machine, found, edition) = writer.db, delivery
-    select = "SELECT id, fingerprint FROM files WHERE path = ? AND source = ? AND machine = ?"
-    file, latest = db.execute(select, (os.fsencode(name), source, machine)).fetchone() or (None, None)
+    db, (source, name, parts, machine, found, edition, account, place, departed) = writer.db, delivery
+    select = "SELECT id, fingerprint, account FROM files WHERE path = ? AND source = ? AND machine = ?"
+    file, latest, filed = db.execute(select, (os.fsencode(name), source, machine)).fetchone() or [None] * 3
     file = file or writer.add_file(source, name, found, machine=machine)
     is_newest = edition is None or edition >= int(latest or 0)
+    if is_newest:
+        # Another program's log is given its folder by `folders.adopt`.
+        facts = departed, None if found == IMPORTED else os.fsencode(place), file
+        db.execute("UPDATE files SET departed = ?, place = ? WHERE id = ?", facts)
+        if account != filed:
+            writer.move_to_account([file], account)
 
     select = "SELECT id, part, retired, parser, damaged FROM segments WHERE file = ?"
     rows = db.execute(select, (file,)).fetchall()

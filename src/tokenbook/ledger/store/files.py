@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from tokenbook.ledger.store.database import id_list
 from tokenbook.sources.discovery import ABSENT, Search
+from tokenbook.usage.fields import DEFAULT_ACCOUNT
 
 # How a file came into the ledger.
 USUAL = "usual"  # Found in its agent's own place.
 CUSTOM = "custom"  # Only ever found in a folder named on the command line.
 IMPORTED = "imported"  # Taken over from another program's ledger. Always history.
-GIVEN = "given"  # Not a log on this disk: another machine's, or readings handed to us. Always reported.
+GIVEN = "given"  # Not a log on this disk: another machine's, or readings handed to us.
 
 BYTES_PER_FILE = 2**16  # Opening and storing a file costs as much as reading this.
 
@@ -28,6 +29,9 @@ class StoredFile(NamedTuple):
     found: str
     fingerprint: str
     rejected: str | None
+    account: str
+    departed: bool  # Another machine's log that is gone there.
+    place: str  # See `Folder`.
 
 
 class Job(NamedTuple):
@@ -41,6 +45,8 @@ class Job(NamedTuple):
     fingerprint: str  # Taken before the read.
     stored_fingerprint: str | None  # What the ledger must still hold when the result is written.
     cursor: bytes | None
+    place: str = ""
+    account: str = DEFAULT_ACCOUNT
     recalled: tuple[bytes, ...] = ()  # The cursors of the logs that its source recalls.
     share: tuple[int, int] = (0, 1)  # Which of how many processes reads it.
 
@@ -51,17 +57,18 @@ class Job(NamedTuple):
 
 class State(Enum):
     DISCOVERED = "discovered"
-    PRESENT = "present"  # On disk, but outside this run's folders: not reported, not prunable.
+    PRESENT = "present"  # Outside this run's folders: not reported, not prunable.
     GONE = "gone"
     ROOT_MISSING = "root missing"  # Perhaps an unplugged disk: history, prunable only on request.
     UNKNOWN = "unknown"  # Cannot be checked or read: history, never prunable.
 
 
 def stored_files(db: sqlite3.Connection, condition: str = "1") -> list[StoredFile]:
-    columns = "id, source, machine, path, root, found, fingerprint, rejected"
+    columns = "id, source, machine, path, root, found, fingerprint, rejected, account, departed, place"
     rows = db.execute(f"SELECT {columns} FROM files WHERE {condition}")
     return [
-        StoredFile(id, source, machine, os.fsdecode(path), *rest) for id, source, machine, path, *rest in rows
+        StoredFile._make((id, source, machine, os.fsdecode(path), *rest, os.fsdecode(place or b"")))
+        for id, source, machine, path, *rest, place in rows
     ]
 
 
@@ -73,7 +80,7 @@ def compare(
     Most files are not notable: found in their usual place, unchanged, with nothing rejected. For each of
     those a run handles one string.
     """
-    plain = f"(found = '{USUAL}' AND machine = '' AND rejected IS NULL)"
+    plain = f"(found = '{USUAL}' AND machine = '' AND rejected IS NULL AND place != x'')"
     unmatched = dict(
         db.execute(f"SELECT CAST(source || fingerprint || path AS BLOB), id FROM files WHERE {plain}")
     )
@@ -84,7 +91,7 @@ def compare(
         for path, (_, fingerprint, _) in search.logs.items()
         if unmatched.pop(f"{name}{fingerprint}{path}".encode(encoding, errors), None) is None
     ]
-    return stored_files(db, f"id IN {id_list(unmatched.values())} OR NOT {plain}"), logs
+    return stored_files(db, f"id IN {id_list(unmatched.values())} OR {plain} IS NOT TRUE"), logs
 
 
 def states_of(
@@ -97,6 +104,8 @@ def states_of(
             continue
         if file.found == GIVEN:
             states[file.id] = State.DISCOVERED
+        elif file.path not in search.logs and not search.covers(file.place, file.path):
+            states[file.id] = State.PRESENT
         elif file.found == IMPORTED:
             states[file.id] = State.GONE
         elif file.path in search.logs:

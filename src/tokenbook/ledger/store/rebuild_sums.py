@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from msgspec import json
 
+from tokenbook.ledger.identity import Owner
 from tokenbook.ledger.store import day_sums
 from tokenbook.ledger.store.columns import ROLLUP, insertion
 from tokenbook.ledger.store.database import id_list, stored_bands, transaction
@@ -13,9 +14,9 @@ from tokenbook.ledger.store.rollup import RollupRow, summarize
 
 
 def insert_sums(
-    db: sqlite3.Connection, table: str, segment: int, source: str, machine: str, rows: list[RollupRow]
+    db: sqlite3.Connection, table: str, segment: int, owner: Owner, rows: list[RollupRow]
 ) -> None:
-    db.executemany(insertion(table, ROLLUP), [(segment, source, machine, *row) for row in rows])
+    db.executemany(insertion(table, ROLLUP), [(segment, *owner, *row) for row in rows])
 
 
 def settle(db: sqlite3.Connection, segments: Collection[int], bands: Sequence[int]) -> None:
@@ -29,8 +30,8 @@ def settle(db: sqlite3.Connection, segments: Collection[int], bands: Sequence[in
     resolver = Resolver(db)
     db.execute(f"DELETE FROM rollup WHERE segment IN {id_list(segments)}")
     for outcome in resolver.outcomes(segments):
-        id, source, machine = outcome.segment.id, outcome.segment.source, outcome.segment.machine
-        insert_sums(db, "rollup", id, source, machine, summarize(outcome.events, bands).rows)
+        id = outcome.segment.id
+        insert_sums(db, "rollup", id, outcome.segment.owner, summarize(outcome.events, bands).rows)
         shares = json.encode(resolver.shares(outcome)).decode() if resolver.neighbours(id) else None
         db.execute("UPDATE segments SET shares = ? WHERE id = ?", (shares, id))
 

@@ -133,7 +133,40 @@ def create_tables(db: sqlite3.Connection) -> None:
 
 _SECOND_TABLES = """
 ALTER TABLE rollup ADD web_searches INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE day_sums ADD web_searches INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE rollup ADD account TEXT NOT NULL DEFAULT 'default';
+
+ALTER TABLE files ADD account TEXT NOT NULL DEFAULT 'default';
+-- Its row of `folders`. Empty if it has none, and NULL until that has been looked into.
+ALTER TABLE files ADD place BLOB;
+-- Whether it is another machine's log that is gone there.
+ALTER TABLE files ADD departed INTEGER NOT NULL DEFAULT 0;
+UPDATE files SET place = x'' WHERE found IN ('custom', 'given');
+CREATE INDEX files_without_place ON files (source) WHERE place IS NULL;
+CREATE TABLE folders (
+    source TEXT, place BLOB, name TEXT NOT NULL, account TEXT NOT NULL, deep INTEGER NOT NULL,
+    PRIMARY KEY (source, place)
+) WITHOUT ROWID;
+
+ALTER TABLE day_sums RENAME TO first_day_sums;
+CREATE TABLE day_sums (
+    quarter INTEGER, source TEXT, machine TEXT, model TEXT, provider TEXT, tier TEXT, logged INTEGER,
+    band INTEGER, prompt INTEGER, first INTEGER, last INTEGER, events INTEGER, input INTEGER,
+    cache_read INTEGER, cache_write INTEGER, output INTEGER, reasoning INTEGER, cache_write_1h INTEGER,
+    dollars INTEGER, picodollars INTEGER, web_searches INTEGER, account TEXT,
+    PRIMARY KEY (quarter, source, machine, account, model, provider, tier, logged, band)
+) WITHOUT ROWID;
+INSERT INTO day_sums SELECT *, 0, 'default' FROM first_day_sums;
+DROP TABLE first_day_sums;
+
+DELETE FROM tool_families;
+DROP TABLE tool_sums;
+CREATE TABLE tool_sums (
+    tool TEXT, source TEXT, machine TEXT, account TEXT, directory TEXT, segment INTEGER, session TEXT,
+    branch TEXT, subagent TEXT, model TEXT, first INTEGER, calls INTEGER NOT NULL, errors INTEGER NOT NULL,
+    unknown INTEGER NOT NULL, timed INTEGER NOT NULL, milliseconds INTEGER NOT NULL, longest INTEGER NOT NULL,
+    PRIMARY KEY (tool, source, machine, account, directory, segment, session, branch, subagent, model, first)
+) WITHOUT ROWID;
+CREATE INDEX tool_sums_by_segment ON tool_sums (segment);
 
 UPDATE files SET rejected = (SELECT json_group_object(key, json_array(value, 0, 0)) FROM json_each(rejected))
     WHERE json_valid(rejected);

@@ -172,7 +172,7 @@ def describe(db: sqlite3.Connection, condition: str) -> dict[int, Segment]:
     """By id, oldest first. The condition is SQL over `segments` and `files`."""
     rows = db.execute(
         "SELECT segments.id, file, part, source, machine, parser, retired, first, last,"
-        f" coalesce({END_OF_FILE.format('files.id')}, last), path"
+        f" coalesce({END_OF_FILE.format('files.id')}, last), account, path"
         f" FROM segments JOIN files ON files.id = file WHERE {condition} ORDER BY first, segments.id"
     )
     return {row[0]: Segment._make((*row[:-1], os.fsdecode(row[-1]))) for row in rows}

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from typing import Self
 
+from tokenbook.ledger.identity import Owner
 from tokenbook.ledger.store import day_sums, flaws
 from tokenbook.ledger.store.damaged_sums import hand_over
 from tokenbook.ledger.store.database import id_list, stored_bands
@@ -30,6 +31,10 @@ from tokenbook.usage.records import Origin, Record
 
 _SMALL_TAIL = 256  # A segment with fewer requests takes in what is appended, so that appends leave no crumbs.
 _REMOVED_ONE_BY_ONE = 64  # For more segments than this, one pass over all keys is quicker.
+_INSERT_FILE = """
+    INSERT OR IGNORE INTO files (source, machine, path, root, found, fingerprint, rejected, account, place)
+    VALUES (?, '', ?, ?, ?, ?, ?, ?, ?)
+"""
 _INSERT_SEGMENT = """
     INSERT INTO segments (file, part, parser, retired, first, last, events, tool_calls, messages, quotas)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
@@ -73,11 +78,11 @@ class Writer:
         """Stores one read of a log, unless another run has stored that log since this one looked."""
         db, path, root = self.db, os.fsencode(job.path), os.fsencode(job.root)
         if job.stored_fingerprint is None:
-            values = job.source, "", path, root, job.found, job.fingerprint, flaws.encoded(findings.flaws)
-            added = db.execute("INSERT OR IGNORE INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values)
+            values = job.source, path, root, job.found, job.fingerprint, flaws.encoded(findings.flaws)
+            added = db.execute(_INSERT_FILE, (*values, job.account, os.fsencode(job.place)))
             if not (file := added.rowcount and added.lastrowid):
                 return False
-            self._add(file, job.source, "", parser, segments, retired=False)
+            self._add(file, (job.source, "", job.account), parser, segments, retired=False)
         else:
             unchanged = "path = ? AND source = ? AND machine = '' AND fingerprint = ?"
             select = f"SELECT id, root, rejected FROM files WHERE {unchanged}"
@@ -102,11 +107,11 @@ class Writer:
 
     def add(self, file: int, parser: int, segments: Iterable[Packed], *, retired: bool = False) -> None:
         ended = self._end_of(file)
-        self._add(file, *self._owner_of(file), parser, segments, retired=retired)
+        self._add(file, self._owner_of(file), parser, segments, retired=retired)
         self._follow_end(file, ended)
 
     def _add(
-        self, file: int, source: str, machine: str, parser: int, segments: Iterable[Packed], *, retired: bool
+        self, file: int, owner: Owner, parser: int, segments: Iterable[Packed], *, retired: bool
     ) -> None:
         db = self.db
         for packed in segments:
@@ -120,8 +125,8 @@ class Writer:
             if others or self._sums_are_stale:
                 self._unsettled.update(others, [segment])
             else:
-                insert_sums(db, "rollup", segment, source, machine, packed.rollup)
-            self._origins.setdefault(machine, set()).update(packed.origins)
+                insert_sums(db, "rollup", segment, owner, packed.rollup)
+            self._origins.setdefault(owner[1], set()).update(packed.origins)
 
     def revise(
         self,
@@ -146,7 +151,7 @@ class Writer:
                 self._unsettled.update(retiring, neighbours)
         if WHOLE in kept and live:
             segments = self._joined_to_tail(live[-1][0], segments)
-        self._add(file, *self._owner_of(file), parser, segments, retired=False)
+        self._add(file, self._owner_of(file), parser, segments, retired=False)
         self._follow_end(file, ended)
         if retiring:
             self._trim_retired(file, retiring)
@@ -169,6 +174,13 @@ class Writer:
         self.remove([id for (id,) in db.execute(f"SELECT id FROM segments WHERE file IN {ids}")])
         db.execute(f"DELETE FROM cursors WHERE file IN {ids}")
         db.execute(f"DELETE FROM files WHERE id IN {ids}")
+
+    def move_to_account(self, files: Collection[int], account: str) -> None:
+        db, ids = self.db, id_list(files)
+        segments = [id for (id,) in db.execute(f"SELECT id FROM segments WHERE file IN {ids}")]
+        db.execute(f"UPDATE files SET account = ? WHERE id IN {ids}", (account,))
+        db.execute(f"UPDATE rollup SET account = ? WHERE segment IN {id_list(segments)}", (account,))
+        forget_tool_sums(db, segments)
 
     def _keys_of(self, segments: Collection[int]) -> set[int] | None:
         db = self.db
@@ -209,10 +221,10 @@ class Writer:
                 self.remove([segment.id])
                 self.add(file, segment.parser, pack(segment.part, needed, self.bands).segments, retired=True)
 
-    def _owner_of(self, file: int) -> tuple[str, str]:
-        select = "SELECT source, machine FROM files WHERE id = ?"
-        source, machine = self.db.execute(select, (file,)).fetchone()
-        return source, machine
+    def _owner_of(self, file: int) -> Owner:
+        select = "SELECT source, machine, account FROM files WHERE id = ?"
+        owner: Owner = self.db.execute(select, (file,)).fetchone()
+        return owner
 
     def _end_of(self, file: int) -> int | None:
         ended: int | None = self.db.execute(f"SELECT {END_OF_FILE.format(file)}").fetchone()[0]

@@ -14,6 +14,7 @@ from tokenbook.ledger.places import disk_bytes
 from tokenbook.ledger.query import history
 from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.scope import Scope
+from tokenbook.ledger.store import folders
 from tokenbook.ledger.store.database import connect, transaction
 from tokenbook.ledger.store.files import GIVEN, State, StoredFile, stored_files
 from tokenbook.ledger.store.repair import unreadable_segments
@@ -63,6 +64,7 @@ class Pruned(NamedTuple):
 def prune(scope: Scope, ledger: str, selectors: Selectors, *, apply: bool) -> Pruned:
     with closing(connect(ledger)) as db:
         notes = move_in(db, ledger, scope.bands)
+        folders.adopt(db, scope)
         before = disk_bytes(ledger)
         candidates, spared = mending(db, lambda: _prune(db, scope, selectors, apply))
         notes += [
@@ -87,7 +89,8 @@ def _prune(db: sqlite3.Connection, scope: Scope, selectors: Selectors, apply: bo
 
 
 def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> Chosen:
-    snapshot = Snapshot(db, scope._replace(history=True), search_all(scope), stored_files(db), {})
+    scope = scope._replace(history=True, everywhere=True)
+    snapshot = Snapshot(db, scope, search_all(scope, folders.remembered(db)), stored_files(db), {})
     segments: defaultdict[int, list[Stored]] = defaultdict(list)
     for file, *fields in db.execute(f"SELECT file, {', '.join(Stored._fields)} FROM segments"):
         segments[file].append(Stored(*fields))

@@ -9,7 +9,7 @@ from tokenbook.usage.spelling import plural
 
 _FIELDS = (
     "source", "start", "end", "active", "first", "last", *TOTALS, "tokens_per_minute", "usd_per_hour",
-    "remaining_seconds", "projected_total", "projected_usd", "models",
+    "remaining_seconds", "projected_total", "projected_usd", "models", "account", "person",
 )  # fmt: skip
 
 
@@ -18,7 +18,7 @@ def blocks(report: Blocks) -> Page:
     columns = [
         Column("Date", lambda row: f"{row['start']:%Y-%m-%d}", repeats=False),
         Column("Block", _hours, style=lambda row: "green" if row["active"] else ""),
-        parts.name_column("source", "Agent"),
+        *_user_columns(rows),
         Column("Worked", lambda row: duration((row["last"] - row["first"]).total_seconds()), True, drop=5),
         parts.count_column("Requests", "events", drop=3),
         parts.token_column("Tokens", "total"),
@@ -43,7 +43,7 @@ def blocks(report: Blocks) -> Page:
 
 def active_table(rows: Sequence[Row], title: str = "") -> Table:
     columns = [
-        parts.name_column("source", "Agent"),
+        *_user_columns(rows),
         Column("Block", _hours, drop=2),
         Column("Left", lambda row: duration(row["remaining_seconds"]), right=True, style="green"),
         parts.count_column("Requests", "events", drop=5),
@@ -61,6 +61,11 @@ def active_table(rows: Sequence[Row], title: str = "") -> Table:
 def derived_cost(row: Row, key: str) -> str:
     """What is worked out from a partial cost is partial too."""
     return "-" if row[key] is None else parts.cost({**row, "cost_usd": row[key]})
+
+
+def _user_columns(rows: Sequence[Row]) -> list[Column]:
+    people = [parts.name_column("person", least=8)] * any("person" in row for row in rows)
+    return [*people, Column("Agent", lambda row: parts.with_account(row["source"], row), least=16)]
 
 
 def _hours(row: Row) -> str:

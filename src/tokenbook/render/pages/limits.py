@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import groupby
 
 from tokenbook.render.page import Column, Page, Row, Table
 from tokenbook.render.pages import parts
@@ -12,7 +13,7 @@ from tokenbook.reports.limits.report import Limits
 _FIELDS = (
     "source", "limit", "plan", "window_minutes", "starts_at", "resets_at", "active", "used_percent",
     "read_at", "readings", "projected_percent", "runs_out_at", "elsewhere_percent", *TOTALS, "top_session",
-    "top_project", "models",
+    "top_project", "models", "account",
 )  # fmt: skip
 _GAUGE_WIDTH = 20
 _LEADERS = 3
@@ -28,8 +29,9 @@ def limits(report: Limits) -> Page:
     ]
     # With no window open, the question is about the last ones.
     explained = current or sorted({_limit_of(row): row for row in rows}.values(), key=_limit_of)
-    for source, limit in dict.fromkeys((row["source"], row["limit"]) for row in explained):
-        own = [row for row in explained if (row["source"], row["limit"]) == (source, limit)]
+    for _, group in groupby(explained, lambda row: _limit_of(row)[:-1]):
+        own = list(group)
+        limit = parts.with_account(own[0]["limit"], own[0])
         tables.append(_shares(own, f"What used {limit}'s {'limit' if current else 'last window'}"))
     tables.append(_earlier([row for row in rows if not row["active"]]))
     notes = ["Used and reset are the provider's figures. Shares (≈) are estimated from cost."] * bool(rows)
@@ -39,12 +41,12 @@ def limits(report: Limits) -> Page:
     return parts.page("Limits", report, tables, _FIELDS, notes)._replace(records=records)
 
 
-def _limit_of(row: Row) -> tuple[str, str, int]:
-    return row["source"], row["limit"], row["window_minutes"]
+def _limit_of(row: Row) -> tuple[str, str, str, int]:
+    return row["source"], row["account"], row["limit"], row["window_minutes"]
 
 
 def _name(row: Row) -> str:
-    return f"{row['limit']} {window_name(row['window_minutes'])}"
+    return parts.with_account(f"{row['limit']} {window_name(row['window_minutes'])}", row)
 
 
 def _top(row: Row, dimension: str) -> str:
@@ -75,7 +77,7 @@ def _current(rows: Sequence[Row], now: datetime) -> Table:
         return max(seconds_between(row["read_at"], now), 0)
 
     columns = [
-        Column("Limit", _name, least=16),
+        Column("Limit", _name, least=24),
         *([Column("Plan", lambda row: row["plan"], drop=4, least=8)] * any(row["plan"] for row in rows)),
         Column("Used", level, short=lambda row: level(row, 10), style=lambda row: alarm(row["used_percent"])),
         Column("Resets", resets),
@@ -146,7 +148,7 @@ def _earlier(rows: Sequence[Row]) -> Table:
         return Column(title, lambda row: _top(row, dimension), drop=drop, least=13)
 
     columns = [
-        Column("Limit", _name, least=16),
+        Column("Limit", _name, least=24),
         Column("Opened", lambda row: f"{row['starts_at']:%Y-%m-%d %H:%M}"),
         Column("Reset", lambda row: f"{row['resets_at']:%m-%d %H:%M}" if row["resets_at"] else "-", drop=5),
         Column("Used", used, right=True, style=lambda row: alarm(row["used_percent"])),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from tokenbook.render.page import Column, Drawing, Page, Row, Table, Text
 from tokenbook.render.text import count, dollars, duration, percent, short_count
 from tokenbook.reports.engine.values import AnyReport
-from tokenbook.usage.fields import DIMENSIONS, Dimension
+from tokenbook.usage.fields import DEFAULT_ACCOUNT, DIMENSIONS, Dimension
 from tokenbook.usage.spelling import plural
 
 _MOST_NAMED = 5
@@ -21,6 +21,10 @@ def cost(row: Row) -> str:
 
 def name(dimension: str, value: str) -> str:
     return value or DIMENSIONS.get(dimension, Dimension(dimension)).unnamed
+
+
+def with_account(text: str, row: Row) -> str:
+    return text if row["account"] == DEFAULT_ACCOUNT else f"{text} ({row['account']})"
 
 
 def short_model(model: str) -> str:

@@ -83,7 +83,7 @@ def _limit(row: Row, report: Status, *, named: bool) -> list[Text]:
     def until(key: str) -> str:
         return duration(max(seconds_between(report["now"], row[key]), 0))
 
-    name = f"{row['source']} " * named + window_name(row["window_minutes"])
+    name = f"{parts.with_account(row['source'], row)} " * named + window_name(row["window_minutes"])
     if not row["active"]:
         return [Text(f"{name} reset (was {used(row)})", "dim")]
     part = [Text(name, "dim"), Text(used(row), alarm(row["used_percent"]))]

@@ -62,12 +62,15 @@ def _read(context: Context) -> Iterator[tuple[_Cells, Sequence[_Cells]]]:
 def _estimated(context: Context, read: list[_Cells]) -> Iterator[tuple[_Cells, Sequence[_Cells]]]:
     minutes = BLOCK_MS // MINUTE_MS
     alike = [row for row in read if row["window_minutes"] == minutes and row["resets_at"]]
-    for (source, start), tallies in block_tallies(context, *_NAMES).items():
+    for (source, account, *_, start), tallies in block_tallies(context, *_NAMES).items():
         starts, ends = context.zone.moment(start), context.zone.moment(start + BLOCK_MS)
         whole = Tally(tallies.values())
         first, last = context.zone.moment(whole.first), context.zone.moment(whole.last)
         is_read = any(
-            r["source"] == source and r["starts_at"] <= last and first < r["resets_at"] for r in alike
+            (r["source"], r["account"]) == (source, account)
+            and r["starts_at"] <= last
+            and first < r["resets_at"]
+            for r in alike
         )
         if not is_read:
             window = {"source": source, "window_minutes": minutes, "starts_at": starts, "resets_at": ends}

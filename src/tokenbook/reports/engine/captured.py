@@ -8,7 +8,7 @@ from tokenbook.capture.reading import Snapshot, in_microseconds
 from tokenbook.capture.sums import BY_NOTHING, Sum
 from tokenbook.pricing import Prices
 from tokenbook.reports.engine.call_costs import as_slice, is_uncertain, lacks_usage, sums_by_price
-from tokenbook.usage.fields import APP
+from tokenbook.usage.fields import APP, DEFAULT_ACCOUNT
 from tokenbook.usage.periods import local_day, period_edges
 from tokenbook.usage.query import QUARTER_MS, Query, Slice, UsageStore, local_day_sql
 from tokenbook.usage.spelling import plural
@@ -18,7 +18,7 @@ _LABELS = ("provider", "model")
 
 
 def _names_of(provider: str, model: str) -> dict[str, str]:
-    return {"source": APP, "provider": provider, "model": model}
+    return {"source": APP, "account": DEFAULT_ACCOUNT, "provider": provider, "model": model}
 
 
 def _may_match(query: Query) -> bool:

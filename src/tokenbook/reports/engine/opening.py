@@ -10,6 +10,7 @@ from tokenbook import settings as settings_file
 from tokenbook.ledger import Scope, consult
 from tokenbook.pricing import Prices
 from tokenbook.reports.engine.books import Books
+from tokenbook.reports.engine.selection import Selection
 from tokenbook.sources.registry import all_sources
 from tokenbook.usage.errors import TokenbookError, UsageError
 from tokenbook.usage.fields import APP
@@ -31,14 +32,18 @@ class Access(NamedTuple):
     demo: bool = False
     progress: Callable[[int, int], None] | None = None
     from_url: str | None = None  # A team's database, read instead of this machine.
+    everywhere: bool = False  # Covers all known folders, also where an agent's variable names some.
 
 
-def open_books(access: Access, ask: Callable[[Books], T], sources: Sequence[str] = ()) -> T:
-    """Bring the ledger up to date for `sources` (by default all), and run `ask` on one snapshot.
+def open_books(access: Access, ask: Callable[[Books], T], selection: Selection | None = None) -> T:
+    """Bring the ledger up to date for the selected sources, and run `ask` on one snapshot.
 
     If the ledger fails inside `ask`, it runs again on a live parse.
     """
-    settings = settings_file.load()
+    settings, selection = settings_file.load(), selection or Selection()
+    sources = selection.names("source")
+    if selection.names("account"):
+        access = access._replace(everywhere=True)
     if access.from_url is not None:
         from tokenbook.reports.engine.databases import with_team
 
@@ -58,6 +63,10 @@ def open_books(access: Access, ask: Callable[[Books], T], sources: Sequence[str]
         )
 
     def ask_books(view: View) -> T:
+        for source, folders in scope.directories.items():
+            for folder in folders:
+                if not (os.path.exists(folder) or view.has_logs_within(folder)):
+                    raise UsageError(f"The folder given for {source} does not exist: {folder}")
         books = Books(prices, settings, view, incomplete=view.incomplete, demo=access.demo)
         if access.demo or (sources and APP not in sources) or not _may_exist(settings.capture_url):
             return ask(books)
@@ -83,12 +92,20 @@ def ledger_scope(settings: Settings, prices: Prices, access: Access, sources: Se
     known = all_sources(settings.source_modules)
     _check_sources(sources, {*known, APP})
     _check_sources(access.source_dirs, known)
+    try:
+        _check_sources(settings.accounts, known)
+    except UsageError as error:
+        raise TokenbookError(f"[accounts] in {settings.file}: {error}") from None
     return Scope(
         ledger=settings.ledger_path,
         sources=[source for name, source in known.items() if not sources or name in sources],
-        directories={name: _folders(name, given) for name, given in access.source_dirs.items()},
+        directories={
+            name: _folders(name, given, access.history) for name, given in access.source_dirs.items()
+        },
         history=access.history,
         bands=prices.bands,
+        accounts=settings.accounts,
+        everywhere=access.everywhere,
         progress=access.progress,
     )
 
@@ -108,11 +125,11 @@ def _check_sources(names: Iterable[str], known: Collection[str]) -> None:
             raise UsageError(f"Unknown source {name!r}.{hint}")
 
 
-def _folders(source: str, given: Folder | Sequence[Folder]) -> list[str]:
+def _folders(source: str, given: Folder | Sequence[Folder], history: bool | None) -> list[str]:
     folders = [
         os.path.expanduser(path) for path in ([given] if isinstance(given, str | os.PathLike) else given)
     ]
     for folder in folders:
-        if not os.path.exists(folder):
+        if not (history or os.path.exists(folder)):
             raise UsageError(f"The folder given for {source} does not exist: {folder}")
     return [os.path.abspath(folder) for folder in folders]

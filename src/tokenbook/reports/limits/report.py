@@ -57,9 +57,15 @@ class WindowUse(NamedTuple):
 def limits(context: Context) -> Limits:
     """The windows that overlap the range, oldest first, each whole. `totals` are the range's usage."""
     rows = [_row(context, *use) for use in window_uses(context)]
-    rows.sort(key=lambda row: (row["starts_at"], row["source"], row["limit"], row["window_minutes"]))
-    read_now = {row["source"] for row in rows if row["active"] and row["window_minutes"] == FIVE_HOURS}
-    blocks = [row for row in active_rows(context) if row["source"] not in read_now]
+    rows.sort(
+        key=lambda row: (row["starts_at"], row["source"], row["account"], row["limit"], row["window_minutes"])
+    )
+    read_now = {
+        (row["source"], row["account"])
+        for row in rows
+        if row["active"] and row["window_minutes"] == FIVE_HOURS
+    }
+    blocks = [row for row in active_rows(context) if (row["source"], row["account"]) not in read_now]
     totals = context.total().totals()
     if not rows:
         context.notes += _why_none(context)
@@ -76,21 +82,21 @@ def window_uses(context: Context) -> Iterator[WindowUse]:
     near = Query(
         start and start - _LONGEST_USUAL_WINDOW_MS,
         end and end + _LONGEST_USUAL_WINDOW_MS,
-        where={name: kept for name, kept in context.where.items() if name == "source"},
+        where={name: kept for name, kept in context.where.items() if name in ("source", "account")},
     )
-    by_source: dict[str, list[Series]] = defaultdict(list)
+    by_account: dict[tuple[str, str], list[Series]] = defaultdict(list)
     readings = context.ledger(_NEEDED_FOR).readings(near)
     for series in series_of(r._replace(limit=_SEPARATE.get(r.limit, r.limit)) for r in readings):
-        by_source[series[0][0].source].append(series)
+        by_account[series[0][0].source, series[0][0].account].append(series)
 
     def is_shown(window: Window) -> bool:
         overlaps = max(window.end, window.last.at + 1) > (start or 0) and (end is None or window.start < end)
         # An unused limit has no window yet: its reset moves on with every reading.
         return overlaps and (window.used > 0 or window.end > context.now)
 
-    for source, all_series in by_source.items():
+    for (source, account), all_series in by_account.items():
         shown = set(filter(is_shown, {window for series in all_series for _, window in series}))
-        spent = _spent(context, source, shown) if shown else []
+        spent = _spent(context, source, account, shown) if shown else []
         for series in all_series:
             own = _counted_against(source, series[0][0].limit, spent)
             for window, (positions, points) in share_out(series, _requests(own)).items():
@@ -98,11 +104,11 @@ def window_uses(context: Context) -> Iterator[WindowUse]:
                     yield WindowUse(window, _tallies(context, (own[at] for at in positions)), points)
 
 
-def _spent(context: Context, source: str, windows: set[Window]) -> list[Spent]:
-    """All of the source's requests, whatever the filters: a rise is shared among them all."""
+def _spent(context: Context, source: str, account: str, windows: set[Window]) -> list[Spent]:
+    """All of the account's requests, whatever the filters: a rise is shared among them all."""
     start = min(window.start for window in windows) // QUARTER_MS * QUARTER_MS
     end = (max(max(window.end, window.last.at) for window in windows) // QUARTER_MS + 1) * QUARTER_MS
-    query = Query(start, end, where={"source": [source]})
+    query = Query(start, end, where={"source": [source], "account": [account]})
     return [(r.names, usage, charge) for r, usage, charge in charged_requests(context, _NEEDED_FOR, query)]
 
 

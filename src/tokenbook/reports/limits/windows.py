@@ -18,6 +18,7 @@ class Gauge(TypedDict):
     """A window, as reports show it."""
 
     source: str
+    account: str
     limit: str
     plan: str
     window_minutes: int
@@ -64,10 +65,10 @@ Series = list[tuple[Reading, Window]]  # One limit's readings in time order, eac
 
 
 def series_of(readings: Iterable[Reading]) -> list[Series]:
-    """One for each source, limit and length of window."""
+    """One for each source, account, limit and length of window."""
     by_limit: dict[Hashable, list[Reading]] = defaultdict(list)
     for reading in sorted(readings, key=lambda reading: (reading.at, reading.percent)):
-        by_limit[reading.source, reading.limit, reading.minutes].append(reading)
+        by_limit[reading.source, reading.account, reading.limit, reading.minutes].append(reading)
     return [_series(own) for own in by_limit.values()]
 
 
@@ -115,6 +116,7 @@ def window_row(window: Window, context: Context) -> Gauge:
     resets = window.replaced_at or reading.resets
     return {
         "source": reading.source,
+        "account": reading.account,
         "limit": reading.limit,
         "plan": reading.plan,
         "window_minutes": reading.minutes,

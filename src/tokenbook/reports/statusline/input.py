@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from tokenbook.usage.fields import DEFAULT_ACCOUNT
 from tokenbook.usage.query import MINUTE_MS
 from tokenbook.usage.readings import FIVE_HOURS, WEEK, Reading
 
@@ -21,6 +22,10 @@ class Handed(NamedTuple):
     context_tokens: int | None
     context_percent: float | None
     readings: list[Reading]
+    account: str = DEFAULT_ACCOUNT
+
+    def of_account(self, account: str) -> "Handed":
+        return self._replace(account=account, readings=[r._replace(account=account) for r in self.readings])
 
 
 def parse(given: object, now: int) -> Handed | None:

@@ -74,7 +74,9 @@ def status(
         if not any(row["active"] and row["window_minutes"] == FIVE_HOURS for row in rows):
             from tokenbook.reports.limits.blocks import active_rows
 
-            blocks = active_rows(context.narrowed(Span(), source=[SOURCE]), _REACH_MS)
+            blocks = active_rows(
+                context.narrowed(Span(), source=[SOURCE], account=[handed.account]), _REACH_MS
+            )
             facts["block"] = next(iter(blocks), None)
     else:
         facts["streak_days"] = _streak(context)
@@ -128,7 +130,7 @@ def _windows(context: Context, readings: Iterable[Reading]) -> list[Gauge]:
     """Of each limit on a whole account, the window that was read last."""
     latest = [series[-1][1] for series in series_of(r for r in readings if r.limit == r.source)]
     rows = [window_row(window, context) for window in latest]
-    return sorted(rows, key=lambda row: (row["source"], row["window_minutes"]))
+    return sorted(rows, key=lambda row: (row["source"], row["account"], row["window_minutes"]))
 
 
 def _streak(context: Context) -> int:

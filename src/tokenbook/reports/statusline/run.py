@@ -9,11 +9,7 @@ from tokenbook.ledger import Scope, consult
 from tokenbook.ledger.errors import FAILURES
 from tokenbook.ledger.query.quotas import hand_in, latest_handed
 from tokenbook.ledger.statusline.background import note_search, search_alone, seconds_since_search
-from tokenbook.ledger.statusline.quick_look import (
-    all_logs,
-    quick_look,
-    session_logs,
-)
+from tokenbook.ledger.statusline.quick_look import quick_look
 from tokenbook.pricing import Prices
 from tokenbook.reports.engine.books import Books
 from tokenbook.reports.engine.context import Context
@@ -21,6 +17,7 @@ from tokenbook.reports.engine.opening import Access, ledger_scope
 from tokenbook.reports.engine.selection import Selection
 from tokenbook.reports.statusline.input import SOURCE, Handed, parse
 from tokenbook.reports.statusline.report import Status, earliest_needed, session_usage, status
+from tokenbook.sources.source import Source
 from tokenbook.usage.readings import Reading, same_window
 
 _SEARCH_EVERY_SECONDS = 120
@@ -42,7 +39,9 @@ def quick_status(given: object, selection: Selection, search: Callable[[str], No
         return _answer(books, scope, selection, handed, search)
     except _FAILURES as error:
         if handed:
-            _keep(scope.ledger, handed.readings, latest_handed(None, scope.ledger), answered_at=None)
+            with quick_look(scope._replace(ledger=None)) as look:
+                readings = handed.of_account(look.session_logs(_claude(scope), handed.transcript)[1]).readings
+            _keep(scope.ledger, readings, latest_handed(None, scope.ledger), answered_at=None)
         failed = books._replace(incomplete=[f"The ledger failed: {error}"])
         return _answer(failed, scope._replace(ledger=None), selection, handed, search)
 
@@ -54,7 +53,8 @@ def catch_up() -> None:
     if scope.ledger:
         # Another program's ledger is left for a run whose user can see what was done with it.
         search_alone(
-            scope.ledger, lambda: consult(scope._replace(history=True), lambda _: None, moving_in=False)
+            scope.ledger,
+            lambda: consult(scope._replace(history=True, everywhere=True), lambda _: None, moving_in=False),
         )
 
 
@@ -62,13 +62,12 @@ def _answer(
     books: Books, scope: Scope, selection: Selection, handed: Handed | None, search: Callable[[str], None]
 ) -> Status:
     ledger, context = scope.ledger, _context(books, selection)
-    if handed:
-        claude = next(source for source in scope.sources if source.name == SOURCE)
-        logs, is_everything = session_logs(claude, handed.transcript), False
-    else:
-        logs, is_everything = all_logs(scope.sources)
-
     with quick_look(scope) as look:
+        if handed:
+            (logs, account), is_everything = look.session_logs(_claude(scope), handed.transcript), False
+            handed = handed.of_account(account)
+        else:
+            logs, is_everything = look.all_logs()
         is_read = False
         with suppress(*_FAILURES):
             is_read = look.read_if_quick(logs)
@@ -95,6 +94,10 @@ def _answer(
     return report
 
 
+def _claude(scope: Scope) -> Source:
+    return next(source for source in scope.sources if source.name == SOURCE)
+
+
 def _context(books: Books, selection: Selection) -> Context:
     context = Context(books, Selection(timezone=selection.timezone))
     if sources := selection.names("source"):  # Matching them against the stored names would read every sum.
@@ -111,7 +114,8 @@ def _keep(ledger: str, handed: Iterable[Reading], known: list[Reading], answered
         same = [
             other
             for other in known
-            if other.minutes == reading.minutes and same_window(other.resets or 0, reading.resets or 0)
+            if (other.account, other.minutes) == (reading.account, reading.minutes)
+            and same_window(other.resets or 0, reading.resets or 0)
         ]
         if (last := max(same, key=lambda other: other.at, default=None)) is None:
             return True

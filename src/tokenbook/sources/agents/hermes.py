@@ -133,6 +133,8 @@ def _usage(session: _Session, shares: list[_ModelUsage], origin: Origin) -> Iter
         share = _sighting(
             identity("hermes", session.id, *route), row, row.first_seen or session.started_at, origin
         )
+        if not session.api_call_count:  # Where the session keeps no count, a row stands for one request.
+            share.requests = 1
         if row.task:  # A side call, such as for a title, is not in the session's totals.
             share.origin = aside(origin)
         else:

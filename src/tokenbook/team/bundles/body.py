@@ -15,6 +15,7 @@ from xxhash import xxh3_64_hexdigest, xxh3_128
 from tokenbook.ledger.store.segments import RECORDS
 from tokenbook.team.bundles.header import BundleError, Header
 from tokenbook.team.portable import MAX_TEXT
+from tokenbook.usage.fields import DEFAULT_ACCOUNT
 from tokenbook.usage.records import Message, Quota, Record, Sighting, ToolCall, ToolResult
 from tokenbook.usage.zstd import zstd
 
@@ -40,6 +41,8 @@ class Piece(Struct, array_like=True):
     parser: Annotated[int, Meta(ge=0, lt=2**31)]
     retired: bool
     records: Raw  # Records, left undecoded if the receiver holds the piece already.
+    account: Annotated[str, Meta(min_length=1, max_length=MAX_TEXT)] = DEFAULT_ACCOUNT
+    departed: bool = False  # Its log is gone.
 
     @property
     def name(self) -> str:

@@ -19,6 +19,7 @@ class Exported(NamedTuple):
     size: int
     written: bool
     incomplete: Sequence[str]
+    remarks: Sequence[str] = ()
 
 
 def export(scope: Scope, path: str, machine: str | None = None) -> Exported:
@@ -78,4 +79,4 @@ def _write(own: Own, path: str, header: Header) -> Exported:
     finally:
         with suppress(OSError):
             os.remove(partial)
-    return Exported(path, header.machine, size, True, own.incomplete)
+    return Exported(path, header.machine, size, True, own.incomplete, own.remarks)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from operator import attrgetter
 from typing import BinaryIO
 
 from tokenbook.ledger.store.delivery import Delivery, Part
@@ -12,9 +13,12 @@ from tokenbook.usage.records import Record
 
 def logs_in(file: BinaryIO, header: Header) -> Iterator[Delivery]:
     """A log that the bundle lacks stays: its sender may have lost it."""
-    for (source, log), pieces in groupby(read_pieces(file, header), lambda piece: (piece.source, piece.log)):
+    logs = groupby(read_pieces(file, header), attrgetter("source", "log", "account", "departed"))
+    for (source, log, account, departed), pieces in logs:
         parts = (Part(piece.name, _records(piece), piece.parser, piece.retired) for piece in pieces)
-        yield Delivery(source, log, parts, header.machine, edition=header.exported)
+        yield Delivery(
+            source, log, parts, header.machine, edition=header.exported, account=account, departed=departed
+        )
 
 
 def _records(piece: Piece) -> Iterator[Record]:

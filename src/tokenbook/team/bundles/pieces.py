@@ -21,4 +21,13 @@ def own_pieces(own: Own, ledger: str) -> Iterator[Piece]:
             record.origin, record.model = sent, portable.text(record.model)
         records = Records(sightings, activity.calls, activity.results, activity.messages, activity.quotas)
         log = log_name(ledger, segment.source, segment.path)
-        yield Piece(segment.source, log, segment.parser, bool(segment.retired), Raw(msgpack.encode(records)))
+        packed, account = Raw(msgpack.encode(records)), portable.text(segment.account)
+        yield Piece(
+            segment.source,
+            log,
+            segment.parser,
+            bool(segment.retired),
+            packed,
+            account,
+            segment.file in own.departed,
+        )

@@ -1,6 +1,7 @@
 """This machine's requests as rows for a team's database."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from itertools import islice
 from operator import attrgetter
 
@@ -11,6 +12,7 @@ from xxhash import xxh32_intdigest
 from tokenbook.ledger.identity import Segment
 from tokenbook.ledger.sharing.own import Own
 from tokenbook.team.databases import sql
+from tokenbook.team.databases.choice import Choice
 from tokenbook.team.databases.database import Batch, Pusher
 from tokenbook.team.portable import Portable
 from tokenbook.usage.fields import COUNTS, PRICED_BY
@@ -25,10 +27,18 @@ _encode = msgpack.Encoder().encode
 
 
 class Batcher:
-    def __init__(self, own: Own, pusher: Pusher) -> None:
+    def __init__(self, own: Own, pusher: Pusher, choice: Choice) -> None:
         self._own = own
+        self._is_held_back = cache(
+            lambda directory: choice.holds_back(*own.projects.get(directory, (directory, "")))
+        )
         self.portable = Portable(own.projects)
+        self._excludes = bool(choice.excluded)
         self._pusher = pusher.person, pusher.machine
+
+    def place(self, directory: str) -> tuple[str, ...]:
+        """How a working directory is sent."""
+        return () if self._is_held_back(directory) else self.portable.place(directory)
 
     def batches(self, segments: Collection[int]) -> Iterator[tuple[Batch, list[tuple[Segment, bytes]]]]:
         """Oldest first. Each comes with the segments that it completes, and their keys as JSON."""
@@ -36,6 +46,8 @@ class Batcher:
         rows: list[tuple[int, ...]] = []
         carried = []
         for segment, owned, newest in self._own.requests(segments):
+            if self._excludes:
+                owned = [request for request in owned if not self._is_held_back(request.origin.directory)]
             rows += self._rows(segment, owned, newest, labels)
             # History is not read again by a newer parser, so none of it is ever withdrawn.
             keys = [] if segment.retired else [request.key for request in owned]
@@ -68,7 +80,7 @@ class Batcher:
         known: dict[tuple[Origin, str, str, str], tuple[int, int]] = {}
         for e in owned:
             if (found := known.get(names := (e.origin, e.model, e.provider, e.tier))) is None:
-                label = self._label(segment.source, e)
+                label = self._label(segment, e)
                 found = known[names] = labels.setdefault(label, len(labels)), _digest((self._pusher, label))
             at, copy = milliseconds(e.at), +e.copy
             said = (
@@ -77,9 +89,14 @@ class Batcher:
             )  # fmt: skip
             yield e.key, _digest((found[1], at, copy, said)), at, copy, segment.ended, *said, found[0]
 
-    def _label(self, source: str, request: Sighting) -> tuple[str, ...]:
+    def _label(self, segment: Segment, request: Sighting) -> tuple[str, ...]:
         origin = self.portable.origin(request.origin)
-        names = {"source": source, **asdict(origin), "project": origin.directory}
+        names = {
+            "source": segment.source,
+            "account": self.portable.text(segment.account),
+            **asdict(origin),
+            "project": origin.directory,
+        }
         names |= {name: self.portable.text(getattr(request, name)) for name in PRICED_BY}
         return tuple(names[name] for name in sql.LABELS)
 

@@ -71,11 +71,13 @@ _FIRST = Migration(
 _SECOND = Migration(
     postgres=(
         """ALTER TABLE {s}.tokenbook_sightings
-            ADD web_searches bigint NOT NULL DEFAULT 0, ADD requests bigint NOT NULL DEFAULT 1""",
+            ADD web_searches bigint NOT NULL DEFAULT 0, ADD requests bigint NOT NULL DEFAULT 1,
+            ADD account text COLLATE "C" NOT NULL DEFAULT 'default'""",
     ),
     clickhouse=(
         """ALTER TABLE tokenbook_sightings{s}
-            ADD COLUMN IF NOT EXISTS web_searches Int64, ADD COLUMN IF NOT EXISTS requests Int64 DEFAULT 1""",
+            ADD COLUMN IF NOT EXISTS web_searches Int64, ADD COLUMN IF NOT EXISTS requests Int64 DEFAULT 1,
+            ADD COLUMN IF NOT EXISTS account LowCardinality(String) DEFAULT 'default'""",
     ),
 )
 

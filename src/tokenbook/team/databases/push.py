@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from typing import NamedTuple, TypeVar
@@ -11,6 +12,7 @@ from tokenbook.capture.errors import DatabaseError
 from tokenbook.ledger import Scope
 from tokenbook.ledger.sharing.own import Own, digest, log_name, with_own
 from tokenbook.ledger.sharing.sent import Receipt
+from tokenbook.team.databases.choice import Choice, Wish, choose, remember
 from tokenbook.team.databases.connecting import connect
 from tokenbook.team.databases.database import Batch, NotSetUpError, Pusher, TeamDatabase
 from tokenbook.usage.errors import UsageError
@@ -20,30 +22,74 @@ Item = TypeVar("Item")
 
 
 class Pushed(NamedTuple):
-    database: str
-    person: str
-    machine: str
-    events: int
+    choice: Choice
+    pusher: Pusher
+    sent: Counter[tuple[str, ...]]  # Requests, by SHOWN.
+    accounts_left_out: list[str]
     incomplete: Sequence[str]
 
 
-def push(url: str, scope: Scope, person: str | None = None, machine: str | None = None) -> Pushed:
-    def run(own: Own) -> Pushed:
-        notes = own.exchange.notes
-        name = notes.recall("person") if person is None else checked_name(person, "--as")
-        if name is None:
-            raise UsageError("Choose the name that your team will see: tokenbook push URL --as NAME")
-        pusher = Pusher(name, notes.choose_machine_name(machine), notes.ledger_id())
-        with closing(connect(url)) as database:
-            reached = _greet(database, pusher, scope.bands)
-            notes.remember("person", name)
-            events, target, stamp = 0, digest(database.name, *pusher), own.stamp()
-            if notes.recall(last := f"pushed to {target}") != f"{stamp} {reached}":
-                events, reached = _send_changes(own, database, pusher, target, reached)
-                notes.remember(last, f"{stamp} {reached}")
-            return Pushed(database.name, name, pusher.machine, events, own.incomplete)
+SHOWN = ("account", "source", "project", "branch")
 
-    return with_own(scope, run)
+
+def push(scope: Scope, wish: Wish, *, dry_run: bool = False) -> Pushed:
+    """A dry run contacts no database and remembers nothing."""
+
+    def run(own: Own) -> Pushed:
+        notes, choice = own.exchange.notes, choose(own, wish)
+        name = notes.recall("person") if wish.person is None else checked_name(wish.person, "--as")
+        if name is None and not dry_run:
+            raise UsageError("Choose the name that your team will see: tokenbook push URL --as NAME")
+        machine = (
+            (wish.machine or notes.machine_name()) if dry_run else notes.choose_machine_name(wish.machine)
+        )
+        pusher, sent = Pusher(name or "", machine, notes.ledger_id()), Counter[tuple[str, ...]]()
+        stored = own.accounts()
+        own.keep_accounts(kept := {pair for pair in stored if choice.has(*pair)})
+        if dry_run:
+            _count_changes(own, choice, pusher, sent)
+        else:
+            with closing(_connect(choice, wish)) as database:
+                reached = _greet(database, pusher, scope.bands)
+                notes.remember("person", pusher.person)
+                remember(own, choice := choice._replace(database=database.name))
+                last, stamp = f"pushed to {_target(choice, pusher)}", digest(own.stamp(), choice.excluded)
+                if notes.recall(last) != f"{stamp} {reached}":
+                    reached = _send_changes(own, database, choice, pusher, reached, sent)
+                    notes.remember(last, f"{stamp} {reached}")
+        return Pushed(choice, pusher, sent, sorted({account for _, account in stored - kept}), own.incomplete)
+
+    return with_own(scope._replace(everywhere=True), run)
+
+
+def _connect(choice: Choice, wish: Wish) -> TeamDatabase:
+    try:
+        return connect(choice.url)
+    except DatabaseError as error:
+        if wish.url or "password" not in str(error).lower():
+            raise
+        hint = "A password is not remembered. Give the URL, or set PGPASSWORD or CLICKHOUSE_PASSWORD."
+        raise DatabaseError(f"{error}\n{hint}") from None
+
+
+def _target(choice: Choice, pusher: Pusher) -> str:
+    return digest(choice.database, *pusher)
+
+
+def _count(batch: Batch, sent: Counter[tuple[str, ...]]) -> None:
+    from tokenbook.team.databases.sql import LABELS
+
+    for label, rows in Counter(row[-1] for row in batch.rows).items():
+        sent[tuple(batch.labels[label][LABELS.index(name)] for name in SHOWN)] += rows
+
+
+def _count_changes(own: Own, choice: Choice, pusher: Pusher, counts: Counter[tuple[str, ...]]) -> None:
+    from tokenbook.team.databases.batches import Batcher
+
+    batcher, sent = Batcher(own, pusher, choice), own.exchange.sent_to(_target(choice, pusher)).stamps()
+    changed = [id for id, stamp in own.segment_stamps(batcher.place).items() if sent.get(id) != stamp]
+    for batch, _ in batcher.batches(changed):
+        _count(batch, counts)
 
 
 def set_up(url: str, bands: Sequence[int], cluster: str | None = None) -> str:
@@ -64,22 +110,29 @@ def _greet(database: TeamDatabase, pusher: Pusher, bands: Sequence[int]) -> int:
 
 
 def _send_changes(
-    own: Own, database: TeamDatabase, pusher: Pusher, target: str, reached: int
-) -> tuple[int, int]:
-    """Returns the number of requests sent, and the sequence number that the database has reached."""
+    own: Own,
+    database: TeamDatabase,
+    choice: Choice,
+    pusher: Pusher,
+    reached: int,
+    counts: Counter[tuple[str, ...]],
+) -> int:
+    """Returns the sequence number that the database has reached."""
     from tokenbook.team.databases.batches import Batcher
 
-    batcher, receipts, events = Batcher(own, pusher), own.exchange.sent_to(target), 0
-    sent, stamps = receipts.stamps(reached), own.segment_stamps(batcher.portable.place)
+    batcher, receipts = Batcher(own, pusher, choice), own.exchange.sent_to(_target(choice, pusher))
+    receipts.rewind(reached)
+    sent, stamps = receipts.stamps(), own.segment_stamps(batcher.place)
     changed = [id for id, stamp in stamps.items() if sent.get(id) != stamp]
     vanished = [id for id in sent if id not in stamps]
 
     def send(batch: Batch) -> int:
         """Returns its sequence number. Time goes into it, so that a restored database repeats none."""
-        nonlocal reached, events
+        nonlocal reached
         if not batch.rows:
             return 0
-        reached, events = max(reached + 1, time.time_ns() // 1000), events + len(batch.rows)
+        reached = max(reached + 1, time.time_ns() // 1000)
+        _count(batch, counts)
         database.send(pusher, reached, batch)
         return reached
 
@@ -100,7 +153,7 @@ def _send_changes(
     for batch in batcher.withdrawals(misread):
         send(batch)
     receipts.forget(vanished)
-    return events, reached
+    return reached
 
 
 def _one_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
