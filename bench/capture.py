@@ -12,6 +12,7 @@ import time
 import uuid
 from contextlib import ExitStack, closing, nullcontext
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import httpx2
@@ -20,12 +21,15 @@ import psycopg
 from tests.support.postgres import Postgres
 from tokenbook import Recorder
 from tokenbook.capture.lineage import new_id
+from tokenbook.capture.packs import pack
 from tokenbook.capture.rows import Call, Ending
 from tokenbook.capture.stores import database_at, is_postgres
 from tokenbook.capture.writer import store
 
 CALLERS = 64
 ROUNDS = 3
+CUSTOMERS = 10_000
+FEATURES = ("search", "chat", "summary", "triage", "translate")
 METRICS = {"input": 1200, "cache_read": 800, "output": 300}
 MODELS = [
     ("openai", "gpt-5"), ("openai", "gpt-5-mini"), ("openai", "gpt-5.5"), ("openai", "gpt-4.1"),
@@ -90,6 +94,16 @@ def recorded(recorder):
     )
 
 
+def labelled(recorder):
+    call = recorded(recorder)
+
+    def in_a_context():
+        with recorder.context(feature="search", customer=f"c{random.randrange(CUSTOMERS)}"):
+            call()
+
+    return in_a_context
+
+
 def timed(call):
     began = time.perf_counter()
     call()
@@ -122,6 +136,7 @@ def concurrent(ours, theirs, seconds):
         lock = threading.Lock()
         ways = {
             "tokenbook": [recorded(recorder)] * CALLERS,
+            "with two labels": [labelled(recorder)] * CALLERS,
             "a transaction per write, one connection": [lambda: naives[0].call(lock)] * CALLERS,
             "a transaction per write, a connection each": [
                 lambda naive=naive: naive.call(nullcontext()) for naive in naives
@@ -158,19 +173,23 @@ def lone(ours, theirs, repeats):
         ways = [
             naive.two_bare_commits,
             recorded(recorder),
+            labelled(recorder),
             post(recorder.instrument(client())),
             post(client()),
         ]
         rounds = [[timed(way) for way in ways] for _ in range(repeats)]
-    bare, capture, instrumented, plain = (statistics.median(way) * 1e6 for way in zip(*rounds, strict=True))
+    bare, capture, with_labels, instrumented, plain = (
+        statistics.median(way) * 1e6 for way in zip(*rounds, strict=True)
+    )
     print(f"  a lone call (two bare synced commits take {bare:.0f} µs)")
     print(f"    capture() adds {capture:.0f} µs: {capture / bare:.2f}x")
+    print(f"    with two labels, {with_labels:.0f} µs: {with_labels / bare:.2f}x")
     added = instrumented - plain
     print(f"    an instrumented client adds {added:.0f} µs, parsing included: {added / bare:.2f}x")
 
 
 def fill(location, size):
-    """A month of calls, spread evenly. Returns their output tokens."""
+    """A month of calls, spread evenly over time, models and labels. Returns their output tokens."""
     chance = random.Random(1)
     start, end = (int(moment.timestamp()) * 10**6 for moment in MONTH)
     output = 0
@@ -180,7 +199,10 @@ def fill(location, size):
             for number in range(first, min(first + 5000, size)):
                 at = start + (end - start) * number // size
                 id, operation = new_id(at), chance.choice(("chat", "responses"))
-                calls.append(call := Call(id, id, None, "call", *chance.choice(MODELS), operation, at))
+                labels = {"feature": chance.choice(FEATURES), "customer": f"c{chance.randrange(CUSTOMERS)}"}
+                calls.append(
+                    call := Call(id, id, None, "call", *chance.choice(MODELS), operation, at, labels)
+                )
                 if (fate := chance.random()) < 0.02:
                     endings.append(Ending(call, "failed", at + 10**5, 429))
                 elif fate < 0.999:
@@ -190,16 +212,30 @@ def fill(location, size):
                     output += usage["output"]
             store(database, calls, [])
             store(database, [], endings)
+            pack(database)
+            pack(database)
     return output
 
 
 def month(location, size):
     output = fill(location, size)
+    questions = {
+        "": {},
+        "--label customer=c42": {"labels": {"customer": "c42"}},
+        "--by feature": {"by": "feature"},
+        "--by customer": {"by": "customer"},
+        "--by customer --label feature=search": {"by": "customer", "labels": {"feature": "search"}},
+    }
     with Recorder(location) as recorder:
-        totals = recorder.report(*MONTH)["totals"]
-        assert (totals["events"], totals["output"]) == (size, output), totals
-        seconds = statistics.median(timed(lambda: recorder.report(*MONTH)) for _ in range(5))
-    print(f"  a month's report over {size:,} calls: {seconds:.2f} s")
+        rows = recorder.report(*MONTH, by="feature")["rows"]
+        assert (sum(row["events"] for row in rows), sum(row["output"] for row in rows)) == (size, output), (
+            rows
+        )
+        ways = [partial(recorder.report, *MONTH, **question) for question in questions.values()]
+        rounds = [[timed(way) for way in ways] for _ in range(ROUNDS)]
+    print(f"  a month's report over {size:,} calls and {CUSTOMERS:,} customers, the best of {ROUNDS}")
+    for flags, times in zip(questions, zip(*rounds, strict=True), strict=True):
+        print(f"    calls {flags:37} {min(times):.2f} s")
 
 
 def main(argv=None):

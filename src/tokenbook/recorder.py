@@ -80,19 +80,22 @@ class Recorder:
         model: str | None = None,
         operation: str | None = None,
     ) -> Response:
-        """`capture` for asyncio. It never blocks the event loop."""
+        """`capture` for asyncio and trio. It never blocks the event loop."""
         call = self._core.new_call("call", provider, model, operation)
         return await self._core.acapture(call, send, metrics)
 
     @overload
-    def context(self, /) -> Context: ...
+    def context(self, /, **labels: object) -> Context: ...
     @overload
-    def context(self, function: Function, /) -> Function: ...
-    def context(self, function: Function | None = None, /) -> Context | Function:
-        """Calls inside this `with` block, or this decorated function, share an anonymous context id."""
+    def context(self, function: Function, /, **labels: object) -> Function: ...
+    def context(self, function: Function | None = None, /, **labels: object) -> Context | Function:
+        """Calls inside this `with` block, or this decorated function, get `labels` and share a random id.
+
+        A value is text, a whole number or a UUID. Labels add to those of outer contexts; None takes one away.
+        """
         if function is not None and not callable(function):
-            raise UsageError("A context is anonymous, so recorder.context() takes no name or id.")
-        return Context() if function is None else Context()(function)
+            raise UsageError('A context\'s id is anonymous. Give labels by name: context(customer="c42").')
+        return Context(labels) if function is None else Context(labels)(function)
 
     def instrument(self, client: Client, *, provider: str | None = None, stream_usage: bool = True) -> Client:
         """Records every model request of an openai, anthropic, google-genai, httpx or httpx2 client.
@@ -136,17 +139,28 @@ class Recorder:
         words = [command] if isinstance(command, str) else [os.fspath(word) for word in command]
         return run_session(self._core, words, agent, stdout, **options)
 
-    def report(self, start: Bound = None, end: Bound = None, *, public: bool = False) -> Mapping[str, Any]:
+    def report(
+        self,
+        start: Bound = None,
+        end: Bound = None,
+        *,
+        by: str | Sequence[str] = (),
+        labels: Mapping[str, object] | None = None,
+        public: bool = False,
+    ) -> Mapping[str, Any]:
         """What `tokenbook calls --json` prints, for the calls that began from `start` up to `end`.
 
         A bound is a datetime with a time zone, a date, ISO 8601 text, or Unix nanoseconds.
+        `by` names the labels or columns to group by. `labels` keeps the calls with a value, or any of a list.
         `public=True` gives a frozen copy that holds only aggregates and published model names.
         """
         from tokenbook.pricing import Prices
         from tokenbook.reports.calls.summary import summarize
 
         prices = Prices(settings.load().prices)
-        report, _ = summarize(self._location, prices, microseconds(start, end), public=public)
+        report, _ = summarize(
+            self._location, prices, microseconds(start, end), by=by, labels=labels, public=public
+        )
         return _frozen(report) if public else report
 
     def close(self) -> None:

@@ -29,8 +29,9 @@ class Stored:
             rows = [dict(zip([c[0] for c in cursor.description], row, strict=True)) for row in cursor]
         for row in rows:
             row.update({name: row[name] and str(row[name]) for name in ("id", "context_id", "parent_id")})
-            if isinstance(row["metrics"], str):
-                row["metrics"] = json.loads(row["metrics"])
+            for name in ("metrics", "labels"):
+                if isinstance(row.get(name), str):
+                    row[name] = json.loads(row[name])
         return rows
 
     def column(self, name):

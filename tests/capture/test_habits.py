@@ -170,7 +170,7 @@ def test_a_tier_without_a_price_is_named_but_not_in_public(recorder, cli):
     record(recorder, {"input": 1000, "tier": "canary"})
     assert cli.totals("monthly")["unpriced_events"] == cli.totals("calls")["unpriced_events"] == 1
     result = cli.run("monthly")
-    assert "(canary)" in result.out + result.err
+    assert "canary" in result.out + result.err
     for flags in ([], ["--json"], ["--markdown"]):
         result = cli.run("calls", "--public", *flags)
         assert "canary" not in result.out + result.err

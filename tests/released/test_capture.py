@@ -84,6 +84,10 @@ def test_reports_read_it_whole_and_do_not_upgrade_it(released, cli):
     before = layout(released)
     assert totals(cli) == TOTALS
     assert cli.totals("monthly", "--all")["input"] == TOTALS["input"] - 500  # Without the session.
+    assert [(row["feature"], row["events"]) for row in cli.rows("calls", "--all", "--by", "feature")] == [
+        ("", 9)
+    ]
+    assert cli.rows("calls", "--all", "--label", "feature=search") == []
     assert layout(released) == before
 
 
@@ -158,6 +162,23 @@ def test_a_released_application_stays_right_after_the_upgrade(released, cli, upg
     assert totals(cli) == plus(events=1, succeeded=1, input=8000, output=1000, cost_usd=Decimal("0.02"))
 
 
+@on_both
+def test_a_labelled_call_that_a_released_application_ends_is_reported_by_its_label(released, cli):
+    name = "postgres" if released.is_postgres else "sqlite"
+    statements = json.loads((FILES / f"{name}-statements.json").read_text())
+    Recorder().close()
+    with closing(released.connect()) as connection:
+        for sql, values in statements:
+            if sql.startswith(("WITH", "BEGIN IMMEDIATE")):  # As if it were a job that this release began.
+                connection.execute(
+                    """UPDATE tokenbook_calls SET labels = '{"a": "b"}' WHERE state = 'pending'"""
+                )
+            (psycopg.RawCursor(connection) if "$1" in sql else connection).execute(sql, values)
+
+    found = cli.totals("calls", "--all", "--label", "a=b")
+    assert (found["succeeded"], found["pending"], found["output"]) == (1, 1, 1000)
+
+
 @pytest.mark.parametrize("folder_mode", [0o700, 0o500])
 def test_a_file_that_may_not_be_written_is_read(released, cli, folder_mode):
     path = Path(released.location)
@@ -182,6 +203,7 @@ def test_a_role_that_may_only_read_does_so_before_and_after_the_upgrade(released
     assert totals(cli) == TOTALS
     Recorder(released.location).close()
     assert totals(cli) == TOTALS
+    assert cli.totals("calls", "--all", "--by", "feature")["events"] == 9
 
 
 @on_postgres

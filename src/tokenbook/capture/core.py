@@ -12,7 +12,7 @@ from typing import TypeVar, cast
 from tokenbook.capture.errors import DatabaseError, ReservationError
 from tokenbook.capture.failures import judge
 from tokenbook.capture.labels import Labels
-from tokenbook.capture.lineage import SCOPE, Child, Scope, new_id, own_metrics
+from tokenbook.capture.lineage import SCOPE, Child, new_id, own_metrics
 from tokenbook.capture.metrics import Projection, clean
 from tokenbook.capture.rows import Call, Ending, Kind
 from tokenbook.capture.stores import database_at
@@ -65,13 +65,13 @@ class Core:
             raise ReservationError(f"The capture database cannot be opened. {self._reason(opening)}")
 
     def new_call(self, kind: Kind, provider: object, model: object, operation: object) -> Call:
-        context_id, parent_id, _ = SCOPE.get()
+        scope = SCOPE.get()
         started = now_us()
         id = new_id(started)
         screen = self.labels.screen
-        return Call(
-            id, context_id or id, parent_id, kind, screen(provider), screen(model), screen(operation), started
-        )
+        names = screen(provider), screen(model), screen(operation)
+        labels = self.labels.screen_all(scope.labels) if scope.labels else None
+        return Call(id, scope.context_id or id, scope.parent_id, kind, *names, started, labels)
 
     def reserve(self, call: Call, refusal: Callable[[str], ReservationError] = ReservationError) -> None:
         write = self.writer.submit(call)
@@ -139,7 +139,7 @@ class Core:
     ) -> Response:
         self.reserve(call)
         children: list[Child] = []
-        token = SCOPE.set(Scope(call.context_id, call.id, (*SCOPE.get().families, children)))
+        token = SCOPE.set(SCOPE.get().inside(call, children))
         try:
             response = send()
             if inspect.iscoroutine(response):  # It would be sent later, under a row that says it is over.
@@ -167,7 +167,7 @@ class Core:
         await self.areserve(call)
         children: list[Child] = []
         outer = SCOPE.get()
-        SCOPE.set(Scope(call.context_id, call.id, (*outer.families, children)))
+        SCOPE.set(outer.inside(call, children))
         try:
             sent = send()
             # If `send` was not async after all, the call has been made and paid for.

@@ -1,18 +1,19 @@
-"""Anonymous ids that tie calls together: the context that they share, and the call that they are inside."""
+"""What ties calls together: the context that they share, with its labels, and the call that they are in."""
 
 import inspect
 import os
 import sys
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
-from contextvars import ContextVar, Token
+from contextvars import ContextVar
 from decimal import Decimal
 from functools import wraps
 from random import Random
 from typing import Any, NamedTuple, TypeVar, cast
 from uuid import UUID
 
-from tokenbook.capture.rows import MEDIA_COUNTERS, Entry
+from tokenbook.capture.labels import label_name, label_text
+from tokenbook.capture.rows import MEDIA_COUNTERS, Call, Entry
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,6 +42,12 @@ class Scope(NamedTuple):
     context_id: str | None = None
     parent_id: str | None = None
     families: tuple[list[Child], ...] = ()  # The children so far of each call that this is inside.
+    labels: Mapping[str, object] = {}  # Each recorder screens them, with its own secrets.
+    block: object = None  # The Context whose `with` made this scope,
+    outer: "Scope | None" = None  # and the scope before it.
+
+    def inside(self, call: Call, children: list[Child]) -> "Scope":
+        return Scope(call.context_id, call.id, (*self.families, children), self.labels)
 
 
 SCOPE = ContextVar("tokenbook", default=Scope())  # noqa: B039
@@ -100,10 +107,6 @@ def _bound(scope: Scope) -> Iterator[None]:
         SCOPE.reset(token)
 
 
-def _new_scope() -> Scope:
-    return SCOPE.get()._replace(context_id=str(UUID(int=_random.getrandbits(128), version=4)))
-
-
 def _drive(steps: Generator[Any, Any, Any], scope: Scope) -> Generator[Any, Any, Any]:
     """Binds the scope for each step alone, or the consumer's own calls would join it between steps."""
     resume: Callable[[Any], Any] = steps.send
@@ -126,11 +129,11 @@ async def _awaited(steps: Awaitable[Any], scope: Scope) -> Any:
         return await steps
 
 
-def _async_generator(function: Callable[..., Any], given: Scope | None = None) -> Callable[..., Any]:
+def _async_generator(function: Callable[..., Any], new_scope: Callable[[], Scope]) -> Callable[..., Any]:
     """`_drive` for async generators, which have no `yield from` by which to share it."""
 
     async def driven(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        steps, scope = function(*args, **kwargs), given or _new_scope()
+        steps, scope = function(*args, **kwargs), new_scope()
         resume, value = steps.asend, None
         while True:
             try:
@@ -150,17 +153,26 @@ def _async_generator(function: Callable[..., Any], given: Scope | None = None) -
 class Context:
     """A `with` block, or a decorator that gives each run of a function a context of its own."""
 
-    _token: Token[Scope]
+    def __init__(self, labels: Mapping[str, object]) -> None:
+        self._labels = {label_name(name): label_text(value) for name, value in labels.items()}
+
+    def _new_scope(self) -> Scope:
+        outer, id = SCOPE.get(), UUID(int=_random.getrandbits(128), version=4)
+        return Scope(str(id), outer.parent_id, outer.families, {**outer.labels, **self._labels})
 
     def __enter__(self) -> UUID:
-        scope = _new_scope()
-        self._token = SCOPE.set(scope)
+        scope = self._new_scope()
+        SCOPE.set(scope._replace(block=self, outer=SCOPE.get()))
         return UUID(scope.context_id)
 
     def __exit__(self, *_: object) -> None:
-        # Not `reset`, which fails when a generator is resumed or closed in another task or thread.
-        previous = self._token.old_value
-        SCOPE.set(Scope() if previous is Token.MISSING else previous)
+        # The way back is kept in the scope, because many tasks or threads can be in this one object at once.
+        # It is not there when a generator is resumed or closed in another of them, whose scope must stay.
+        scope: Scope | None = SCOPE.get()
+        while scope and scope.block is not self:
+            scope = scope.outer
+        if scope and scope.outer:
+            SCOPE.set(scope.outer)
 
     async def __aenter__(self) -> UUID:
         return self.__enter__()
@@ -170,25 +182,25 @@ class Context:
 
     def __call__(self, function: Function) -> Function:
         def plain(*args: Any, **kwargs: Any) -> Any:
-            with _bound(scope := _new_scope()):
+            with _bound(scope := self._new_scope()):
                 result = function(*args, **kwargs)
             # Another decorator can hide an async function or a generator, whose body has not run yet.
             if inspect.iscoroutine(result):
                 return _awaited(result, scope)
             if inspect.isgenerator(result):
                 return _drive(result, scope)
-            return _async_generator(lambda: result, scope)() if inspect.isasyncgen(result) else result
+            return _async_generator(lambda: result, lambda: scope)() if inspect.isasyncgen(result) else result
 
         async def coroutine(*args: Any, **kwargs: Any) -> Any:
-            return await _awaited(function(*args, **kwargs), _new_scope())
+            return await _awaited(function(*args, **kwargs), self._new_scope())
 
         def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-            return (yield from _drive(function(*args, **kwargs), _new_scope()))
+            return (yield from _drive(function(*args, **kwargs), self._new_scope()))
 
         wrappers: list[tuple[Callable[[object], bool], Callable[..., Any]]] = [
             (inspect.iscoroutinefunction, coroutine),
             (inspect.isgeneratorfunction, generator),
-            (inspect.isasyncgenfunction, _async_generator(function)),
+            (inspect.isasyncgenfunction, _async_generator(function, self._new_scope)),
         ]
         wrapper = next((wrapper for fits, wrapper in wrappers if fits(function)), plain)
         return cast(Function, wraps(function)(wrapper))

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from tokenbook.capture.rows import Call, Entry
+from tokenbook.capture.rows import Call, Entry, State
 from tokenbook.capture.stores.database import Database, Execute, marks
 from tokenbook.capture.sums import ADDED, KEYS, QUARTER_US, TEXTS, Sum, merged, parts_of
 from tokenbook.usage.query import DAY_QUARTERS
@@ -11,9 +11,8 @@ from tokenbook.usage.query import DAY_QUARTERS
 EARLIEST_US = 0
 LATEST_US = 253_370_764_800_000_000  # 9999-01-01
 _PAGE = 20_000
-_CALL = (
-    "CAST(id AS text), CAST(context_id AS text), CAST(parent_id AS text), kind, provider, model, operation"
-)
+_IDS = "CAST(id AS text), CAST(context_id AS text), CAST(parent_id AS text)"
+_CALL = f"{_IDS}, kind, provider, model, operation, started_us"
 _TOTALS = ", ".join(["min(first_us)", "max(last_us)", "max(prompt)", *(f"sum({name})" for name in ADDED)])
 
 
@@ -22,12 +21,18 @@ def in_microseconds(start: int | None, end: int | None) -> tuple[int, int]:
     return EARLIEST_US if start is None else start * 1000, LATEST_US if end is None else end * 1000
 
 
-def _entries(stored: Any) -> list[Entry]:
+def _decoded(stored: Any) -> Any:
     if isinstance(stored, str):  # psycopg decodes JSON itself.
         from msgspec.json import decode
 
         stored = decode(stored)
-    return stored or []
+    return stored
+
+
+def _call(row: Sequence[Any]) -> tuple[Call, State, list[Entry]]:
+    """From _CALL, then the labels, the state and some counters."""
+    *fields, labels, state, counters = row
+    return Call._make((*fields, _decoded(labels))), state, _decoded(counters) or []
 
 
 def job_key(id: str) -> str:
@@ -40,10 +45,10 @@ def job_key(id: str) -> str:
 def find_job(database: Database, job: str) -> tuple[Call, str, list[Entry]] | None:
     """The latest call of a job or session, with its state and what it carries."""
     with database.snapshot() as execute:
-        sql = f"SELECT {_CALL}, started_us, state, carried FROM tokenbook_calls WHERE job = ?"
+        sql = f"SELECT {_CALL}, labels, state, carried FROM tokenbook_calls WHERE job = ?"
         # The + 0 keeps the planner from walking the whole time index in search of the job.
         rows = execute(f"{sql} ORDER BY started_us + 0 DESC LIMIT 1", (job,)) if execute else []
-    return next(((Call(*row[:-2]), row[-2], _entries(row[-1])) for row in rows), None)
+    return next(map(_call, rows), None)
 
 
 def still_pending(database: Database, ids: list[str]) -> set[str]:
@@ -52,6 +57,14 @@ def still_pending(database: Database, ids: list[str]) -> set[str]:
     with database.snapshot() as execute:
         found = (execute(sql.format(marks(some)), some) for some in batches if execute)
         return {id for rows in found for (id,) in rows}
+
+
+def labelled_calls(
+    execute: Execute, condition: str, values: Sequence[object] = ()
+) -> list[tuple[Call, State, list[Entry]]]:
+    """From version 2 on."""
+    sql = f"SELECT {_CALL}, labels, state, metrics FROM tokenbook_calls WHERE labels IS NOT NULL"
+    return list(map(_call, execute(f"{sql} AND {condition}", values)))
 
 
 class Snapshot:
@@ -124,7 +137,7 @@ class Snapshot:
     def parts(self, start: int, end: int) -> Iterator[tuple[str, Sum]]:
         """Each finished call's id with each of its models' usage, in time order, read a page at a time."""
         sql = f"""
-            SELECT {_CALL}, started_us, state, metrics FROM tokenbook_calls
+            SELECT {_CALL}, NULL, state, metrics FROM tokenbook_calls
             WHERE started_us >= ? AND started_us < ? AND state <> 'pending' ORDER BY started_us, id
         """
         next_page = """
@@ -134,7 +147,7 @@ class Snapshot:
         while start < end:
             stop = next((at for (at,) in self._execute(next_page, (start, end, _PAGE))), end)
             for row in self._execute(sql, (start, stop)):
-                for part in parts_of(Call(*row[:-2]), row[-2], _entries(row[-1])):
+                for part in parts_of(*_call(row)):
                     yield row[0], Sum._make(part)
             start = stop
 

@@ -17,6 +17,7 @@ from threading import RLock
 import msgspec
 
 from tokenbook.capture.errors import DatabaseError
+from tokenbook.capture.packs import pack
 from tokenbook.capture.reading import still_pending
 from tokenbook.capture.rows import Call, Ending
 from tokenbook.capture.stores.database import Database
@@ -121,6 +122,11 @@ class Writer:
                 self.database.close()
                 announce([self._stopped])
                 return
+            if any(map(_prompts_packing, writes)):
+                try:
+                    pack(self.database)
+                except Exception as error:
+                    log.warning("Calls could not be packed, which slows reports by label. %s", _reason(error))
 
     def _commit(self, writes: list[Write]) -> None:
         calls: dict[str, Write] = {}
@@ -205,6 +211,17 @@ def _close(database: Database) -> None:
 
 def _needs_all(write: Write) -> bool:
     return callable(write.change) and write.change is not _close
+
+
+def _prompts_packing(write: Write) -> bool:
+    """One labelled call in 256 does, by its random id: no process need live long enough to count them."""
+    ending = write.change
+    return (
+        isinstance(ending, Ending)
+        and bool(ending.call.labels)
+        and ending.call.id.endswith("00")
+        and write.committed
+    )
 
 
 def _reason(error: Exception) -> str:

@@ -9,6 +9,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
@@ -42,12 +43,16 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
             self.pgconn.finish()
             raise psycopg.errors.ConnectionTimeout(f"no answer within {timeout:g} s") from None
 
+    @cached_property
+    def _quoting(self) -> psycopg.Cursor:
+        return psycopg.ClientCursor(self)
+
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         """Outside a transaction it is one of its own, which never holds a lock while it waits for us."""
         if self.pgconn.transaction_status == psycopg.pq.TransactionStatus.IDLE:
             # Statements in one message share a transaction, but such a message cannot have parameters.
             whole = f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {self.settings}; {sql}"
-            cursor: psycopg.Cursor = psycopg.ClientCursor(self).execute(whole, values or None).set_result(-1)
+            cursor = self._quoting.execute(whole, values or None).set_result(-1)
         else:
             cursor = self.execute(sql, values or None, binary=bool(values))
         return cursor.fetchall() if cursor.rownumber is not None else []

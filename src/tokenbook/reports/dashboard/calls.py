@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from tokenbook.capture.reading import Snapshot, in_microseconds
 from tokenbook.capture.sums import KEYS, Sum
-from tokenbook.reports.calls.summary import GROUPED_BY, STATES, Priced, figures
+from tokenbook.reports.calls.question import FIELDS
+from tokenbook.reports.calls.summary import STATES, Priced, figures
 from tokenbook.reports.dashboard.facts import Table, with_days
 from tokenbook.reports.engine.call_costs import as_slice, sums_by_price
 from tokenbook.reports.engine.context import Context
@@ -25,10 +26,10 @@ def calls(context: Context) -> Table:
         if all(getattr(usage, name) in kept for name, kept in context.where.items() if name != "source"):
             part = Priced(usage, whole := as_slice(usage, prices), prices.charge(whole))
             day = context.zone.day(whole.first)
-            groups[day, *(getattr(usage, name) for name in GROUPED_BY)].append(part)
-            groups[day, *(None for _ in GROUPED_BY)].append(part)
+            groups[day, *(getattr(usage, name) for name in FIELDS)].append(part)
+            groups[day, *(None for _ in FIELDS)].append(part)
     rows = [(APP, *key, *map(figures(parts).get, _FIGURES)) for key, parts in groups.items()]
-    return Table(("source", "day", *GROUPED_BY, *_FIGURES), rows)
+    return Table(("source", "day", *FIELDS, *_FIGURES), rows)
 
 
 def calls_stamp(context: Context) -> object:
