@@ -15,6 +15,7 @@ from bench import corpus
 ON_A_CORPUS = ("versus", "reports", "commands")
 # The option that sets the size, and the large size.
 SIZED = {
+    "passing": ("--requests", 20_000),
     "limits": ("--events", 1_500_000),
     "care": ("--events", 1_500_000),
     "dashboard": ("--events", 1_500_000),

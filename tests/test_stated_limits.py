@@ -18,6 +18,7 @@ from tests.support.logs import reply
 from tokenbook import Recorder
 from tokenbook.capture.providers import framing
 from tokenbook.capture.sessions import statistics
+from tokenbook.ledger.store.projects import Projects
 from tokenbook.pricing.names import ModelName
 from tokenbook.sources import document
 from tokenbook.sources.log import Log
@@ -191,7 +192,7 @@ def test_a_machines_name(home, cli, over):
 
 
 def test_a_name_that_leaves_the_machine(home, over):
-    assert Portable({}).text("n" * (512 + over)) == "n" * 512
+    assert Portable(Projects({}, {})).text("n" * (512 + over)) == "n" * 512
 
 
 def piece(size, noise=0):

@@ -80,7 +80,8 @@ KEYS = {
     "budget.monthly_usd": Key(_dollars),
     "sources.modules": Key(_texts, []),
     "accounts": Key(_accounts, {}),
-    "prices": Key(lambda raw: raw),  # tokenbook.pricing checks it.
+    # Whatever uses one of these tables checks it.
+    **dict.fromkeys(("prices", "clients", "plans", "budgets"), Key(lambda raw: raw)),
 }
 
 

@@ -133,4 +133,5 @@ def test_a_background_window_lowers_the_token_rates_alone(recorder, polled, host
 @pytest.mark.parametrize("more", [{}, {"input_audio": 10}])
 def test_a_search_with_no_known_fee_is_unpriced(recorder, more):
     record(recorder, {"input": 1_000_000, "web_searches": 1, **more}, "gpt-3.5-turbo")
-    assert cost(recorder) == (0, 1)
+    record(recorder, {"input": 1_000_000}, "gpt-3.5-turbo")
+    assert cost(recorder) == (Decimal("0.5"), 1)

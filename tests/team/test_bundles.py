@@ -8,7 +8,7 @@ from msgspec import Raw, msgpack
 
 from tests.support.logs import codex_response, codex_session, codex_turn, prompt, reply, tool_result
 from tests.support.records import stored
-from tokenbook.ledger.store.projects import Project
+from tokenbook.ledger.store.projects import Project, Projects
 from tokenbook.team.bundles.body import Piece, Records, read_pieces, write_bundle
 from tokenbook.team.bundles.header import Header, read_header
 from tokenbook.team.portable import Portable
@@ -133,7 +133,7 @@ def test_no_text_home_path_or_credential_is_in_a_bundle(machine, tmp_path):
     ],
 )
 def test_projects_are_named_without_their_owner(home, folders, names):
-    portable = Portable({folder: Project(folder, "") for folder in folders})
+    portable = Portable(Projects({("", folder): Project(folder, "") for folder in folders}, {}))
     assert [portable.place(folder)[0] for folder in folders] == names
 
 

@@ -1,7 +1,7 @@
 """Finished calls are also added up, by quarter hour and by day, in the same transaction, for reports."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from operator import add
 from typing import Any, Final, NamedTuple
 from zlib import crc32
@@ -111,7 +111,7 @@ def parts_of(call: Call, state: State, metrics: list[Entry] | None) -> list[tupl
         basis, cost = _basis(entry)
         parts.append((
             started // QUARTER_US, kind, provider or "", entry.get("model", model) or "", operation or "",
-            state, entry.get("tier", ""), entry.get("variant", ""), basis,
+            state, entry.get("tier", ""), _variant(entry), basis,
             BANDS[bisect_left(BANDS, prompt, 1) - 1], shape, position,
             started, started, prompt, 1, *divmod(cost, 10**6), *[*counters.values()][: len(COUNTERS)],
         ))  # fmt: skip
@@ -136,3 +136,8 @@ def stored_sums(parts: Iterable[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
     quarters = merged(parts)
     days = merged((quarter - quarter % DAY_QUARTERS, *rest) for quarter, *rest in quarters)
     return sorted([(1, *each) for each in quarters] + [(DAY_QUARTERS, *each) for each in days])
+
+
+def _variant(entry: Mapping[str, Any]) -> str:
+    """Calls with a web search are summed apart, because one with no known fee is unpriced."""
+    return str(entry.get("variant") or ("search" if entry.get("web_searches") else ""))

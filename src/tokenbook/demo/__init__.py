@@ -30,13 +30,13 @@ def folders() -> dict[str, str]:
 
 def settings(real: Settings) -> Settings:
     """The user's time zone and week, with a ledger, a capture database and a budget of the demo's own."""
-    own = {
+    own: dict[str, object] = {
         "store.enabled": True,
         "store.path": os.path.join(_folder(), "events.db"),
         "capture.url": os.path.join(_folder(), "calls.db"),
         "budget.monthly_usd": MONTHLY_BUDGET,
         "sources.modules": [],
-        "prices": None,
+        **dict.fromkeys(("prices", "clients", "plans", "budgets")),
         "accounts": {},
     }
     return real._replace(

@@ -40,11 +40,13 @@ def session_of(path: str) -> str:
 
 
 def repository_of(url: str) -> str:
-    """`host/owner/name`, the same for the SSH and HTTPS forms, with no credentials. "" for a local path."""
-    found = re.fullmatch(
-        r"(?s)(?:[\w+]+://(?:.*@)?([^/:@]+)(?::\d*)?/|(?:[^/]*@)?([^/:@\\]{2,}):(?!//))(.+)", url.strip()
-    )
+    """`host/owner/name`, the same for the SSH and HTTPS forms. "" for a local path, or any other form.
+
+    A remote can hold a password in many ways, so only what is known to be a host and a path is kept.
+    """
+    url = re.sub(r"^(?!ext::)[\w+.-]+::", "", url.strip())  # A helper, such as gcrypt, wraps a URL.
+    host = r"[\w+]+://(?:.*@)?([\w.-]+)(?::\d*)?/|(?:[^/]*@)?([\w.-]{2,}):(?!//)"
+    found = re.fullmatch(rf"(?s)(?:{host})([\w./~%+ -]+)(?:[?#][^@]*)?", url)
     if not found or url.startswith("file:"):
         return ""
-    path = re.split("[?#]", found[3])[0].strip("/").removesuffix(".git")
-    return f"{found[1] or found[2]}/{path}".lower()
+    return f"{found[1] or found[2]}/{found[3].strip('/').removesuffix('.git')}".lower()

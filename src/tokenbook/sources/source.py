@@ -26,7 +26,8 @@ class Source(NamedTuple):
               ends in `/` makes a whole folder one log; give the files that may change as its sidecars.
     read      Turns one log into records: a function, or `module:function` to import when needed.
     version   Raise it when the reader would get something else out of the same log.
-    sidecars  Given a log's path, the other files that the reader opens. They need not exist.
+    sidecars  Given a log's path, the other files that the reader opens. They need not exist. One that ends
+              in a separator stands for the logs found below it.
     recalls   Given a log's path, other logs of this source, for `Log.recalled`. They may be gone.
     divisible The endings of databases that several processes can read at once, each some of the parts.
               The reader goes by `sqlite.changed_parts`, and its memory holds only dicts by part.

@@ -3,12 +3,11 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping
 from functools import cache
 
 from msgspec.structs import asdict
 
-from tokenbook.ledger.store.projects import Project
+from tokenbook.ledger.store.projects import Project, Projects
 from tokenbook.sources.names import repository_of
 from tokenbook.usage.records import Origin
 
@@ -20,9 +19,9 @@ _ANY_DASHED_HOME = r"(?:\w-)?-(?:home|Users)-[^-]+"
 
 
 class Portable:
-    """`projects` are this machine's, by working directory."""
+    """`projects` are this machine's."""
 
-    def __init__(self, projects: Mapping[str, Project]) -> None:
+    def __init__(self, projects: Projects) -> None:
         home = os.path.expanduser("~")
         homes = sorted(
             {home.rstrip("/\\"), os.path.realpath(home).rstrip("/\\")} - {""}, key=len, reverse=True
@@ -35,17 +34,19 @@ class Portable:
         self.text = cache(self._text)
         self.origin = cache(self._origin)
         self._projects = projects
-        self._names = self._named(set(projects.values()))
+        self._names = self._named(set(projects.by_folder.values()))
 
-    def place(self, directory: str, logged_repository: str = "") -> tuple[str, str]:
+    def place(self, directory: str, session: str = "", logged_repository: str = "") -> tuple[str, str]:
         """A working directory's project and repository."""
-        project = self._projects.get(directory) or Project(directory, logged_repository)
+        project = self._projects.of("", directory, session)
+        if ("", directory) not in self._projects.by_folder:
+            project = Project(directory, logged_repository)
         if project not in self._names:
             self._names |= self._named({project})
         return self._names[project]
 
     def _origin(self, origin: Origin) -> Origin:
-        project, repository = self.place(origin.directory, origin.repository)
+        project, repository = self.place(origin.directory, origin.session, origin.repository)
         names = {name: self.text(value) for name, value in asdict(origin).items()}
         return Origin(**names | {"directory": project, "repository": repository})
 

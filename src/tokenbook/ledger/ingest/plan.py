@@ -11,6 +11,7 @@ from tokenbook.sources.accounts import Folder
 from tokenbook.sources.discovery import Search
 
 _ROUNDS = 3
+_TO_SCRUB = "passwords in remotes"
 
 
 def sync(
@@ -20,6 +21,10 @@ def sync(
 
     Returns the notable files in that snapshot, and a sentence for each path that could not be read.
     """
+    if db.execute("SELECT 1 FROM self WHERE name = ?", (_TO_SCRUB,)).fetchone():
+        from tokenbook.ledger.store.scrub import scrub
+
+        scrub(db, _TO_SCRUB)
     folders.remember(db, searches)
     db.execute("BEGIN")
     files, logs = compare(db, searches)

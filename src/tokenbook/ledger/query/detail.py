@@ -223,7 +223,7 @@ def _holding(snapshot: Snapshot, query: Query, kind: str) -> dict[int, Segment]:
 
 
 def _attribution(snapshot: Snapshot, owner: Owner, origin: Origin, model: str, provider: str) -> Attribution:
-    project = snapshot.projects.get((owner[1], origin.directory), (origin.directory, ""))
+    project = snapshot.projects.of(owner[1], origin.directory, origin.session)
     return Attribution(*owner, origin, model, provider, *project)
 
 

@@ -26,7 +26,7 @@ from tokenbook.usage.spelling import plural
 
 if TYPE_CHECKING:
     from tokenbook.ledger.store.flaws import Flaw
-    from tokenbook.ledger.store.projects import Project
+    from tokenbook.ledger.store.projects import Projects
 
 _PROBLEMS_NAMED = 5
 
@@ -191,7 +191,7 @@ class Snapshot:
         """The table, the condition and its parameters for the sums that a query is about."""
         table, conditions, values = self._sums, ["1"], []
         if not {"project", "repository"}.isdisjoint([*query.by, *query.where]):
-            table += f" JOIN {self._projects_table} USING (machine, directory)"
+            table = self._sums_with_projects
         if query.start is not None:
             conditions.append(f"quarter >= {query.start // QUARTER_MS}")
         if query.end is not None:
@@ -208,8 +208,7 @@ class Snapshot:
         return (table == "rollup" and day_sums.in_place_of_rollup(self.db, query)) or table, condition, values
 
     @cached_property
-    def projects(self) -> dict[tuple[str, str], Project]:
-        """By machine and directory."""
+    def projects(self) -> Projects:
         from tokenbook.ledger.store.projects import projects
 
         return projects(self.db)
@@ -286,14 +285,26 @@ class Snapshot:
             insert_sums(self.db, "rejudged", segment.id, segment.owner, rows)
 
     @cached_property
-    def _projects_table(self) -> str:
+    def _sums_with_projects(self) -> str:
         self.db.execute(
             "CREATE TEMP TABLE projects (machine TEXT, directory TEXT, project TEXT, repository TEXT,"
             " PRIMARY KEY (machine, directory)) WITHOUT ROWID"
         )
-        rows = [(*where, *project) for where, project in self.projects.items()]
+        rows = [(*where, *project) for where, project in self.projects.by_folder.items()]
         self.db.executemany("INSERT INTO projects VALUES (?, ?, ?, ?)", rows)
-        return "projects"
+        joined = f"{self._sums} AS sums JOIN projects USING (machine, directory)"
+        if not self.projects.by_session:
+            return joined
+        self.db.execute(
+            "CREATE TEMP TABLE earlier (machine TEXT, directory TEXT, session TEXT, remote TEXT,"
+            " PRIMARY KEY (machine, directory, session)) WITHOUT ROWID"
+        )
+        sessions = [(*where, remote) for where, remote in self.projects.by_session.items()]
+        self.db.executemany("INSERT INTO earlier VALUES (?, ?, ?, ?)", sessions)
+        return (
+            "(SELECT sums.*, project, coalesce(remote, repository) AS repository"
+            f" FROM {joined} LEFT JOIN earlier USING (machine, directory, session))"
+        )
 
 
 def _column(name: str) -> str:

@@ -108,7 +108,8 @@ def _select(snapshot: Snapshot, query: Query, table: str, without: Collection[in
         conditions.append(f"first < {query.end:d}")
     by = [_day(query, "first") if name == "day" else name for name in query.by]
     sessions = "NULL" if by else "json_group_array(session)"
-    groups = ", ".join(["tool, source, machine, account, directory", *by])
+    split = ["session"] * bool(snapshot.projects.by_session)
+    groups = ", ".join(["tool, source, machine, account, directory", *by, *split])
     rows = snapshot.db.execute(
         f"SELECT {sessions}, sum(calls), sum(errors), sum(unknown), sum(timed),"
         f" sum(milliseconds), max(longest), {groups} FROM {table}"
@@ -117,8 +118,14 @@ def _select(snapshot: Snapshot, query: Query, table: str, without: Collection[in
     )
     for row in rows.fetchall():
         tool, source, machine, _, directory = row[7:12]
-        project, repository = snapshot.projects.get((machine, directory), (directory, ""))
+        project, repository = snapshot.projects.of(machine, directory, row[-1] if split else "")
         if project in where.get("project", [project]) and repository in where.get("repository", [repository]):
             yield ToolUse(
-                row[12:], tool, source, project, repository, [] if by else json.loads(row[0]), *row[1:7]
+                row[12 : 12 + len(by)],
+                tool,
+                source,
+                project,
+                repository,
+                [] if by else json.loads(row[0]),
+                *row[1:7],
             )

@@ -96,7 +96,8 @@ class Exchange:
                     writer.remove_files(
                         [id for (id,) in db.execute("SELECT id FROM files WHERE machine = ?", (machine,))]
                     )
-                db.execute("DELETE FROM directories WHERE machine = ?", (machine,))
+                for table in ("directories", "session_remotes"):
+                    db.execute(f"DELETE FROM {table} WHERE machine = ?", (machine,))
                 db.execute("UPDATE bundles SET removed = 1 WHERE machine = ?", (machine,))
         return Held(*map(int, counts))
 

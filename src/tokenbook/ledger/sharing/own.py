@@ -28,9 +28,11 @@ class Own:
     def __init__(self, snapshot: Snapshot, exchange: Exchange) -> None:
         self.exchange = exchange  # The ledger again, for writing while this holds its snapshot.
         self.incomplete = snapshot.incomplete
-        self.projects = {
-            folder: project for (machine, folder), project in snapshot.projects.items() if not machine
-        }
+        by_folder, by_session = snapshot.projects
+        self.projects = snapshot.projects._replace(
+            by_folder={where: project for where, project in by_folder.items() if not where[0]},
+            by_session={where: remote for where, remote in by_session.items() if not where[0]},
+        )
         self.remarks = snapshot.left_out_remarks
         self.departed = snapshot.departed  # Ids of files.
         # By source, the accounts of the folders that this environment names.
@@ -70,7 +72,7 @@ class Own:
             " WHERE NOT damaged ORDER BY segments.id"
         )
         own = [row for row in rows if row[0] not in self._hidden]
-        return digest(own, sorted(self.projects.items()), sorted(self.departed))
+        return digest(own, [sorted(part.items()) for part in self.projects], sorted(self.departed))
 
     def segments(self) -> Iterator[tuple[Segment, list[Sighting], Activity]]:
         """Log by log."""
@@ -98,8 +100,8 @@ class Own:
         rows = self._db.execute(f"SELECT value FROM json_each(?) WHERE {unheld}", (keys.decode(),))
         return [key for (key,) in rows]
 
-    def segment_stamps(self, place: Callable[[str], tuple[str, ...]]) -> dict[int, str]:
-        """For each segment, all that decides what is sent of it. `place` names a working directory."""
+    def segment_stamps(self, place: Callable[[str, str], tuple[str, ...]]) -> dict[int, str]:
+        """For each segment, all that decides what is sent of it. `place` names a directory and session."""
         db = self._db
         ends = dict(db.execute("SELECT file, max(last) FROM segments WHERE NOT retired GROUP BY file"))
         rows = db.execute("SELECT id, file, retired, last FROM segments WHERE NOT damaged")
@@ -112,8 +114,10 @@ class Own:
                 rivals[id].append(other)
         # The rollup lists only the folders of the requests that a segment owns, so its rivals' count too.
         places: defaultdict[int, set[tuple[str, ...]]] = defaultdict(set)
-        for id, directory in db.execute("SELECT DISTINCT segment, directory FROM rollup WHERE machine = ''"):
-            places[id].add(place(directory))
+        for id, *where in db.execute(
+            "SELECT DISTINCT segment, directory, session FROM rollup WHERE machine = ''"
+        ):
+            places[id].add(place(*where))
 
         stamps, accounts = {}, {id: account for id, _, _, account in self._owners()}
         for id in segments:

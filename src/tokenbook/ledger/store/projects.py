@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokenbook.sources.names import repository_of
@@ -19,11 +19,24 @@ class Project(NamedTuple):
     repository: str
 
 
-def note_directories(db: sqlite3.Connection, machine: str, origins: Iterable[Origin]) -> None:
+class Projects(NamedTuple):
+    by_folder: dict[tuple[str, str], Project]  # By machine and directory.
+    # By machine, directory and session, the remote of a session that had another than its folder has now.
+    by_session: dict[tuple[str, str, str], str]
+
+    def of(self, machine: str, directory: str, session: str) -> Project:
+        project = self.by_folder.get((machine, directory)) or Project(directory, "")
+        remote = self.by_session.get((machine, directory, session))
+        return Project(project.root, remote) if remote else project
+
+
+def note_directories(db: sqlite3.Connection, machine: str, origins: Collection[Origin]) -> None:
     # Claude Code logs the branch `HEAD` outside a repository.
     seen = {(o.directory, o.repository, o.branch not in ("", "HEAD")) for o in origins}
+    remotes = {}
     for directory, repository, has_branch in seen:
         root, remote = (not machine and repository_on_disk(directory)) or (None, None)
+        remotes[directory] = remote
         is_on_disk = bool(root and os.path.isdir(directory))
         db.execute(
             "INSERT INTO directories VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
@@ -32,18 +45,30 @@ def note_directories(db: sqlite3.Connection, machine: str, origins: Iterable[Ori
             " logged_remote = max(logged_remote, ?5), logged_branch = max(logged_branch, ?6)",
             (machine, directory, root, remote, repository, has_branch, is_on_disk),
         )
+    # What a log says wins over what was on disk when it was first read.
+    on_disk = {
+        (machine, o.directory, o.session, remotes[o.directory]) for o in origins if remotes[o.directory]
+    }
+    logged = {(machine, o.directory, o.session, o.repository) for o in origins if o.repository}
+    db.executemany("INSERT OR IGNORE INTO session_remotes VALUES (?, ?, ?, ?)", on_disk)
+    db.executemany("INSERT OR REPLACE INTO session_remotes VALUES (?, ?, ?, ?)", sorted(logged))
 
 
-def projects(db: sqlite3.Connection) -> dict[tuple[str, str], Project]:
-    """By machine and directory."""
+def projects(db: sqlite3.Connection) -> Projects:
     rows = db.execute("SELECT * FROM directories").fetchall()
     spelled = _one_spelling(path for row in rows for path in row[1:3] if path)
     respelled = [(machine, spelled.get(a, a), spelled.get(b, b), *rest) for machine, a, b, *rest in rows]
     found = _folded(sorted(respelled, key=lambda row: (len(row[1]), row[1], row[4], row[5])))
-    return {
-        (machine, directory): found[machine, spelled.get(directory, directory)]
-        for machine, directory, *_ in rows
-    }
+    by_folder = {(machine, at): found[machine, spelled.get(at, at)] for machine, at, *_ in rows}
+    by_session: dict[tuple[str, str, str], str] = {}
+    for machine, directory, remote in db.execute(
+        "SELECT DISTINCT machine, directory, remote FROM session_remotes"
+    ).fetchall():
+        if (project := by_folder.get((machine, directory))) and project.repository != remote:
+            select = "SELECT session FROM session_remotes WHERE (machine, directory, remote) = (?, ?, ?)"
+            sessions = db.execute(select, (machine, directory, remote))
+            by_session |= {(machine, directory, session): remote for (session,) in sessions}
+    return Projects(by_folder, by_session)
 
 
 def _one_spelling(paths: Iterable[str]) -> dict[str, str]:

@@ -18,6 +18,7 @@ from tokenbook.usage.times import EPOCH, milliseconds
 RollupRow = tuple[int | str, ...]  # `columns.ROLLUP`, from `quarter` on.
 
 _names, _counts = attrgetter(*OF_ORIGIN), attrgetter(*COUNTS)
+_WITH_SEARCHES = 2**20
 _QUARTER = timedelta(milliseconds=QUARTER_MS)
 # Whatever fits in this many bits is within its limit.
 _COUNT_BITS = MAX_COUNT.bit_length() - 1
@@ -63,6 +64,8 @@ def summarize(events: Iterable[Sighting], bands: Sequence[int]) -> Summary:
             since = EPOCH + quarter * _QUARTER
             until = since + _QUARTER
         band = bisect_left(bands, prompt) if e.single else -1
+        if e.web_searches:  # Summed apart, because a search with no known fee leaves its request unpriced.
+            band += _WITH_SEARCHES if e.single else -1
         if (own := (quarter, e.origin, e.model, e.provider, e.tier, e.logged, band)) != group:
             group, current = own, sums.get(own) or sums.setdefault(own, _Sum(at))
         if at > current.last:

@@ -158,6 +158,21 @@ CREATE TABLE day_sums (
 INSERT INTO day_sums SELECT *, 0, 'default' FROM first_day_sums;
 DROP TABLE first_day_sums;
 
+-- A folder can hold one repository and later another. A session keeps the one that it had.
+CREATE TABLE session_remotes (
+    machine TEXT, directory TEXT, session TEXT, remote TEXT NOT NULL,
+    PRIMARY KEY (machine, directory, session)
+) WITHOUT ROWID;
+INSERT INTO session_remotes SELECT DISTINCT machine, directory, session, remote
+    FROM rollup JOIN directories USING (machine, directory) WHERE remote != '';
+INSERT INTO self SELECT 'passwords in remotes', '' WHERE EXISTS (
+    SELECT 1 FROM directories WHERE coalesce(remote, '') || logged_remote GLOB '*[@:=]*'
+);
+
+CREATE TABLE statements ( -- The closed ones. Nothing else in the ledger changes them.
+    client TEXT, month TEXT, closed INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (client, month)
+);
+
 DELETE FROM tool_families;
 DROP TABLE tool_sums;
 CREATE TABLE tool_sums (

@@ -159,7 +159,8 @@ def _delete(db: sqlite3.Connection, candidates: list[Candidate]) -> None:
     copies = "SELECT segments.id, machine FROM segments JOIN files ON files.id = file WHERE shares NOT NULL"
     for segment, machine in db.execute(copies).fetchall() if unused else ():
         unused -= {(machine, request.origin.directory) for request in load_sightings(db, segment)}
-    db.executemany("DELETE FROM directories WHERE machine = ? AND directory = ?", unused)
+    for table in ("directories", "session_remotes"):
+        db.executemany(f"DELETE FROM {table} WHERE machine = ? AND directory = ?", unused)
 
 
 def _reclaim(db: sqlite3.Connection) -> list[str]:

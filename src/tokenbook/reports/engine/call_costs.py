@@ -74,7 +74,7 @@ def sums_by_price(
     if dated := repriced - hourly:  # Dated prices start at midnight UTC.
         sums += snapshot.sums(*bounds, by, [*periods, starts], dated, splits_days=splits_days)
     if hourly:
-        finer = [*periods, *filter(None, (starts, hours))]
+        finer = [*periods, f"quarter / {DAY_QUARTERS}", *filter(None, (starts, hours))]  # Weekends differ.
         sums += snapshot.sums(*bounds, by, finer, hourly, splits_days=True)
     return sums
 

@@ -27,6 +27,7 @@ class Selection(NamedTuple):
     last: int | None = None  # Periods, counting the current one.
     timezone: str | None = None
     filters: Mapping[str, Names] = {}  # What was typed, for any of FILTERS.
+    priced_as: str | None = None  # A model at whose rates to price every request.
 
     def names(self, dimension: str) -> list[str]:
         typed = self.filters.get(dimension, ())

@@ -29,16 +29,14 @@ _encode = msgpack.Encoder().encode
 class Batcher:
     def __init__(self, own: Own, pusher: Pusher, choice: Choice) -> None:
         self._own = own
-        self._is_held_back = cache(
-            lambda directory: choice.holds_back(*own.projects.get(directory, (directory, "")))
-        )
+        self._is_held_back = cache(lambda *where: choice.holds_back(*own.projects.of("", *where)))
         self.portable = Portable(own.projects)
         self._excludes = bool(choice.excluded)
         self._pusher = pusher.person, pusher.machine
 
-    def place(self, directory: str) -> tuple[str, ...]:
+    def place(self, directory: str, session: str) -> tuple[str, ...]:
         """How a working directory is sent."""
-        return () if self._is_held_back(directory) else self.portable.place(directory)
+        return () if self._is_held_back(directory, session) else self.portable.place(directory, session)
 
     def batches(self, segments: Collection[int]) -> Iterator[tuple[Batch, list[tuple[Segment, bytes]]]]:
         """Oldest first. Each comes with the segments that it completes, and their keys as JSON."""
@@ -47,7 +45,7 @@ class Batcher:
         carried = []
         for segment, owned, newest in self._own.requests(segments):
             if self._excludes:
-                owned = [request for request in owned if not self._is_held_back(request.origin.directory)]
+                owned = [r for r in owned if not self._is_held_back(r.origin.directory, r.origin.session)]
             rows += self._rows(segment, owned, newest, labels)
             # History is not read again by a newer parser, so none of it is ever withdrawn.
             keys = [] if segment.retired else [request.key for request in owned]

@@ -38,9 +38,9 @@ EVENT_COLUMNS = (*_CLAIMED, *_COUNTED)
 EVENT = ", ".join(EVENT_COLUMNS)
 
 # `sums` are by all that a report can ask for. `totals` are by what most reports ask for, so their number
-# does not grow with the team.
-SUM_KEYS = ("quarter", *PUSHER, *LABELS, "logged", "band")
-TOTAL_KEYS = ("quarter", "source", *RATE, "logged", "band")
+# does not grow with the team. Requests with a web search are apart, since its fee may be unknown.
+SUM_KEYS = ("quarter", *PUSHER, *LABELS, "logged", "searched", "band")
+TOTAL_KEYS = ("quarter", "source", *RATE, "logged", "searched", "band")
 MEASURES = ("prompt", "first", "last", "events", *COUNTS, "cost")
 _FOLDS = {"prompt": "max", "first": "min", "last": "max"}
 
@@ -82,7 +82,8 @@ def as_sums(events: str, bands: Sequence[int]) -> str:
     """Each request as a sum of one. `band` is the highest threshold that its prompt is above."""
     steps = " ".join(f"WHEN {_PROMPT} > {above:d} THEN {above:d}" for above in sorted(bands, reverse=True))
     return f"""
-        SELECT {", ".join(SUM_KEYS[:-1])}, CASE WHEN single = 0 THEN -1 {steps} ELSE 0 END AS band,
+        SELECT {", ".join(SUM_KEYS[:-2])}, CASE WHEN web_searches > 0 THEN 1 ELSE 0 END AS searched,
+            CASE WHEN single = 0 THEN -1 {steps} ELSE 0 END AS band,
             CASE WHEN single = 0 THEN 0 ELSE {_PROMPT} END AS prompt, at AS first, at AS last,
             requests AS events, {", ".join(COUNTS)}, cost
         FROM ({events}) AS counted WHERE {IS_COUNTED}

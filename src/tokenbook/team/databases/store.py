@@ -82,6 +82,7 @@ class TeamStore(UsageStore):
 
         values = [
             *self._price_classes,
+            "searched",
             *(self._day(query) if name == "day" else _column(name) for name in query.by),
         ]
         groups = {f"by_{at}": value for at, value in enumerate(values)}
@@ -92,7 +93,7 @@ class TeamStore(UsageStore):
             [list(kept) for kept in query.where.values()],
         )
         at, end = len(_PRICED_BY), len(_PRICED_BY) + len(groups)
-        return [(row[at], Slice._make((row[at + 2 : end], *row[:at], *map(int, row[end:])))) for row in rows]
+        return [(row[at], Slice._make((row[at + 3 : end], *row[:at], *map(int, row[end:])))) for row in rows]
 
     def _day(self, query: Query) -> str:
         day = f"({self._database.whole.format(local_day_sql(query.offsets))})"
