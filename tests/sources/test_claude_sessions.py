@@ -233,7 +233,6 @@ def test_a_cowork_task_is_put_on_the_folder_that_it_was_given(home):
 
 
 def test_xcode_has_a_home_of_its_own(home):
-    home.env(CLAUDE_CONFIG_DIR=home.path / "elsewhere")
     home.log(
         "Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig/projects/-x/a.jsonl", reply("m", input=3)
     )

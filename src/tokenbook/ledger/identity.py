@@ -46,20 +46,18 @@ def counters_rank(seen: Seen) -> tuple[object, ...]:
     )  # fmt: skip
 
 
-def first_claim(
-    at: datetime, copy: bool, origin: Origin, segment: Segment
-) -> tuple[datetime, bool, int, str]:
+def first_claim(at: datetime, doubt: int, origin: Origin, segment: Segment) -> tuple[datetime, int, int, str]:
     """The lowest names the session. Claude Code resumes a session by copying its lines with their times,
     so between equal claims the original is the log that ends first.
     """
-    return at, copy, segment.ended, origin.session
+    return at, doubt, segment.ended, origin.session
 
 
 def owner_of(seen: Sequence[Seen], departed: Collection[int] = ()) -> Seen:
     """The sighting that gives the request its time, its origin and its log."""
-    at, copy, _, session = min(first_claim(s.at, s.copy, s.origin, segment) for s, segment in seen)
+    at, doubt, _, session = min(first_claim(s.at, s.doubt, s.origin, segment) for s, segment in seen)
     return min(
-        (one for one in seen if one[0].origin.session == session and one[0].at == at and one[0].copy == copy),
+        (one for one in seen if (one[0].at, one[0].doubt, one[0].origin.session) == (at, doubt, session)),
         key=lambda one: (one[1].machine, one[1].retired, one[0].origin, one[1].file in departed, one[1].path),
     )
 
@@ -67,18 +65,19 @@ def owner_of(seen: Sequence[Seen], departed: Collection[int] = ()) -> Seen:
 def claims_before(one: Seen, other: Seen) -> bool:
     """Whether `one` would be the owner if there were only these two."""
     (a, mine), (b, theirs) = one, other
-    if (a.at, a.copy, a.origin.session) == (b.at, b.copy, b.origin.session):
+    if (a.at, a.doubt, a.origin.session) == (b.at, b.doubt, b.origin.session):
         return (mine.machine, mine.retired, a.origin) < (theirs.machine, theirs.retired, b.origin)
-    return first_claim(a.at, a.copy, a.origin, mine) < first_claim(b.at, b.copy, b.origin, theirs)
+    return first_claim(a.at, a.doubt, a.origin, mine) < first_claim(b.at, b.doubt, b.origin, theirs)
 
 
 def record_claim(record: ToolCall | Message, segment: Segment) -> Claim:
     """The lowest among a record's copies is the one reported. The time is first, the origin last."""
-    return record.at, segment.ended, record.origin.session, segment.machine, segment.retired, record.origin
+    place = record.origin.session, segment.machine, segment.retired, record.origin
+    return record.at, -record.standing, segment.ended, *place
 
 
 def request_of(counted: Sighting, owner: Sighting) -> Sighting:
-    return replace(counted, at=owner.at, origin=owner.origin, copy=owner.copy)
+    return replace(counted, at=owner.at, origin=owner.origin, copy=owner.copy, standing=owner.standing)
 
 
 def merged(sightings: list[Sighting]) -> list[Sighting]:

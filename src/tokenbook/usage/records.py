@@ -19,6 +19,8 @@ MAX_NAME = 4096  # In characters: the longest path that Linux takes.
 
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 Dollars = Annotated[float, Meta(ge=0, le=MAX_DOLLARS)]
+# Among copies with one time, the highest names the session: its log shows that it is the original.
+Standing = Annotated[int, Meta(ge=0, le=100)]
 Time = Annotated[datetime, Meta(tz=True)]
 
 
@@ -72,10 +74,16 @@ class Sighting(Struct, array_like=True, gc=False):
     revision: Annotated[int, Meta(ge=0)] = 0
     web_searches: Count = 0  # Those that the provider ran, and bills on top of the tokens.
     requests: Annotated[int, Meta(ge=1, le=MAX_COUNT)] = 1  # How many a sum stands for, if the log says.
+    standing: Standing = 0
 
     @property
     def total(self) -> int:
         return self.input + self.cache_read + self.cache_write + self.output
+
+    @property
+    def doubt(self) -> int:
+        """How little says that its log is where it happened."""
+        return self.copy - self.standing
 
     @property
     def counted(self) -> int:
@@ -94,6 +102,7 @@ class ToolCall(Struct, array_like=True, gc=False):
     origin: Origin
     name: str
     model: str = ""  # The model that made the call.
+    standing: Standing = 0
 
 
 class ToolResult(Struct, array_like=True, gc=False):
@@ -111,6 +120,7 @@ class Message(Struct, array_like=True, gc=False):
     role: str  # "user" or "assistant".
     length: int  # In characters. Among copies the longest is the complete one.
     model: str = ""
+    standing: Standing = 0
 
 
 class Quota(Struct, array_like=True, frozen=True, gc=False):

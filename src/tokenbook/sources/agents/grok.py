@@ -13,7 +13,7 @@ from msgspec import Meta, Raw, Struct, field
 from msgspec.structs import replace
 
 from tokenbook.sources.document import hint
-from tokenbook.sources.handover import HEAD_START, handed_over
+from tokenbook.sources.handover import handed_over
 from tokenbook.sources.ids import call_name
 from tokenbook.sources.jsonl import NO_KNOWN_COUNTER, NO_TIME
 from tokenbook.sources.locations.layouts import above, names_in
@@ -216,7 +216,6 @@ def _of_subagent(log: Log, child: str, since: datetime, parents: tuple[str, ...]
     path = grok_log(above(log.path, 2), child)
     if not os.path.isfile(path):  # One that works in another directory is filed under that.
         path = next(iglob(grok_log(os.path.join(escape(above(log.path, 3)), "*", ""), child)), path)
-    since -= _DEEPEST_SUBAGENT * HEAD_START  # Which its own subagents' records have.
     with suppress(OSError):
         return [record for record in read(Log(path), (*parents, log.path)) if record.at >= since]
     return ()

@@ -80,7 +80,7 @@ class Batcher:
             if (found := known.get(names := (e.origin, e.model, e.provider, e.tier))) is None:
                 label = self._label(segment, e)
                 found = known[names] = labels.setdefault(label, len(labels)), _digest((self._pusher, label))
-            at, copy = milliseconds(e.at), +e.copy
+            at, copy = milliseconds(e.at), e.doubt
             said = (
                 min(e.revision, _MAX_REVISION), newest.get(e.key, segment.parser), e.logged, +e.single,
                 e.cost, *_counts(e),

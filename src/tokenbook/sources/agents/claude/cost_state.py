@@ -17,14 +17,14 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from tokenbook.sources.agents.claude.lines import ModelTotal, Row
-from tokenbook.sources.agents.claude.transcript import HEAD_START, Total, Trail, trail_of
+from tokenbook.sources.agents.claude.transcript import Total, Trail, trail_of
 from tokenbook.sources.jsonl import CHUNK
 from tokenbook.sources.names import provider_of, tier_of
 from tokenbook.sources.remainder import remainder
 from tokenbook.usage.records import Sighting, Time, identity
 
 _START = re.compile(rb'"startTime": ?(\d{1,15})')
-_MOMENT = 2 * HEAD_START.total_seconds()
+_MOMENT = 0.001  # In seconds.
 
 
 class _Base(Struct):
@@ -66,14 +66,14 @@ def side_calls(path: str, trail: Trail, logged: list[Sighting], gone: list[Time]
 
 
 def _once_each(logged: list[Sighting]) -> list[tuple[float, Sighting]]:
-    """Each request's first time, with no head start, and its final counters."""
+    """Each request's first time, and its final counters."""
     first: dict[int, Time] = {}
     final: dict[int, Sighting] = {}
     for line in logged:
         first[line.key] = min(first.get(line.key, line.at), line.at)
         if line.total >= final.get(line.key, line).total:
             final[line.key] = line
-    return [((first[key] + HEAD_START).timestamp(), request) for key, request in final.items()]
+    return [(first[key].timestamp(), request) for key, request in final.items()]
 
 
 def _counters(row: Row) -> dict[str, list[int]]:
@@ -141,7 +141,7 @@ def _first_base(path: str, trail: Trail, total: Total) -> _Base | None:
                 times = parent.turns[: theirs.turns] + [r.at for r in parent.requests[: theirs.requests]]
                 if times and _is_before(theirs.row, total.row):
                     last = max(times)
-                    if any(abs(at - last) <= HEAD_START for at in trail.times[: total.times]):
+                    if last in trail.times[: total.times]:
                         bases.append(_Base(theirs.row, last.timestamp() + _MOMENT))
     # An older total is that of a session further up, and lacks the parent's side calls.
     latest = max(copied, default=0)

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -48,9 +48,6 @@ _NOT_TYPED = (
 _OLD_REFUSAL = "Claude AI usage limit reached|"
 _UNIQUE_ID = re.compile(r"(?=.*[1-9]).{16}")
 _OPEN_REQUESTS = 16
-# A fork copies lines with their times and no mark. The earliest copy of a record names its session, so the
-# one that is known to be the original is dated this much earlier.
-HEAD_START = timedelta(milliseconds=1)
 
 
 class Total(NamedTuple):
@@ -131,14 +128,14 @@ def read(log: Log, trail: Trail) -> Iterator[Record]:
         if (here := (row.sessionId, row.cwd, row.gitBranch, row.agentId, row.isSidechain)) != place:
             state.origin = origin = origin_of(row, log.path)
             place = here
-        is_copy = row.forkedFrom is not None
+        is_copy, standing = row.forkedFrom is not None, 0
         if row.requestRef is not None:
             trail.marks_originals = True
             is_copy = row.requestRef not in state.sent
             if not is_copy:
-                at -= HEAD_START
+                standing = 1  # A fork copies lines with their times and no mark.
                 if state.prompt:
-                    yield replace(state.prompt, at=state.prompt.at - HEAD_START)
+                    yield replace(state.prompt, standing=1)
             state.prompt = None
 
         if isinstance(content, list):
@@ -149,7 +146,7 @@ def read(log: Log, trail: Trail) -> Iterator[Record]:
                     if block.tool_use_id in state.awaited:
                         yield from _outcome(row, block.tool_use_id, at, state, trail)
                 elif block.name and block.id:
-                    yield ToolCall(block.id, at, origin, block.name, message.model or "")
+                    yield ToolCall(block.id, at, origin, block.name, message.model or "", standing)
                     if block.name in _TOOLS_THAT_CALL_MODELS:
                         state.awaited.add(block.id)
                 elif block.text:
@@ -186,7 +183,7 @@ def read(log: Log, trail: Trail) -> Iterator[Record]:
             if name == state.text_reply:
                 length += state.text_length
             state.text_reply, state.text_length = name, length
-            yield Message(name, at, origin, "assistant", length, model)
+            yield Message(name, at, origin, "assistant", length, model, standing)
         if usage is None:
             continue
 
@@ -211,7 +208,7 @@ def read(log: Log, trail: Trail) -> Iterator[Record]:
                 yield withdrawal(key, at)  # As a progress line has it, or an earlier release stored it.
                 key = identity("claude relay", key, first_line)
             sighting = sighting_of(key, at, origin, model, usage, reply)
-            sighting.copy = is_copy
+            sighting.copy, sighting.standing = is_copy, standing
             if row.costUSD:
                 sighting.cost, sighting.logged = from_dollars(row.costUSD), AGENT_ESTIMATE
             steps = usage.iterations
@@ -222,6 +219,7 @@ def read(log: Log, trail: Trail) -> Iterator[Record]:
             if held is not None:
                 if before and held.key == key and held.output < sighting.output and held.at < at:
                     sighting.at, sighting.origin, sighting.copy = held.at, held.origin, held.copy
+                    sighting.standing = held.standing
                 else:
                     yield held
             trail.requests.append(sighting)
@@ -327,7 +325,7 @@ def _as_billed(
         if part.type == "message" and prompt_counts(part) != prompt_counts(usage):
             key = _key(reply.id, part, row)  # The lines that a declined attempt left have this one.
         billed.append(sighting_of(key, reply.at, reply.origin, model or UNKNOWN_MODEL, part, reply.id))
-        billed[-1].copy = reply.copy
+        billed[-1].copy, billed[-1].standing = reply.copy, reply.standing
     return billed
 
 
