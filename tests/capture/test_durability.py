@@ -213,6 +213,29 @@ def test_commits_are_synchronous_whatever_the_url_says(location):
 
 
 @on_postgres
+def test_a_stricter_default_isolation_refuses_no_call(location):
+    url = f"{location}?options=-cdefault_transaction_isolation%3Dserializable"
+
+    def calls(_):
+        with Recorder(url, timeout=30) as recorder:
+            for _ in range(25):
+                record(recorder, {"output": 1})
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(calls, range(4)))
+    assert Recorder(url).report()["totals"]["succeeded"] == 100
+
+
+@on_postgres
+def test_text_reaches_the_server_as_text_whatever_its_size(location):
+    from tokenbook.capture.stores.postgres_connection import connect
+
+    text = "é'); --\\%s" * 200_000
+    with connect(location) as connection:
+        assert connection.call("concat", [text, None]) == text
+
+
+@on_postgres
 def test_a_role_that_may_not_create_tables_can_record(recorder, location, stored):
     role = f"writer_{location.rpartition('/')[2]}"
     with stored.connect() as connection:

@@ -18,7 +18,6 @@ import psycopg  # Last, because postgres_connection says what to do when it is m
 
 T = TypeVar("T")
 
-_WRITE = f"SELECT tokenbook_write({VERSION}, %s, %s, %s)"
 # What an upgrade adds goes beside the tables, even if another schema comes first in this role's path.
 _BESIDE_THE_TABLES = """
     SELECT set_config('search_path', relnamespace::regnamespace::text, true) FROM pg_class
@@ -43,11 +42,13 @@ class Postgres(Database):
 
         def attempt(connection: Connection) -> list[str] | None:
             try:
-                ((absent,),) = connection.rows(_WRITE, values)
+                absent = connection.call("tokenbook_write", [str(VERSION), *values])
             except psycopg.errors.NoDataFound:
                 self._version(connection)
                 return None
-            return absent.split() if absent else []
+            if absent:
+                self._version(connection)
+            return absent.split()
 
         return self._start(attempt)
 

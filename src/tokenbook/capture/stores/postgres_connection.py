@@ -7,9 +7,8 @@ left in it: each transaction makes its own settings, and no statement is prepare
 import math
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
@@ -18,6 +17,8 @@ from tokenbook.usage.passwords import without_passwords
 
 try:
     import psycopg
+    from psycopg import pq
+    from psycopg.waiting import Wait
 except ImportError as missing:
     raise DatabaseError(
         'PostgreSQL needs psycopg. In a clone of tokenbook, run: pip install ".[postgres]"'
@@ -26,11 +27,12 @@ except ImportError as missing:
 _USER_AND_PASSWORD = re.compile(r"://[^:]*:(.*)@", re.DOTALL)
 _PASSWORD_OPTION = re.compile(r"password=([^&]+)")
 _WELL_FORMED = re.compile(r"\w+://(?:[^@/?]*@)?([^@?]*)(?:\?[^@]*)?")
+_DEFAULTS = "SELECT current_setting('synchronous_commit'), current_setting('default_transaction_isolation')"
 
 
 class Connection(psycopg.Connection[tuple[Any, ...]]):
     patience: float | None = None
-    settings = ""  # SET LOCAL statements.
+    settings = ""  # Statements that start each transaction.
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
         """A frozen server enforces no statement_timeout, and its kernel still answers keepalives."""
@@ -43,23 +45,45 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
             self.pgconn.finish()
             raise psycopg.errors.ConnectionTimeout(f"no answer within {timeout:g} s") from None
 
-    @cached_property
-    def _quoting(self) -> psycopg.Cursor:
-        return psycopg.ClientCursor(self)
-
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         """Outside a transaction it is one of its own, which never holds a lock while it waits for us."""
-        if self.pgconn.transaction_status == psycopg.pq.TransactionStatus.IDLE:
+        if self.pgconn.transaction_status == pq.TransactionStatus.IDLE:
             # Statements in one message share a transaction, but such a message cannot have parameters.
-            whole = f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {self.settings}; {sql}"
-            cursor = self._quoting.execute(whole, values or None).set_result(-1)
+            cursor: psycopg.Cursor = (
+                psycopg.ClientCursor(self).execute(f"{self.settings}; {sql}", values or None).set_result(-1)
+            )
         else:
             cursor = self.execute(sql, values or None, binary=bool(values))
         return cursor.fetchall() if cursor.rownumber is not None else []
 
+    def call(self, function: str, texts: Sequence[str | None]) -> str:
+        """`rows` for one function's text, without a cursor, which would add an eighth to a recorded call."""
+        encoding, quote = self.info.encoding, pq.Escaping(self.pgconn).escape_literal
+        arguments = b", ".join([b"NULL" if text is None else quote(text.encode(encoding)) for text in texts])
+        self.pgconn.send_query(f"{self.settings}; SELECT {function}(".encode() + arguments + b")")
+        result = self.wait(self._answer())[-1]
+        if result.status == pq.ExecStatus.TUPLES_OK:
+            return (result.get_value(0, 0) or b"").decode(encoding)
+        kind: type[psycopg.Error] = psycopg.OperationalError
+        with suppress(KeyError):
+            kind = psycopg.errors.lookup((result.error_field(pq.DiagnosticField.SQLSTATE) or b"").decode())
+        raise kind(result.get_error_message(encoding))
+
+    def _answer(self) -> Generator[Wait, object, list[pq.abc.PGresult]]:
+        results: list[pq.abc.PGresult] = []
+        while True:
+            while (unsent := self.pgconn.flush()) or self.pgconn.is_busy():
+                yield Wait.RW if unsent else Wait.R
+                self.pgconn.consume_input()
+            if (result := self.pgconn.get_result()) is None:
+                return results
+            results.append(result)
+
     def begin(self, mode: str, *, idle_seconds: int = 60) -> None:
         idle = f"SET LOCAL idle_in_transaction_session_timeout = '{idle_seconds}s'"
-        self.execute(f"BEGIN ISOLATION LEVEL {mode}; {self.settings}; {idle}; SET LOCAL jit = off")
+        self.execute(
+            f"BEGIN; {self.settings}; SET TRANSACTION ISOLATION LEVEL {mode}; {idle}; SET LOCAL jit = off"
+        )
 
     def begin_reading(self, *, idle_seconds: int = 60) -> None:
         self.begin("REPEATABLE READ READ ONLY", idle_seconds=idle_seconds)
@@ -122,14 +146,15 @@ def connect(url: str, timeout: float = 5, statement_timeout: float | None = None
         )
         try:
             connection.patience = timeout
-            ((usual,),) = connection.execute("SHOW synchronous_commit")
+            ((commits, isolation),) = connection.execute(_DEFAULTS)
         except BaseException:
             connection.close()
             raise
-    milliseconds = math.ceil(limit * 1000)
-    connection.settings = (
-        f"SET LOCAL statement_timeout = {milliseconds}; SET LOCAL lock_timeout = {milliseconds};"
-        f"SET LOCAL synchronous_commit = '{'on' if usual == 'off' else usual}'"
-    )
+    # Each adds to the time of every call, so only those that change something are sent.
+    connection.settings = f"SET LOCAL statement_timeout = {math.ceil(limit * 1000)}"
+    if commits == "off":
+        connection.settings += "; SET LOCAL synchronous_commit = on"
+    if isolation != "read committed":
+        connection.settings += "; SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
     connection.patience = limit + 0.25  # A live server's own error names the cause, so let it come first.
     return connection

@@ -84,26 +84,35 @@ _WRITE_FUNCTION = """
     CREATE OR REPLACE FUNCTION tokenbook_write(known integer, calls jsonb, endings jsonb, sums jsonb)
     RETURNS text LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
     SET enable_nestloop = off SET enable_mergejoin = off SET jit = off AS $$
-    DECLARE ended bigint; absent text;
+    DECLARE changed bigint; absent text;
     BEGIN
-        IF (SELECT version FROM tokenbook_capture_version) > known THEN RAISE no_data_found; END IF;
+        IF current_setting('synchronous_commit') = 'off' THEN  -- Another user of a pooler can leave it so.
+            SET LOCAL synchronous_commit = on;
+        END IF;
         IF calls IS NOT NULL THEN
             INSERT INTO tokenbook_calls
                 (id, context_id, parent_id, kind, provider, model, operation, started_us, labels)
             SELECT (c->>0)::uuid, (c->>1)::uuid, (c->>2)::uuid, c->>3, c->>4, c->>5, c->>6, (c->>7)::bigint,
                 (c->>8)::jsonb
-            FROM jsonb_array_elements(calls) AS c ON CONFLICT DO NOTHING;
-            SELECT string_agg(c->>0, ' ') INTO absent FROM jsonb_array_elements(calls) AS c
-            WHERE (SELECT true FROM tokenbook_calls WHERE id = (c->>0)::uuid) IS NULL;
+            FROM jsonb_array_elements(calls) AS c
+            WHERE (SELECT version FROM tokenbook_capture_version) <= known ON CONFLICT DO NOTHING;
+            GET DIAGNOSTICS changed = ROW_COUNT;
+            -- A repeated write finds its rows there. A trigger can skip a row, or delete it again.
+            IF changed < jsonb_array_length(calls)
+                OR pg_stat_get_xact_tuples_deleted('tokenbook_calls'::regclass) > 0 THEN
+                SELECT string_agg(c->>0, ' ') INTO absent FROM jsonb_array_elements(calls) AS c
+                WHERE (SELECT true FROM tokenbook_calls WHERE id = (c->>0)::uuid) IS NULL;
+            END IF;
         END IF;
         IF endings IS NOT NULL THEN
             UPDATE tokenbook_calls SET kind = e->>1, state = e->>2, finished_us = (e->>3)::bigint,
                 status = (e->>4)::integer, metrics = (e->>5)::jsonb, job = e->>6, carried = (e->>7)::jsonb
             FROM jsonb_array_elements(endings) AS e
             WHERE id = ANY (ARRAY(SELECT (jsonb_array_elements(endings)->>0)::uuid))
-                AND id = (e->>0)::uuid AND state = 'pending';
-            GET DIAGNOSTICS ended = ROW_COUNT;
-            IF ended < jsonb_array_length(endings) THEN RAISE no_data_found; END IF;
+                AND id = (e->>0)::uuid AND state = 'pending'
+                AND (SELECT version FROM tokenbook_capture_version) <= known;
+            GET DIAGNOSTICS changed = ROW_COUNT;
+            IF changed < jsonb_array_length(endings) THEN RAISE no_data_found; END IF;
             INSERT INTO tokenbook_call_sums AS was
             SELECT (s->0)::bigint, (s->1)::bigint, s->>2, s->>3, s->>4, s->>5, s->>6, s->>7, s->>8, s->>9,
                 (s->10)::bigint, (s->11)::bigint, (s->12)::bigint, (s->13)::bigint, (s->14)::bigint,
