@@ -13,6 +13,15 @@ from tokenbook.demo.story import sessions
 from tokenbook.settings import Settings
 
 MONTHLY_BUDGET = Decimal(400)
+CLIENTS = {
+    "acme": {
+        "name": "Acme GmbH",
+        "projects": ["storefront", "mobile-app"],
+        "currency": "EUR",
+        "exchange_rate": 0.9,
+        "markup_percent": 25,
+    }
+}
 
 
 @cache
@@ -29,7 +38,7 @@ def folders() -> dict[str, str]:
 
 
 def settings(real: Settings) -> Settings:
-    """The user's time zone and week, with a ledger, a capture database and a budget of the demo's own."""
+    """The user's time zone and week, with a ledger, a capture database, a budget and a client of its own."""
     own: dict[str, object] = {
         "store.enabled": True,
         "store.path": os.path.join(_folder(), "events.db"),
@@ -38,6 +47,7 @@ def settings(real: Settings) -> Settings:
         "sources.modules": [],
         **dict.fromkeys(("prices", "clients", "plans", "budgets")),
         "accounts": {},
+        "clients": CLIENTS,
     }
     return real._replace(
         values={**real.values, **own}, origins={**real.origins, **dict.fromkeys(own, "--demo")}

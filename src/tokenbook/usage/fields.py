@@ -37,10 +37,14 @@ DIMENSIONS = {
         Dimension("directory", ORIGIN),
         # Stored, it is the repository's root folder, else the directory.
         Dimension(
-            "project", FOLDER, "only this project: its name, part of it, or a path such as .", True, True,
+            "project", FOLDER, "only this project: a name, github.com/acme/* or a path like .", True, True,
             in_part=True, commas=True, named_from=("project", "repository"),
         ),
         Dimension("repository", FOLDER),  # Its remote as `github.com/owner/name`, or "".
+        Dimension(
+            "client", "", "only these clients, as config.toml names them", True, unnamed="(none)",
+            named_from=("project", "repository"),
+        ),
         Dimension("branch", ORIGIN, "only this git branch", True, True, "(none)", commas=True),
         Dimension("subagent", ORIGIN, splits=True, unnamed="(main)"),
         Dimension("machine", LOG, "only these machines", True, True, "(this one)"),

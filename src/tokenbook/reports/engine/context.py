@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 from tokenbook.reports.engine.books import Books
 from tokenbook.reports.engine.dates import Span, Zone, configured_zone
-from tokenbook.reports.engine.naming import Naming
-from tokenbook.reports.engine.selection import Selection, listed, no_match
+from tokenbook.reports.engine.naming import Naming, Values
+from tokenbook.reports.engine.selection import Selection, listed
 from tokenbook.reports.engine.slicing import Slicer
 from tokenbook.reports.engine.tally import Key, Tally
 from tokenbook.reports.engine.values import SCHEMA, Report, Row, Sum
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from tokenbook.pricing import Charge
 
 PERIODS = ("day", "week", "month")
+_PLACE = DIMENSIONS["project"].named_from
 
 
 class Context:
@@ -47,6 +48,7 @@ class Context:
         self._lacks: dict[str, set[str]] = defaultdict(set)  # By model, as `Prices.lack` words it.
         self.filters: dict[str, list[str]] = {}  # The names that each filter matched.
         self.where: dict[str, Collection[str]] = {}
+        self._kept: dict[Values, set[Values]] = {}  # By the stored dimensions that a filter is about.
         for dimension in FILTERS:
             if typed := selection.names(dimension):
                 self._filter(dimension, typed)
@@ -93,7 +95,10 @@ class Context:
         self._check_known(by)
         if not all(self.where.values()):
             return
-        asked = list(dict.fromkeys(name for dimension in by for name in _stored_as(dimension)))
+        strays = self._strays()
+        asked = list(
+            dict.fromkeys(name for d in (*by, *(_PLACE if strays else ())) for name in _stored_as(d))
+        )
         namers = [self._namer(dimension, asked) for dimension in by]
         is_as_stored = all(
             _stored_as(dimension) == (dimension,) and dimension not in PERIODS for dimension in by
@@ -104,6 +109,8 @@ class Context:
         for store in self.stores:
             for usage in Slicer(store, self.books.prices, self.zone, self.now).slices(query):
                 group = usage.group
+                if strays and tuple(group[asked.index(part)] for part in _PLACE) in strays:
+                    continue
                 key = group[: len(by)] if is_as_stored else tuple([name(group) for name in namers])
                 charge = charge_for(usage)
                 if charge.unpriced:
@@ -143,13 +150,21 @@ class Context:
         for text in typed:
             is_list = "," in text and not self.naming.find(dimension, text, choices)  # A name can hold one.
             for name in listed(text) if is_list else [text]:
-                if not (found := self.naming.find(dimension, name, choices)):
-                    self.notes.append(no_match(dimension, name, choices))
-                kept.update(found)
+                kept.update(found := self.naming.find(dimension, name, choices))
+                if remark := self.naming.remark(dimension, name, found, choices):
+                    self.notes.append(remark)
         self.filters[dimension] = sorted(kept)
-        for at, stored in enumerate(_stored_as(dimension)):
-            values = {values[at] for name in kept for values in choices[name]}
-            self.where[stored] = values.intersection(self.where.get(stored, values))
+        parts, values = _stored_as(dimension), {values for name in kept for values in choices[name]}
+        values = self._kept[parts] = values & self._kept.get(parts, values)
+        self.where.update({part: {own[at] for own in values} for at, part in enumerate(parts)})
+
+    def _strays(self) -> set[Values]:
+        """Stores filter by folder and remote apart. That lets in too much if a folder changed its remote."""
+        if _PLACE not in self._kept or "project" not in self.where:
+            return set()
+        paths, remotes = (self.where[part] for part in _PLACE)
+        others = self.naming.project.keys() - self._kept[_PLACE]
+        return {place for place in others if place[0] in paths and place[1] in remotes}
 
     def _namer(self, dimension: str, asked: list[str]) -> Callable[[Key], object]:
         """What gives a slice's name for this dimension, from its group."""

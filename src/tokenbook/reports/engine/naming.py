@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tokenbook.reports.engine.books import Books
-from tokenbook.reports.engine.selection import matching, matching_projects
+from tokenbook.reports.engine.selection import matching, no_match
+from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.fields import DIMENSIONS
 
 if TYPE_CHECKING:
+    from tokenbook.reports.engine.clients import Client
     from tokenbook.reports.engine.project_names import Project
 
 Values = tuple[str, ...]
@@ -33,6 +35,26 @@ class Naming:
     def project(self) -> Mapping[Values, str]:
         return {place: name for name, project in self.projects.items() for place in project.places}
 
+    @cached_property
+    def clients(self) -> dict[str, Client]:
+        from tokenbook.reports.engine.clients import configured_clients
+
+        return configured_clients(self._books.settings)
+
+    @cached_property
+    def client(self) -> Mapping[Values, str]:
+        from tokenbook.reports.engine.project_choice import covered
+
+        owners: dict[str, str] = {}
+        for name, client in self.clients.items():
+            for label in (label for pattern in client.projects for label in covered(pattern, self.projects)):
+                if (other := owners.setdefault(label, name)) != name:
+                    raise TokenbookError(
+                        f"The clients {other} and {name} both claim {self.projects[label].identity}. "
+                        f"Narrow the projects of one of them in {self._books.settings.file}."
+                    )
+        return {place: owners.get(label, "") for place, label in self.project.items()}
+
     def table(self, dimension: str) -> Mapping[Values, str]:
         names: Mapping[Values, str] = getattr(self, dimension)
         return names
@@ -51,12 +73,29 @@ class Naming:
         if dimension == "machine" and (ledger := self._books.ledger):  # Which stores its own as "".
             this = ledger.machine_name()
             pairs = [(this, ("",)), *(pair for pair in pairs if pair[0])]
-        choices: dict[str, list[Values]] = {}
+        choices: dict[str, list[Values]] = (
+            {name: [] for name in self.clients} if dimension == "client" else {}
+        )
         for name, values in pairs:
             choices.setdefault(name, []).append(values)
         return choices
 
     def find(self, dimension: str, typed: str, choices: Mapping[str, object]) -> list[str]:
         if dimension == "project":
-            return matching_projects(typed, self.projects)
-        return matching(dimension, typed, choices)
+            from tokenbook.reports.engine.project_choice import chosen
+
+            return chosen(typed, self.projects)
+        is_nobody = dimension == "client" and typed == DIMENSIONS[dimension].unnamed
+        return matching(dimension, "" if is_nobody else typed, choices)
+
+    def remark(self, dimension: str, typed: str, found: list[str], choices: Mapping[str, object]) -> str:
+        """What to say of a typed name that stands for nothing, or for more than it may seem to."""
+        if not found:
+            if dimension == "client" and not self.clients:
+                return f"There are no clients yet. Add [clients.{typed}] to {self._books.settings.file}."
+            return no_match(dimension, typed, choices)
+        if dimension != "project":
+            return ""
+        from tokenbook.reports.engine.project_choice import ambiguity
+
+        return ambiguity(typed, [self.projects[label] for label in found])

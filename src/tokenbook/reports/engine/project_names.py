@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from tokenbook.usage.folders import from_home
+
 UNATTRIBUTED = "(unattributed)"
 
 Place = tuple[str, str]  # A store's `project` and `repository`.
@@ -14,6 +16,11 @@ class Project(NamedTuple):
     path: str
     repository: str
     places: list[Place]
+
+    @property
+    def identity(self) -> str:
+        """Unlike the label, it does not change when another project appears."""
+        return self.repository or from_home(self.path) or UNATTRIBUTED
 
 
 def _folders(path: str) -> list[str]:

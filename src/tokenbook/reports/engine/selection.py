@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from tokenbook.reports.engine.dates import Span, parse_date
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.fields import DIMENSIONS, SPLITS
 from tokenbook.usage.periods import period_start
 from tokenbook.usage.spelling import did_you_mean
-
-if TYPE_CHECKING:
-    from tokenbook.reports.engine.project_names import Project
 
 T = TypeVar("T")
 Names = str | Sequence[str]
@@ -87,35 +83,6 @@ def matching(dimension: str, typed: str, known: Collection[str]) -> list[str]:
     if whole or not typed or not DIMENSIONS[dimension].in_part:
         return whole
     return [name for name in known if lower in name.lower()]
-
-
-def matching_projects(typed: str, projects: Mapping[str, Project]) -> list[str]:
-    """Labels, by a label or part of one, a remote, or the path of a folder in the project."""
-    if typed in projects:
-        return [typed]
-    if os.path.isabs(typed) or typed.replace("\\", "/").partition("/")[0] in (".", "..", "~"):
-        from tokenbook.ledger.store.projects import repository_on_disk
-
-        try:
-            folder = os.path.realpath(os.path.expanduser(typed))
-        except FileNotFoundError:
-            raise UsageError(f"--project {typed} counts from the current folder, which is gone.") from None
-        root, remote = repository_on_disk(folder) or (folder, "")
-        paths = {typed, os.path.abspath(os.path.expanduser(typed)), root}
-        return [
-            label
-            for label, project in projects.items()
-            if (remote and remote == project.repository) or any(path in paths for path, _ in project.places)
-        ]
-    tail = f"/{typed.lower()}"
-    named = [
-        label
-        for label, project in projects.items()
-        if any(
-            f"/{name.lower()}".endswith(tail) for name in (label, project.path, project.repository) if name
-        )
-    ]
-    return named or matching("project", typed, projects)
 
 
 def no_match(dimension: str, typed: str, known: Collection[str]) -> str:
