@@ -1,7 +1,7 @@
 """Each agent: its package, the settings that point it at the provider, and its turns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rig.wire import Json, Step
 
@@ -31,13 +31,13 @@ class Agent:
     session: str = ""  # Finds the first session's id in the output, which later turns get as $SESSION.
 
 
-def _rounds(tool: str, key: str = "command", **more: object) -> list[Step]:
-    return [Step(tool, {key: command, **more}) for command in ("ls", "ls missing")]
+def _rounds(tool: str, **more: object) -> list[Step]:
+    return [Step(tool, {"command": command, **more}) for command in ("ls", "ls missing")]
 
 
 def _full(tokens: int, step: Step) -> Step:
     """The same step, with a prompt so large that the agent compacts it."""
-    return Step(step.tool, step.args, usage={"cache_read": tokens})
+    return replace(step, usage={"cache_read": tokens})
 
 
 def _opencode(name: str, package: str, run: str) -> Agent:
@@ -72,6 +72,8 @@ _IN_FOREGROUND = _TASK | {"run_in_background": False}
 _SNAPSHOT = Step(text="<state_snapshot>short</state_snapshot>", side=True, when="state_snapshot")
 _CLAUDE = "claude -p --output-format json --allowedTools Bash,Agent"
 _CODEX_LS = Step("exec", "text(await tools.exec_command({cmd: 'ls'}));")
+_GEMINI_SETTINGS = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
+_TELEMETRY = {"enabled": True, "target": "local", "logPrompts": False, "outfile": "$HOME/telemetry.log"}
 _TEAM = {"namespace": "collaboration"}
 _PI = f"pi --model anthropic/{SONNET}"
 _COPILOT = "copilot --allow-all"
@@ -132,7 +134,7 @@ model_providers.mock = {{ name = "OpenAI", base_url = "{URL}/v1", env_key = "DUM
     "gemini": Agent(
         "@google/gemini-cli",
         env={"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": URL, "GEMINI_CLI_TRUST_WORKSPACE": "true"},
-        files={".gemini/settings.json": {"security": {"auth": {"selectedType": "gemini-api-key"}}}},
+        files={".gemini/settings.json": _GEMINI_SETTINGS},
         turns=[
             Turn("tools", "gemini --yolo -p hi", *_rounds("run_shell_command")),
             Turn("resume", "gemini -r latest -p again"),
@@ -339,3 +341,6 @@ model_providers.mock = {{ name = "OpenAI", base_url = "{URL}/v1", env_key = "DUM
         ],
     ),
 }
+AGENTS["gemini-telemetry"] = replace(
+    AGENTS["gemini"], files={".gemini/settings.json": _GEMINI_SETTINGS | {"telemetry": _TELEMETRY}}
+)
