@@ -191,17 +191,14 @@ def test_an_ending_that_can_never_be_written_holds_up_nothing_else(location, sto
     assert stored.column("state") == ["pending", "succeeded", "succeeded"]
 
 
-def test_first_opens_at_once_need_no_flock(home, tmp_path, monkeypatch):
-    monkeypatch.setattr("fcntl.flock", lambda *_: None)
-    together = threading.Barrier(8)
-
-    def start(number):
-        together.wait()
-        with Recorder(tmp_path / f"{number // 8}.db", timeout=60) as recorder:
-            return record(recorder)
-
-    with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(start, range(200))) == ["reply"] * 200
+def test_a_first_open_waits_for_another_that_took_no_flock(location, stored):
+    Path(location).parent.mkdir()
+    with ThreadPoolExecutor(1) as pool:
+        with stored.locked():  # As the other has it while it switches the new file to WAL.
+            opening = pool.submit(Recorder, location, timeout=60)
+            time.sleep(0.3)
+        record(opening.result())
+    assert stored.only()["state"] == "succeeded"
 
 
 @on_postgres
