@@ -15,6 +15,7 @@ _OWN_COMMANDS = {"statusline": "statusline:statusline", "events": "reports:event
 COMMANDS = {
     **{name: (_OWN_COMMANDS.get(name, "reports:report"), kind.summary) for name, kind in REPORTS.items()},
     "dashboard": ("dashboard:dashboard", "Charts in your browser, live or saved as one file"),
+    "reconcile": ("outside.reconcile:reconcile", "A provider's usage or cost export against the ledger"),
     "calls": ("calls:calls", "Your application's model calls, as a Recorder captured them"),
     "run": ("run:run", "Run gemini, claude or codex as a recorded session"),
     "machine": ("machine:machine", "One total across machines: export, import, sync, list, remove"),

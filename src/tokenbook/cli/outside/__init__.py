@@ -1,0 +1,1 @@
+"""The commands that take files which were saved elsewhere."""

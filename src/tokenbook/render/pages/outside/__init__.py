@@ -1,0 +1,1 @@
+"""The pages about files which were saved elsewhere."""

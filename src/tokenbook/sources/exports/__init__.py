@@ -1,0 +1,1 @@
+"""Files that people save from other programs: bills, Cursor's export and ccusage's reports."""
