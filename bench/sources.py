@@ -19,7 +19,7 @@ from typing import NamedTuple
 from bench import formats
 from bench.timing import PEERS, TOKENBOOK, environment, peer_command, run
 
-SOURCES = sorted(module.name for module in pkgutil.iter_modules(formats.__path__))
+SOURCES = sorted(module.name.replace("_", "-") for module in pkgutil.iter_modules(formats.__path__))
 _TOKSCALE_COUNTERS = ("input", "output", "cacheRead", "cacheWrite", "reasoning")
 
 
@@ -42,7 +42,7 @@ def generate(source: str, folder: Path, requests: int, seed: int = 0) -> int:
 
         shutil.rmtree(folder, ignore_errors=True)
         (folder / "logs").mkdir(parents=True)
-        import_module(f"bench.formats.{source}").write(folder / "logs", counted())
+        import_module(f"bench.formats.{source.replace('-', '_')}").write(folder / "logs", counted())
         expected.write_text(str(sum(totals)))
     return int(expected.read_text())
 

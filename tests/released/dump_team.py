@@ -3,6 +3,7 @@
 Run as `python -m tests.released.dump_team COMMAND`, where COMMAND is an install of commit 20f2924.
 """
 
+import csv
 import re
 import shutil
 import subprocess
@@ -18,8 +19,10 @@ PUSHER = ("--as", "ana", "--name", "laptop")
 
 
 def copy_samples(home):
-    for sample in sorted(HERE.parent.glob("samples/*/home")):
-        shutil.copytree(sample, home, dirs_exist_ok=True)
+    """Those of the sources that the release had."""
+    pinned = {request["home"] for request in csv.DictReader((HERE / "keys.csv").read_text().splitlines())}
+    for sample in sorted(folder for folder in pinned if folder.startswith("samples/")):
+        shutil.copytree(HERE.parent / sample / "home", home, dirs_exist_ok=True)
 
 
 def postgres_text(url):

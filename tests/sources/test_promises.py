@@ -20,7 +20,7 @@ COUNTERS = ("events", "input", "cache_read", "cache_write", "output", "reasoning
 
 class Sample:
     def __init__(self, folder, home, cli):
-        self.source = folder.name.partition("-")[0]
+        self.source = folder.name if folder.parent.name == "samples" else folder.name.partition("-")[0]
         self.expected = json.loads((folder / "expected.json").read_text())
         self.home, self.cli = home, cli
         shutil.copytree(folder / "home", home.path, dirs_exist_ok=True)
@@ -79,7 +79,7 @@ def sample(request, home, cli):
 
 
 def run_again(sample):
-    assert sample.report()["incomplete"] == []
+    assert sample.report()["incomplete"] == sample.expected.get("incomplete", [])
     assert {path: path.read_bytes() for path in sample.files} == sample.files
 
 

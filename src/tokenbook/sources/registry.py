@@ -3,11 +3,18 @@
 from collections.abc import Sequence
 from importlib import import_module
 
-from tokenbook.sources.locations import databases, documents, embedded, transcripts
+from tokenbook.sources.locations import copilot_vscode, databases, documents, embedded, transcripts, vibe
 from tokenbook.sources.source import Source
 from tokenbook.usage.errors import TokenbookError
 
-BUILT_IN = (*embedded.SOURCES, *transcripts.SOURCES, *documents.SOURCES, *databases.SOURCES)
+BUILT_IN = (
+    *embedded.SOURCES,
+    *transcripts.SOURCES,
+    *documents.SOURCES,
+    *databases.SOURCES,
+    copilot_vscode.SOURCE,
+    vibe.SOURCE,
+)
 
 
 def all_sources(modules: Sequence[str] = ()) -> dict[str, Source]:

@@ -7,6 +7,7 @@ from tokenbook.reports.engine.dates import Span
 from tokenbook.usage.folders import from_home
 
 _LINE = 80
+_SOURCES_SHOWN = 3
 
 
 def explain(context: Context) -> list[str]:
@@ -32,15 +33,23 @@ def _nothing_at_all(context: Context) -> list[str]:
         return ["No calls have been captured yet. See tokenbook calls --help."]
     if view.scope.history is False and view.stored_sources():
         return ["The logs on disk hold no usage. Without --no-history, usage whose logs are gone counts too."]
-    width = max(map(len, view.searched))
+    from tokenbook.sources.uncounted import installed
+
     logs = sum(len(search.logs) for search in view.searched.values())
     found = "1 log, with no usage in it" if logs == 1 else f"{logs:,} logs, with no usage in them"
+    names = sorted(view.searched, key=lambda name: not view.searched[name].logs)
+    shown, others = names[:_SOURCES_SHOWN], len(names) - _SOURCES_SHOWN
+    width, uncounted = max(map(len, shown)), ", ".join(agent.name for agent in installed())
     return [
-        f"Found {found}. Looked in:" if logs else "No agent logs found. Looked in:",
-        *(_places(f"  {name:{width}}  ", search.roots) for name, search in view.searched.items()),
-        f"If your logs are elsewhere, name the place: tokenbook --source-dir {next(iter(view.searched))}=DIR",
-        "To see every place and what was found there: tokenbook doctor",
+        f"Found {found}." if logs else "No agent logs found.",
+        *([f"Installed, but with no counts to read: {uncounted}. See tokenbook doctor"] if uncounted else []),
+        f"If your logs are elsewhere, name the place: tokenbook --source-dir {names[0]}=DIR",
         "To see a report on made-up data: tokenbook --demo",
+        "Looked in:",
+        *(_places(f"  {name:{width}}  ", view.searched[name].roots) for name in shown),
+        f"To see every place, for these and {others} more: tokenbook doctor"
+        if others > 0
+        else "To see every place and what was found there: tokenbook doctor",
     ]
 
 

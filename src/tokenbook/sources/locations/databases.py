@@ -193,4 +193,26 @@ SOURCES = (
         divisible=(".sqlite",),
         sidecars=write_ahead_log,
     ),
+    Source(
+        "devin",
+        roots=(
+            "$XDG_DATA_HOME/devin/cli | ~/.local/share/devin/cli",
+            "$APPDATA/devin/cli | ~/Library/Application Support/devin/cli",
+        ),
+        patterns=("sessions.db",),
+        read="tokenbook.sources.agents.devin:read",
+        divisible=(".db",),
+        sidecars=write_ahead_log,
+    ),
+    Source(
+        "zed",
+        roots=(
+            "$XDG_DATA_HOME/zed/threads | ~/.local/share/zed/threads",
+            "$LOCALAPPDATA/Zed/threads | ~/Library/Application Support/Zed/threads",
+            "~/.var/app/dev.zed.Zed/data/zed/threads",
+        ),
+        patterns=("threads.db",),
+        read="tokenbook.sources.agents.zed:read",
+        sidecars=write_ahead_log,
+    ),
 )

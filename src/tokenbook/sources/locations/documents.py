@@ -106,4 +106,11 @@ SOURCES = (
         version=2,
         sidecars=codebuff_run_state,
     ),
+    Source(
+        "augment",
+        roots=("~/.augment",),
+        # Never `*.json`: below a folder named with --source-dir, that would match the login.
+        patterns=("sessions/*.json", "????????-????-????-????-*.json"),
+        read="tokenbook.sources.agents.augment:read",
+    ),
 )

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 
 from tokenbook.sources.locations.directories import (
     MALFORMED,
@@ -16,7 +17,7 @@ from tokenbook.sources.locations.directories import (
     objects,
     parsed,
 )
-from tokenbook.sources.locations.layouts import SEP, above
+from tokenbook.sources.locations.layouts import SEP, above, names_in
 from tokenbook.sources.locations.qwen import QWEN_RUNS, is_gemini_document, runs_apart, session_sidecars
 from tokenbook.sources.locations.roots import expand
 from tokenbook.sources.source import JSON_LINES, Source
@@ -151,6 +152,37 @@ def grok_sidecars(path: str) -> list[str]:
     return [grok_summary(path), *(grok_log(above(path, 2), name) for name in subagents)]
 
 
+def junie_session(path: str) -> str:
+    """The folder may also be `<session> copy`."""
+    return names_in(path, 2)[0].partition(" ")[0]
+
+
+def junie_directory(path: str) -> str:
+    return look_up(_junie_look_ups(path, _junie_directories)) or ""
+
+
+def junie_created_at(path: str) -> str:
+    return look_up(_junie_look_ups(path, _junie_starts)) or ""
+
+
+def junie_sidecars(path: str) -> list[str]:
+    return awaited(_junie_look_ups(path, _junie_directories))
+
+
+def _junie_look_ups(path: str, entries: Callable[[str], Entries]) -> list[LookUp]:
+    return [(above(path, 2) + "index.jsonl", entries, junie_session(path))]
+
+
+def _junie_index(field: str, text: str) -> Entries:
+    for line in text.split("\n"):
+        with suppress(*MALFORMED):
+            entry = parsed(line)
+            yield entry["sessionId"], str(entry.get(field) or "")
+
+
+_junie_directories, _junie_starts = partial(_junie_index, "projectDir"), partial(_junie_index, "createdAt")
+
+
 def oh_my_pi_folders() -> Iterable[str]:
     """Of every profile. Under `$XDG_DATA_HOME` there is no folder `agent`."""
     usual = os.path.join(os.path.expanduser("~"), os.environ.get("PI_CONFIG_DIR") or ".omp")
@@ -231,5 +263,12 @@ SOURCES = (
         read="tokenbook.sources.agents.grok:read",
         version=2,
         sidecars=grok_sidecars,
+    ),
+    Source(
+        "junie",
+        roots=("$JUNIE_HOME/sessions | ~/.junie/sessions",),
+        patterns=("*/events.jsonl", "events.jsonl"),
+        read="tokenbook.sources.agents.junie:read",
+        sidecars=junie_sidecars,
     ),
 )
