@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import re
 import shutil
 from base64 import b64encode
 from contextlib import suppress
@@ -27,6 +28,7 @@ from tokenbook.team.bundles import body
 from tokenbook.team.bundles.header import read_header
 
 SAMPLES = Path(__file__).parents[1] / "samples"
+_KEPT_GOING = r"rejected|\(\d+\)$"  # A bad record, or usage that a log never held.
 cli = Cli()
 
 
@@ -66,7 +68,7 @@ def logs(home, rng):
     for _ in range(2):
         for _ in range(rng.randint(1, 8)):
             mutations.file(rng, rng.choice(files))
-        lost = [lack for lack in cli.json("monthly")["incomplete"] if "rejected" not in lack]
+        lost = [lack for lack in cli.json("monthly")["incomplete"] if not re.search(_KEPT_GOING, lack)]
         assert not lost, lost
     _some_reports(rng)
     cli.run("machine", "export", exported := home.path / "a.tokenbook", "--name", "a")
