@@ -21,6 +21,7 @@ COMMANDS = {
     "machine": ("machine:machine", "One total across machines: export, import, sync, list, remove"),
     "push": ("push:push", "Send new usage to a team's PostgreSQL or ClickHouse"),
     "prices": ("prices:prices", "A model's rates; `prices update` fetches newer ones"),
+    "setup": ("setup:setup", "Collect every hour, add the status line, and find your accounts"),
     "collect": ("upkeep:collect", "Store new usage and print nothing, for a scheduler or a hook"),
     "prune": ("upkeep:prune", "Delete history from the ledger"),
     "backup": ("upkeep:backup", "Copy the ledger to a file, safely while it is in use"),
