@@ -1,6 +1,6 @@
 """The one rule that makes a request out of its sightings, whatever the order in which they were read."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -68,6 +68,23 @@ def claims_before(one: Seen, other: Seen) -> bool:
     if (a.at, a.doubt, a.origin.session) == (b.at, b.doubt, b.origin.session):
         return (mine.machine, mine.retired, a.origin) < (theirs.machine, theirs.retired, b.origin)
     return first_claim(a.at, a.doubt, a.origin, mine) < first_claim(b.at, b.doubt, b.origin, theirs)
+
+
+def strongest_claims(seen: Sequence[Seen], first: Sighting) -> list[Seen]:
+    """Of the sightings with another time or origin than `first`, a few that are the hardest to claim before.
+
+    `claims_before` has two orders, so this keeps the lowest in each, for each case in which it applies.
+    """
+    cases: dict[bool | None, list[Seen]] = {}
+    for s, segment in seen:
+        if (s.at, s.origin) != (first.at, first.origin):
+            is_tied = (s.at, s.origin.session) == (first.at, first.origin.session)
+            cases.setdefault(s.copy if is_tied else None, []).append((s, segment))
+    orders: list[Callable[[Seen], Claim]] = [
+        lambda one: first_claim(one[0].at, one[0].copy, one[0].origin, one[1]),
+        lambda one: (one[1].machine, one[1].retired, one[0].origin),
+    ]
+    return [min(rivals, key=order) for rivals in cases.values() for order in orders]
 
 
 def record_claim(record: ToolCall | Message, segment: Segment) -> Claim:

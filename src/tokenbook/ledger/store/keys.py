@@ -33,6 +33,13 @@ def add_keys(db: sqlite3.Connection, segment: int, keys: str) -> list[int]:
     return [other for (other,) in others]
 
 
+def holders_of(db: sqlite3.Connection, keys: set[int]) -> set[int]:
+    select = " UNION ".join(
+        f"SELECT segment FROM {t} WHERE key IN {_LISTED}" for t in ("keys", "repeated_keys")
+    )
+    return {segment for (segment,) in db.execute(select, {"keys": json.encode(keys).decode()})}
+
+
 def remove_keys(db: sqlite3.Connection, segments: Collection[int], keys: set[int] | None) -> None:
     """Without the segments' `keys`, the whole index is searched."""
     values = {"keys": json.encode(keys).decode()}

@@ -32,7 +32,7 @@ def settle(db: sqlite3.Connection, segments: Collection[int], bands: Sequence[in
     for outcome in resolver.outcomes(segments):
         id = outcome.segment.id
         insert_sums(db, "rollup", id, outcome.segment.owner, summarize(outcome.events, bands).rows)
-        shares = json.encode(resolver.shares(outcome)).decode() if resolver.neighbours(id) else None
+        shares = json.encode(resolver.shares(outcome)).decode() if resolver.neighbour_ids(id) else None
         db.execute("UPDATE segments SET shares = ? WHERE id = ?", (shares, id))
 
 

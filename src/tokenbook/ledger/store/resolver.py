@@ -2,24 +2,28 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from functools import cache, partial
+from operator import attrgetter
 from typing import NamedTuple
 
+from tokenbook.ledger.covers import Offers
 from tokenbook.ledger.identity import (
-    Claim,
     Seen,
     Segment,
     claims_before,
     counters_rank,
     owner_of,
-    record_claim,
     request_of,
+    strongest_claims,
 )
 from tokenbook.ledger.store.database import id_list
-from tokenbook.ledger.store.segments import Activity, describe, load_activity, load_sightings
+from tokenbook.ledger.store.keys import holders_of
+from tokenbook.ledger.store.segments import describe, load_activity, load_sightings
 from tokenbook.usage.records import Record, Sighting
 
 _SIGHTINGS_HELD = 60_000  # About 30 MB.
+_FEW_NEIGHBOURS = 16  # With more, the key index says which are worth opening.
 
 Ids = tuple[int, ...]
 
@@ -52,21 +56,27 @@ class Resolver:
         self._loaded: dict[int, dict[int, Sighting]] = {}
         self._held = 0
         self._verdicts: dict[int, Verdict] = {}
+        self._described: dict[int, Segment] = {}
+        self._id_sets: dict[Ids, Ids] = {}
+        self._activity: _Activity | None = None
 
     def outcomes(self, ids: Collection[int]) -> Iterator[Outcome]:
         """Oldest first, which also keeps copies close together."""
         return map(self.outcome, describe(self._db, f"segments.id IN {id_list(ids)}").values())
 
     def outcome(self, segment: Segment) -> Outcome:
-        if not (neighbours := self.neighbours(segment.id)):
+        if not (neighbours := self.neighbour_ids(segment.id)):
             events = load_sightings(self._db, segment.id)
             return Outcome(segment, events, [], events)
         if len(self._verdicts) > _SIGHTINGS_HELD:
             self._verdicts.clear()
+            self._id_sets.clear()
         own = self._sightings(segment.id)
         undecided = {key for key in own if key not in self._verdicts}
         contests: dict[int, list[Seen]] = {}
-        for other in neighbours if undecided else ():
+        if len(neighbours) > _FEW_NEIGHBOURS:
+            neighbours &= holders_of(self._db, undecided)
+        for other in self._describe(neighbours) if undecided else ():
             theirs = self._sightings(other.id)
             for key in undecided.intersection(theirs):
                 contests.setdefault(key, [(own[key], segment)]).append((theirs[key], other))
@@ -78,10 +88,18 @@ class Resolver:
             segment, alone + [v.request for v in verdicts if v.owner == segment.id], verdicts, alone
         )
 
-    def neighbours(self, segment: int) -> list[Segment]:
+    def neighbour_ids(self, segment: int) -> set[int]:
         rows = self._db.execute("SELECT other FROM overlaps WHERE segment = ?", (segment,))
-        ids = [other for (other,) in rows if other not in self._hidden]
-        return list(describe(self._db, f"segments.id IN {id_list(ids)}").values()) if ids else []
+        return {other for (other,) in rows if other not in self._hidden}
+
+    def neighbours(self, segment: int) -> list[Segment]:
+        return self._describe(self.neighbour_ids(segment))
+
+    def _describe(self, ids: set[int]) -> list[Segment]:
+        """Oldest first."""
+        if new := ids.difference(self._described):
+            self._described |= describe(self._db, f"segments.id IN {id_list(new)}")
+        return sorted(filter(None, map(self._described.get, ids)), key=attrgetter("first", "id"))
 
     def shares(self, outcome: Outcome) -> dict[str, object]:
         """All that history and prune need to know of a segment's copies, so that they open no blob.
@@ -90,30 +108,32 @@ class Resolver:
         without changing any report while another segment of each set is kept.
         """
         own = (outcome.segment.id,)
-        held: Counter[Ids] = Counter()
+        # Equal sets of segments are one object, which spares hashing a long one for each request.
+        counts: Counter[int] = Counter()
         for verdict in outcome.verdicts:
             if verdict.request.counted:
-                held[verdict.holders] += verdict.request.counted
+                counts[id(verdict.holders)] += verdict.request.counted
+        sets = {id(ids): ids for verdict in outcome.verdicts for ids in (verdict.holders, *verdict.needs)}
+        held = {sets[which]: count for which, count in counts.items()}
         held[own] = sum(sighting.counted for sighting in outcome.alone)
-        needs = {own} if outcome.alone else {need for verdict in outcome.verdicts for need in verdict.needs}
+        needed = {id(need) for verdict in outcome.verdicts for need in verdict.needs}
+        needs = {own} if outcome.alone else {sets[which] for which in needed}
         if own not in needs:
             needs |= self._activity_needs(outcome.segment.id)
         return {"held": list(held.items()), "needs": [own] if own in needs else sorted(needs)}
 
     def activity_covers(self, segment: int) -> Iterator[tuple[Record, Ids]]:
-        """Each tool call, result, message and reading, with the other segments that can stand in for it.
+        """Each tool call, result, message and reading, with the other segments that can stand in for it."""
+        activity, among = self._activity_around(segment)
+        others = cache(partial(activity.others, segment))
+        return ((record, others(covers)) for record, covers in activity.covers(segment, among))
 
-        One can if it holds as much of the record, and no other time or origin would win in its absence.
-        """
-        own = describe(self._db, f"segments.id = {segment}")[segment]
-        theirs = {
-            other.id: _best(load_activity(self._db, other.id), other) for other in self.neighbours(segment)
-        }
-        for record, name, claim, extent in _facts(load_activity(self._db, segment), own):
-            offers = [(id, *facts[name]) for id, facts in theirs.items() if name in facts]
-            rivals = [c for _, c, _ in offers if c > claim and (c[0], c[-1]) != (claim[0], claim[-1])]
-            covers = (id for id, c, e in offers if e >= extent and not (rivals and c >= min(rivals)))
-            yield record, tuple(covers)
+    def _activity_around(self, segment: int) -> tuple["_Activity", int]:
+        """With the set of the segment and its neighbours."""
+        ids = self.neighbour_ids(segment) | {segment}
+        if self._activity is None or not ids <= self._activity.bits.keys():
+            self._activity = _Activity(self._db, self._describe(ids))
+        return self._activity, sum(self._activity.bits.get(id, 0) for id in ids)
 
     def _activity_needs(self, segment: int) -> set[Ids]:
         twin = self._db.execute(
@@ -122,25 +142,31 @@ class Resolver:
             " GROUP BY overlaps.segment HAVING count(*) = 1 AND mine.activity = theirs.activity",
             (segment,),
         ).fetchone()
-        return {twin} if twin else {ids or (segment,) for _, ids in self.activity_covers(segment)}
+        if twin:
+            return {twin}
+        activity, among = self._activity_around(segment)
+        return {activity.others(segment, covers) or (segment,) for covers in activity.needs(segment, among)}
 
     def _judge(self, seen: list[Seen]) -> Verdict:
         counted = max(seen, key=counters_rank)[0]
         first, owner = owner_of(seen, self._departed)
         request = request_of(counted, first)
         seen.sort(key=lambda one: one[1].id)
-        holders = tuple(held.id for _, held in seen)
+        holders = self._ids(seen)
         if all(s == request for s, _ in seen):
             return Verdict(request, owner.id, holders, (holders,))
         # To stand in for the winner, a sighting must also beat each one that differs from it.
-        other_counters = [counters_rank(one) for one in seen if request_of(one[0], first) != request]
-        other_claims = [one for one in seen if (one[0].at, one[0].origin) != (first.at, first.origin)]
-        same_counters = tuple(
-            one[1].id for one in seen if all(counters_rank(one) > r for r in other_counters)
-        )
-        same_claim = tuple(one[1].id for one in seen if all(claims_before(one, r) for r in other_claims))
-        needs = (same_counters, same_claim) if same_claim else tuple((id,) for id in holders)
+        rival = max((counters_rank(one) for one in seen if request_of(one[0], first) != request), default=())
+        same_counters = self._ids(one for one in seen if not rival or counters_rank(one) > rival)
+        rivals = strongest_claims(seen, first)
+        alike = (one for one in seen if (one[0].at, one[0].origin) == (first.at, first.origin))
+        same_claim = self._ids(one for one in alike if all(claims_before(one, other) for other in rivals))
+        needs = (same_counters, same_claim) if same_claim else tuple(self._ids([one]) for one in seen)
         return Verdict(request, owner.id, holders, needs)
+
+    def _ids(self, seen: Iterable[Seen]) -> Ids:
+        ids = tuple([segment.id for _, segment in seen])
+        return self._id_sets.setdefault(ids, ids)
 
     def _sightings(self, segment: int) -> dict[int, Sighting]:
         if (sightings := self._loaded.get(segment)) is None:
@@ -151,21 +177,34 @@ class Resolver:
         return sightings
 
 
-def _facts(activity: Activity, segment: Segment) -> Iterator[tuple[Record, Hashable, Claim, int]]:
-    """Each record, what names it among its copies, its claim to be the original, and how complete it is."""
-    for call in activity.calls:
-        yield call, ("call", call.id), record_claim(call, segment), 0
-    for result in activity.results:
-        yield result, ("result", result.id), (result.at,), (None, False, True).index(result.failed)
-    for message in activity.messages:
-        yield message, ("message", message.id), record_claim(message, segment), message.length
-    for quota in activity.quotas:
-        yield quota, quota, (quota.at,), 0
+class _Activity:
+    """Of some segments. Those that differ only in their place are twins, and are looked at once."""
 
+    def __init__(self, db: sqlite3.Connection, segments: list[Segment]) -> None:
+        self.bits = {segment.id: 1 << at for at, segment in enumerate(segments)}
+        self._first_twin: dict[int, int] = {}
+        self._held: dict[int, tuple[Segment, list[Record]]] = {}
+        self._needs: dict[tuple[int, int], set[int]] = {}
+        kinds: dict[Hashable, int] = {}
+        holders: Counter[int] = Counter()
+        select = "SELECT damaged, activity FROM segments LEFT JOIN contents ON segment = id WHERE id = ?"
+        for segment in segments:
+            stored = db.execute(select, (segment.id,)).fetchone()
+            kind = stored, segment._replace(id=0, file=0, part="", path="")
+            first = self._first_twin[segment.id] = kinds.setdefault(kind, segment.id)
+            holders[first] += self.bits[segment.id]
+            if first == segment.id:
+                self._held[first] = segment, load_activity(db, first).records()
+        self._offers = Offers((holders[first], *held) for first, held in self._held.items())
 
-def _best(activity: Activity, segment: Segment) -> dict[Hashable, tuple[Claim, int]]:
-    best: dict[Hashable, tuple[Claim, int]] = {}
-    for _, name, claim, extent in _facts(activity, segment):
-        earlier = best.get(name)
-        best[name] = (min(claim, earlier[0]), max(extent, earlier[1])) if earlier else (claim, extent)
-    return best
+    def covers(self, segment: int, among: int) -> Iterator[tuple[Record, int]]:
+        described, records = self._held[self._first_twin[segment]]
+        return self._offers.covers(records, described, among)
+
+    def needs(self, segment: int, among: int) -> set[int]:
+        if (key := (self._first_twin[segment], among)) not in self._needs:
+            self._needs[key] = {covers for _, covers in self.covers(segment, among)}
+        return self._needs[key]
+
+    def others(self, segment: int, among: int) -> Ids:
+        return tuple([id for id, bit in self.bits.items() if bit & among and id != segment])
