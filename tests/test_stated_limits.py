@@ -21,11 +21,14 @@ from tokenbook.capture.sessions import statistics
 from tokenbook.ledger.store.projects import Projects
 from tokenbook.pricing.names import ModelName
 from tokenbook.sources import document
+from tokenbook.sources.archive import Archive
+from tokenbook.sources.jsonl import Lines
 from tokenbook.sources.log import Log
 from tokenbook.team.bundles import body
 from tokenbook.team.bundles.header import BundleError, Header, read_header
 from tokenbook.team.portable import Portable
 from tokenbook.usage.errors import UsageError
+from tokenbook.usage.zstd import zstd
 
 MB = 2**20
 
@@ -85,6 +88,25 @@ def test_a_document(home, monkeypatch, over):
 
     assert document.load(log, list[int]) == (None if over else [1])
     assert log.rejected.total() == over
+
+
+@pytest.mark.parametrize(
+    ("unit", "most"),
+    [
+        (b"x\n", 20_000),
+        (b"x" * (MB - 1) + b"\n", 5),
+        (b"\n", 50_000 + 1000 // 4),
+        (b" ", 64 * MB + 1000 * 1000),
+    ],
+    ids=["rejections", "broken bytes", "lines", "bytes"],
+)
+def test_a_compressed_log(unit, most, over):
+    # A limit is noticed at the next read, so one more frame follows.
+    packed = zstd.compress(unit * (most + over)) + zstd.compress(b" ")
+    reasons = []
+    list(Lines(dict, None, reasons.append).batches(Archive(io.BytesIO(packed), size=1000)))
+
+    assert ("archive of junk" in reasons) == over
 
 
 def test_the_size_of_the_config(home, cli, over):

@@ -1,6 +1,7 @@
 """Bad input costs only the bad record, and a log as people save it costs nothing."""
 
 import json
+import tracemalloc
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -147,3 +148,38 @@ def test_reading_a_log_as_it_grows_equals_reading_it_whole(tmp_path, pieces, pau
             in_steps |= replies(log := Log(str(path), cursor))
             cursor = log.cursor()
     assert in_steps == replies(Log(str(path)))
+
+
+@pytest.mark.parametrize(
+    ("start", "value"),
+    [(b'{"type":"assistant","message":{"content":[', b'{"a":1},'), (b"[", b"[],"), (b"", b"{}")],
+)
+@pytest.mark.parametrize("end", [b"", b'{"x' + LAST + b"\n"], ids=["unfinished", "glued"])
+def test_a_torn_line_of_tiny_values_takes_little_memory(home, cli, start, value, end):
+    content = FIRST + b"\n" + start + value * (20 * 2**20 // len(value)) + end
+    tracemalloc.start()
+    try:
+        result = report(home, cli, content)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+    assert result == ((301, ["claude: 1 record rejected: broken JSON"]) if end else (1, []))
+    assert peak < 150 * 2**20
+
+
+def test_a_long_text_with_many_commas_is_still_mended(home, cli):
+    assert report(home, cli, b"\xef\xbb\xbf" + line("m1", 1, text="1," * 10**6) + b"\n") == (1, [])
+
+
+@pytest.mark.parametrize(
+    "junk", [b"x\n", b"\n", b"{} " * 999 + b"\n", b"1 " * 99 + b"\n", b"x" * 9999 + b"\n"], ids=len
+)
+def test_an_archive_of_junk_is_given_up_early(home, junk):
+    frame = zstd.compress(junk * (2**24 // len(junk)))
+    path = home.write("a.jsonl.zst", zstd.compress(FIRST + b"\n") + frame * (400_000 // len(frame)))
+    records = list(claude.read(log := Log(str(path))))
+
+    assert [record.output for record in records if isinstance(record, Sighting)] == [1]
+    assert log.rejected["archive of junk"] == 1
+    assert log.cursor().offset < 5 * 2**20

@@ -1,15 +1,17 @@
 """Decodes JSON Lines into typed rows, so that a bad record costs only itself."""
 
 import io
+import os
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import Any, Generic, TypeVar
 
-from msgspec import DecodeError, ValidationError
+from msgspec import DecodeError, Raw, ValidationError
 from msgspec.json import Decoder
 
+from tokenbook.sources.archive import Archive, JunkError
 from tokenbook.usage.zstd import zstd
 
 MAX_LINE = 256 * 2**20
@@ -17,6 +19,7 @@ CHUNK = 256 * 2**10  # Small enough to stay in the processor's cache from the re
 
 BROKEN = "broken JSON"
 DAMAGED_ARCHIVE = "damaged archive"
+JUNK_ARCHIVE = "archive of junk"
 TOO_DEEP = "nested too deeply"
 TOO_LONG = "line over 256 MB"
 OUT_OF_RANGE = "number out of range"
@@ -26,6 +29,9 @@ NO_KNOWN_COUNTER = "usage with no counter that we know"
 
 UNDECODABLE = (DecodeError, UnicodeDecodeError, RecursionError)
 _GLUED_STARTS_TRIED = 64
+_MANY_VALUES, _BYTES_PER_VALUE = 250_000, 16  # Agents' records take more bytes than that for each value.
+_EDGE = 256 * 2**10  # What is searched for records at each end of a crowded line.
+_UP_TO_A_VALUE = rb'(?:"(?:[^"\\]++|\\.)*+"|[^"{\[,]++)*+[{\[,]'
 
 Row = TypeVar("Row")
 
@@ -34,7 +40,7 @@ decoder_for: Callable[[Any], Decoder[Any]] = cache(Decoder)
 
 
 def open_log(path: str) -> io.BufferedIOBase:
-    return zstd.ZstdFile(path) if path.endswith(".zst") else open(path, "rb")
+    return Archive(path, os.path.getsize(path)) if path.endswith(".zst") else open(path, "rb")
 
 
 def reason_for(error: Exception) -> str:
@@ -63,11 +69,18 @@ class Lines(Generic[Row]):
         self._kinds = kinds
         self._reject = reject
         self._consumed = consumed
+        self._archive: Archive | None = None
         self.behind = 0  # How many of the consumed bytes lie after the start of the lines in hand.
 
     def batches(self, file: io.BufferedIOBase) -> Iterator[list[Row]]:
+        self._archive = file if isinstance(file, Archive) else None
         try:
-            yield from self._batches(file)
+            for rows in self._batches(file):
+                if self._archive:
+                    self._archive.count_rows(len(rows))
+                yield rows
+        except JunkError:
+            self._reject(JUNK_ARCHIVE)
         except (EOFError, zstd.ZstdError):
             self._reject(DAMAGED_ARCHIVE)
 
@@ -98,27 +111,40 @@ class Lines(Generic[Row]):
 
     def decode(self, line: bytes | bytearray) -> list[Row]:
         """The rows of one finished line."""
-        try:
-            return self._decoder.decode_lines(line)
-        except UNDECODABLE:
-            text = line.decode(errors="surrogateescape")
+        if is_crowded := _is_crowded(line):
+            text = line[:_EDGE].decode(errors="surrogateescape")
+        else:
+            try:
+                return self._decoder.decode_lines(line)
+            except UNDECODABLE:
+                text = line.decode(errors="surrogateescape")
         values, end, error = _leading_values(text)
-        if error:
-            self._reject(reason_for(error))
+        if is_crowded:
+            self._refuse(BROKEN, len(line))
+            values += _values_glued_on(line[-_EDGE:].decode(errors="surrogateescape"), 0)
+        elif error:
+            self._refuse(reason_for(error), len(line))
             values += _values_glued_on(text, end)
         return self._typed(values)
 
     def _decode_unfinished(self, line: bytearray) -> list[Row]:
         """What is complete counts. The rest is still being written, and waits."""
-        try:
-            rows = self._decoder.decode_lines(line)
-        except UNDECODABLE:
-            text = line.decode(errors="surrogateescape")
-            values, end, _ = _leading_values(text)
-            self._take(text[:end].encode(errors="surrogateescape"))
-            return self._typed(values)
-        self._take(line)
-        return rows
+        rows = None
+        if not (is_crowded := _is_crowded(line)):
+            with suppress(*UNDECODABLE):
+                rows = self._decoder.decode_lines(line)
+        if rows is not None:
+            self._take(line)
+            return rows
+        text = (line[:_EDGE] if is_crowded else line).decode(errors="surrogateescape")
+        values, end, _ = _leading_values(text)
+        self._take(text[:end].encode(errors="surrogateescape"))
+        return self._typed(values)
+
+    def _refuse(self, reason: str, broken_bytes: int = 0) -> None:
+        if self._archive:
+            self._archive.count_rejection(broken_bytes)
+        self._reject(reason)
 
     def _take(self, lines: bytes | bytearray | memoryview) -> None:
         self._consumed(lines)
@@ -142,8 +168,19 @@ class Lines(Generic[Row]):
                     or not isinstance(value, dict)
                     or str(value.get("type")) in self._kinds
                 ):
-                    self._reject(reason_for(error))
+                    self._refuse(reason_for(error))
         return rows
+
+
+def _is_crowded(line: bytes | bytearray) -> bool:
+    """Whether it is not one whole value, and building its many tiny ones would fill the memory."""
+    if len(line) <= 2 * _EDGE:
+        return False
+    with suppress(*UNDECODABLE):
+        decoder_for(Raw).decode(line)  # This builds nothing.
+        return False
+    most = max(_MANY_VALUES, len(line) // _BYTES_PER_VALUE)
+    return bool(re.match(b"(?s)(?:%b){%d}+" % (_UP_TO_A_VALUE, most), line))
 
 
 def as_valid_json(value: object) -> bytes:
