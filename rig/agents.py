@@ -117,7 +117,7 @@ model_providers.mock = {{ name = "OpenAI", base_url = "{URL}/v1", env_key = "DUM
                 "subagent",
                 "codex exec --json resume $SESSION delegate",
                 Step("spawn_agent", {"task_name": "one", "message": "look"}, item=_TEAM),
-                Step("wait_agent", item=_TEAM, when='"function_call_output"'),
+                Step("wait_agent", item=_TEAM, when='"output":"...task_name'),  # Only the parent has this.
                 requests=4,
             ),
             Turn("fork", "codex exec --json fork $SESSION fork"),
