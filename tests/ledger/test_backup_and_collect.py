@@ -1,5 +1,8 @@
+import resource
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -103,3 +106,55 @@ def test_a_backup_refuses_what_cannot_be_meant(home, cli, tmp_path):
         assert "the ledger itself" in cli.run("backup", target, "--force", status=2).err
     assert "not a file" in cli.run("backup", tmp_path, "--force", status=2).err
     assert "No such file or directory" in cli.run("backup", tmp_path / "no" / "backup.db", status=1).err
+
+
+def test_a_backup_is_not_replaced_by_a_larger_one_that_lacks_its_history(home, cli, history, tmp_path):
+    cli.run("backup", backup := tmp_path / "backup.db")
+    before = contents(tmp_path)
+    home.store.unlink()
+    old = home.claude_log("old.jsonl", reply("old", output=1, at="2020-01-01T00:00:00Z"))
+    home.claude_log("b.jsonl", *(reply(f"b{n}", output=1) for n in range(5)))
+    cli.run("collect")
+    old.unlink()
+    cli.run("prune", "--departed-before", "2021-01-01", "--apply")
+    assert "holds 1 request that" in cli.run("backup", backup, "--force", status=1).err
+    assert contents(tmp_path) == before
+
+
+def test_a_backup_follows_appends_rewrites_and_pruning(home, cli, history, tmp_path):
+    log = home.claude_log("b.jsonl", reply("m2", output=20))
+    for change in (
+        lambda: None,
+        lambda: home.append(log, reply("m3", output=3)),
+        lambda: home.claude_log("b.jsonl", reply("m4", output=4)),
+        lambda: cli.run("prune", "--departed-before", "2027-01-01", "--apply"),
+    ):
+        change()
+        cli.run("collect")
+        saved = cli.run("backup", tmp_path / "backup.db", "--force").out
+    assert "Saved 1 request " in saved
+
+
+@pytest.mark.parametrize("words", [["backup", "--force"], ["dashboard", "-o"]])
+def test_a_write_that_fails_leaves_the_earlier_file_and_no_draft(cli, history, tmp_path, words):
+    cli.run(*words, tmp_path / "file")
+    before = contents(tmp_path)
+
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (64_000, 64_000))
+
+    with cli.start(*words, tmp_path / "file", preexec_fn=small_disk) as process:
+        assert "tokenbook: Cannot" in process.communicate()[1]
+    assert contents(tmp_path) == before
+
+
+def test_a_backup_that_is_killed_leaves_the_earlier_file_and_no_draft(cli, history, tmp_path):
+    cli.run("backup", tmp_path / "file")
+    before = contents(tmp_path)
+    program = (
+        "import os, shutil, sys, tokenbook.cli\n"
+        "shutil.copyfileobj = lambda *_: os.kill(os.getpid(), 9)\n"
+        "tokenbook.cli.main(sys.argv[1:])"
+    )
+    assert subprocess.run([sys.executable, "-c", program, "backup", "-f", tmp_path / "file"]).returncode == -9
+    assert contents(tmp_path) == before

@@ -50,7 +50,7 @@ def test_rejected_lines_unpriced_models_and_the_age_of_prices_are_no_faults(home
     report = cli.json("doctor")
     assert by_source(report)["claude"]["rejected"] == {"broken JSON": 2, "number out of range": 1}
     prices = report["prices"]
-    assert prices["unpriced_models"] == [{"model": "acme-\x1b[31m1", "events": 1}]
+    assert prices["unpriced_models"] == [{"model": "acme-\x1b[31m1", "lack": "acme-\x1b[31m1", "events": 1}]
     assert prices["age_days"] == (datetime.now(UTC).date() - date.fromisoformat(prices["data_date"])).days
     out = cli.run("doctor").out
     assert "claude: 2 records, broken JSON" in out and "acme-[31m1: 1 request" in out
@@ -102,3 +102,18 @@ def test_it_shows_each_other_machine_with_its_last_sync(home, cli):
     assert machine["machine"] == "laptop"
     assert began <= datetime.fromisoformat(machine["last_sync"]) <= datetime.now(UTC)
     assert "laptop: last sync" in cli.run("doctor").out
+
+
+def test_it_shows_each_known_folders_account(home, cli):
+    home.log(".claude-work/projects/p/a.jsonl", reply("m1", output=1))
+    cli.run("collect", env={"CLAUDE_CONFIG_DIR": home.path / ".claude-work"})
+    folders = by_source(cli.json("doctor"))["claude"]["folders"]
+    assert {"path": str(home.path / ".claude-work" / "projects"), "account": "claude-work"} in folders
+    assert ["claude-work", "~/.claude-work/projects"] in map(str.split, cli.run("doctor").out.splitlines())
+
+
+def test_it_names_a_tier_that_has_no_price(home, cli):
+    row = reply("m1", input=1, output=1, model="claude-haiku-4-5")
+    row["message"]["usage"]["speed"] = "fast"
+    home.claude_log("a.jsonl", row)
+    assert "the fast tier of claude-haiku-4-5: 1 request" in cli.run("doctor").out

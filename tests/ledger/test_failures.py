@@ -1,6 +1,7 @@
 """A store that is off, broken, busy or killed costs no report and no stored usage."""
 
 import json
+import os
 import resource
 import sqlite3
 import subprocess
@@ -30,13 +31,13 @@ def stored(home, cli):
     home.claude_log("live.jsonl", reply("m2", input=1, output=20))
 
 
-def assert_falls_back(cli, reason):
+def assert_falls_back(cli, reason, output=20):
     result = cli.run("monthly", "--json")
     report = json.loads(result.out)
-    assert report["totals"]["output"] == 20
-    assert report["incomplete"] == result.err.splitlines()
+    assert report["totals"]["output"] == output
+    assert report["incomplete"] == result.err.splitlines()[:1]
     assert result.err.startswith(FAILED) and reason in result.err
-    assert reason in cli.run("monthly", "--history", status=1).err
+    assert reason in cli.run("monthly", "--history", status=int(output == 20)).err
     assert reason in cli.run("collect", status=1).err
     assert reason in cli.run("prune", "--departed-before", "2027-01-01", "--apply", status=1).err
     (fault,) = cli.json("doctor", status=1)["faults"]
@@ -67,12 +68,16 @@ def test_a_disabled_store_is_neither_read_nor_written(home, cli, stored):
     ],
     ids=["garbage", "cut short", "overwritten pages"],
 )
-def test_a_corrupt_file_is_left_as_it_is(home, cli, stored, spoil, reason):
+def test_a_corrupt_file_is_left_as_it_is_until_it_is_repaired(home, cli, stored, spoil, reason):
     home.store.write_bytes(spoil(home.store.read_bytes()))
     before = contents(home.store.parent)
     assert_falls_back(cli, reason)
-    assert "backup" in cli.run("doctor", "--repair", status=1).out
+    assert "doctor --repair" in cli.run("doctor", status=1).out
     assert contents(home.store.parent) == before
+
+    assert "Lost: an unknown part of the usage whose logs are gone" in cli.run("doctor", "--repair").out
+    (aside,) = home.store.parent.glob("events.db.damaged-*")
+    assert (aside.read_bytes(), cli.totals("monthly")["output"]) == (before["events.db"], 20)
 
 
 @pytest.mark.parametrize(
@@ -83,6 +88,7 @@ def test_a_newer_or_foreign_database_is_left_byte_for_byte(home, cli, stored, pr
     sql(home.store, f"PRAGMA {pragma}")
     before = contents(home.store.parent)
     assert_falls_back(cli, reason)
+    cli.run("doctor", "--repair", status=1)
     assert contents(home.store.parent) == before
 
 
@@ -100,7 +106,50 @@ def test_a_newer_schema_that_is_still_in_the_wal_is_left_there(home, cli, stored
 @pytest.mark.parametrize("what", ["file", "folder"])
 def test_a_read_only_store(home, cli, stored, what):
     with mode(home.store, 0o400) if what == "file" else mode(home.store.parent, 0o500):
-        assert_falls_back(cli, "readonly")
+        assert_falls_back(cli, "readonly", 920)
+    assert cli.totals("monthly")["output"] == 920
+
+
+def test_collect_fails_on_a_read_only_ledger_even_with_nothing_new(home, cli, stored):
+    cli.run("collect")
+    with mode(home.store, 0o400):
+        assert "read-only" in cli.run("collect", status=1).err
+
+
+def test_a_ledger_cut_to_nothing_is_not_taken_for_a_new_one(home, cli, stored, tmp_path):
+    cli.run("backup", backup := tmp_path / "backup.db")
+    good = backup.read_bytes()
+    home.store.write_bytes(b"")
+    assert_falls_back(cli, "cut to 0 bytes")
+    assert "cut to 0 bytes" in cli.run("backup", backup, "--force", status=1).err
+    assert "Lost: an unknown part" in cli.run("doctor", "--repair").out
+    assert "holds 1 request that" in cli.run("backup", backup, "--force", status=1).err
+    assert backup.read_bytes() == good
+
+
+def test_a_vanished_ledger_is_spoken_of_until_the_loss_is_accepted(home, cli, stored):
+    home.store.unlink()
+    assert "earlier ledger was gone" in cli.run("collect").err
+    assert "earlier ledger was gone" in cli.run("monthly").err
+    cli.run("doctor", "--repair")
+    assert cli.run("monthly").err == ""
+
+
+def test_no_ledger_is_begun_in_the_place_of_an_unmounted_disk(home, cli, tmp_path, monkeypatch):
+    disk, away, is_mount = tmp_path / "disk", tmp_path / "away", os.path.ismount
+    monkeypatch.setattr(
+        os.path, "ismount", lambda path: is_mount(path) or (path == str(disk) and not away.exists())
+    )
+    home.env(TOKENBOOK_STORE_PATH=disk / "events.db")
+    gone = home.claude_log("gone.jsonl", reply("m1", output=900))
+    cli.run("collect")
+    gone.unlink()
+    home.claude_log("live.jsonl", reply("m2", output=20))
+    disk.rename(away)
+    disk.mkdir()
+    assert_falls_back(cli, "not mounted")
+    assert list(disk.iterdir()) == []
+    away.replace(disk)
     assert cli.totals("monthly")["output"] == 920
 
 
@@ -114,7 +163,7 @@ def test_a_lock_is_waited_for_but_not_forever(home, cli, stored, monkeypatch):
         other.execute("BEGIN IMMEDIATE")
         patient = cli.start("monthly", "--json")
         monkeypatch.setattr(tokenbook.ledger.store.database, "LOCK_WAIT_SECONDS", 0.1)
-        assert_falls_back(cli, "locked")
+        assert_falls_back(cli, "locked", 920)
     assert json.loads(patient.communicate()[0])["totals"]["output"] == 920
 
 
@@ -126,7 +175,7 @@ def test_a_disk_that_fills_up_in_mid_run(home, cli, stored):
 
     out, err = cli.start("monthly", "--json", preexec_fn=small_disk).communicate()
     assert err.startswith(FAILED)
-    assert json.loads(out)["totals"]["output"] == 5020
+    assert json.loads(out)["totals"]["output"] == 5920
     assert cli.totals("monthly")["output"] == 5920
 
 

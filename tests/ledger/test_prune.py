@@ -205,3 +205,35 @@ def test_another_machine_is_not_pruned_and_covers_for_nothing(home, cli):
     assert listed(cli, "--suppressed") == []
     assert listed(cli, "--departed-before", "2027-01-01", "--apply") == [("a.jsonl", "departed")]
     assert cli.totals("monthly")["output"] == 900
+
+
+def test_an_open_reader_holds_up_neither_prune_nor_writers(home, cli):
+    depart(cli, home.claude_log("a.jsonl", reply("m1", output=1)))
+    with closing(sqlite3.connect(home.store, isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM files").fetchall()
+        with cli.start("prune", "--departed-before", "2027-01-01", "--apply") as prune:
+            while prune.poll() is None:
+                # This fails if the lock is held for half as long as a run would wait for a reader.
+                sql(home.store, "DELETE FROM bands WHERE FALSE")
+                time.sleep(0.02)
+            assert "Another run is reading" in prune.stderr.read()
+
+
+def test_an_account_is_deleted_with_its_folders(home, cli):
+    home.claude_log("own.jsonl", reply("m1", output=1))
+    work = home.log(".claude-work/projects/p/a.jsonl", reply("m2", output=20, cwd="/code/secret"))
+    home.log(".claude-work/projects/p/b.jsonl", reply("m3", output=300, cwd="/code/secret"))
+    cli.run("collect", env={"CLAUDE_CONFIG_DIR": home.path / ".claude-work"})
+    work.unlink()
+    assert "Did you mean claude-work?" in cli.run("prune", "--forget-account", "claude-wrk", status=2).err
+    assert listed(cli, "--forget-account", "claude-work") == [("a.jsonl", "account"), ("b.jsonl", "account")]
+    assert cli.totals("monthly")["output"] == 321
+
+    assert (
+        "Forgot ~/.claude-work/projects" in cli.run("prune", "--forget-account", "claude-work", "--apply").err
+    )
+
+    cli.run("collect")
+    assert cli.totals("monthly")["output"] == 1
+    assert b"secret" not in home.store.read_bytes() and b"claude-work" not in home.store.read_bytes()

@@ -26,6 +26,7 @@ def dashboard(parser: Parser) -> Run:
 
 
 def _save(arguments: Arguments) -> None:
+    from tokenbook.usage.whole_file import whole_file
     from tokenbook.web.export import export
 
     if arguments.port is not None:
@@ -41,8 +42,7 @@ def _save(arguments: Arguments) -> None:
         return
     path = os.path.expanduser(arguments.output)
     try:
-        # As private as the ledger that it comes from.
-        with open(path, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        with whole_file(path) as file:
             file.write(page)
     except OSError as error:
         raise TokenbookError(f"Cannot write {path}: {error.strerror}.") from None

@@ -1,5 +1,7 @@
 """The commands that look after the ledger. `collect` runs often, so each imports only what it needs."""
 
+import os
+
 from tokenbook import settings
 from tokenbook.cli import console, options
 from tokenbook.cli.parser import Arguments, Parser, Run
@@ -19,10 +21,17 @@ def collect(parser: Parser) -> Run:
         from tokenbook.ledger import access
 
         loaded = settings.load()
-        required_ledger(loaded, "collect")
+        ledger = required_ledger(loaded, "collect")
+        was_there = os.path.exists(ledger)
         folders = Access(source_dirs=options.source_dirs(arguments))
-        problems = access.collect(ledger_scope(loaded, Prices(loaded.prices), folders, _sources(arguments)))
-        for problem in problems:
+        problems, warnings, carries_calls = access.collect(
+            ledger_scope(loaded, Prices(loaded.prices), folders, _sources(arguments))
+        )
+        if carries_calls:
+            from tokenbook.reports.engine.backups import unpack_calls
+
+            unpack_calls(loaded, ledger)
+        for problem in [*problems, *(() if was_there else warnings)]:
             console.note(f"tokenbook: {problem}")
         return 1 if problems else 0
 
@@ -30,10 +39,16 @@ def collect(parser: Parser) -> Run:
 
 
 def prune(parser: Parser) -> Run:
-    selectors = parser.add_argument_group("what to delete (one or both)")
+    selectors = parser.add_argument_group("what to delete (one or more)")
     selectors.add_argument("--suppressed", action="store_true", help="copies that no report needs")
     selectors.add_argument(
         "--departed-before", metavar="DATE", help="usage whose log is gone, older than this UTC date"
+    )
+    selectors.add_argument(
+        "--forget-account",
+        type=options.some_name,
+        metavar="NAME",
+        help="all of an account on this machine, and its folders",
     )
     parser.add_argument("--apply", action="store_true", help="delete; without it, only list")
     _add_source(parser)
@@ -51,6 +66,7 @@ def prune(parser: Parser) -> Run:
             _sources(arguments),
             suppressed=arguments.suppressed,
             departed_before=parse_date(arguments.departed_before, "--departed-before"),
+            account=arguments.forget_account,
             apply=arguments.apply,
         )
         options.show_plainly(arguments, report, prune_page)
@@ -66,22 +82,20 @@ def backup(parser: Parser) -> Run:
     parser.examples(("tokenbook backup ~/Backups/tokenbook.db --force", "to restore, copy it back"))
 
     def run(arguments: Arguments) -> None:
-        import os
-
-        from tokenbook.ledger.upkeep.backup import back_up
         from tokenbook.render.pages.upkeep import size
         from tokenbook.render.text import plain
+        from tokenbook.reports.engine.backups import back_up
 
         target = os.path.expanduser(arguments.file)
-        # The off switch stops collecting. What was collected before is still worth saving.
-        events = back_up(settings.load().values["store.path"], target, overwrite=arguments.force)
-        print(f"Saved {plural(events, 'request')} to {plain(target)} ({size(os.path.getsize(target))}).")
+        requests, calls = back_up(settings.load(), target, overwrite=arguments.force)
+        saved = plural(requests, "request") + f" and {plural(calls, 'captured call')}" * bool(calls)
+        print(f"Saved {saved} to {plain(target)} ({size(os.path.getsize(target))}).")
 
     return run
 
 
 def doctor(parser: Parser) -> Run:
-    parser.add_argument("--repair", action="store_true", help="mend damaged rows from the logs")
+    parser.add_argument("--repair", action="store_true", help="mend a damaged ledger, and say what was lost")
     _add_source(parser)
     parser.add_json()
     options.add_source_dirs(parser)

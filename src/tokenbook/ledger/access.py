@@ -3,18 +3,28 @@
 import os
 import sqlite3
 from collections.abc import Callable, Iterable
-from contextlib import closing
-from typing import TypeVar
+from contextlib import closing, suppress
+from typing import NamedTuple, TypeVar
 
-from tokenbook.ledger.errors import FAILURES, DamagedRowError, LedgerError, reason
+from tokenbook.ledger.errors import (
+    FAILURES,
+    DamagedRowError,
+    LedgerError,
+    is_corrupt,
+    reason,
+)
 from tokenbook.ledger.ingest.plan import sync
+from tokenbook.ledger.intact import require_intact
 from tokenbook.ledger.llm_usage.first_run import match_new_logs, move_in
+from tokenbook.ledger.places import disk_bytes
 from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.store import folders
-from tokenbook.ledger.store.database import connect
+from tokenbook.ledger.store.database import carries_calls, connect, private_copy
 from tokenbook.ledger.store.files import compare
+from tokenbook.ledger.store.notes import Notes
 from tokenbook.ledger.view import View
+from tokenbook.ledger.whereabouts import BEGAN_ANEW
 from tokenbook.sources.accounts import Accounts, Folder
 from tokenbook.sources.discovery import Search
 from tokenbook.usage.errors import TokenbookError
@@ -22,34 +32,54 @@ from tokenbook.usage.errors import TokenbookError
 Answer = TypeVar("Answer")
 
 _FROM_BAD_VALUES = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+_MOST_COPIED_IN_MEMORY = 256 * 2**20
+
+
+class Collected(NamedTuple):
+    unreadable: list[str]  # A sentence for each place.
+    warnings: list[str]
+    carries_calls: bool
 
 
 def consult(scope: Scope, ask: Callable[[View], Answer], *, moving_in: bool = True) -> Answer:
-    """If the ledger fails, even inside `ask`, the answer comes from a live parse and says so."""
+    """If the ledger fails, even inside `ask`, the answer comes from a copy or a live parse, and says so."""
     return with_snapshot(scope, lambda snapshot: ask(View(snapshot)), moving_in=moving_in)
 
 
 def with_snapshot(scope: Scope, ask: Callable[[Snapshot], Answer], *, moving_in: bool = True) -> Answer:
     """`consult`, for the ledger's own modules."""
     failure, known = None, list[Folder]()
-    if scope.ledger is not None:
+    if (ledger := scope.ledger) is not None:
         try:
-            return _answer(scope, known, ask, None, moving_in)
+            return _answer(connect(os.path.abspath(ledger)), scope, known, ask, None, moving_in)
         except FAILURES as error:
-            failure = reason(error, scope.ledger)
+            failure, scope = reason(error, ledger), scope._replace(ledger=None)
+            if isinstance(error, sqlite3.OperationalError) and not is_corrupt(error):
+                # It can perhaps be read. The disk that is full may be the one for temporary files.
+                for in_memory in (False, True)[: 1 + (disk_bytes(ledger) <= _MOST_COPIED_IN_MEMORY)]:
+                    with suppress(*FAILURES):
+                        unstored = f"{failure}. Its history is included, but nothing new was stored."
+                        return _answer(private_copy(ledger, in_memory=in_memory), scope, known, ask, unstored)
             if scope.history:
                 raise LedgerError(f"--history needs the ledger, which failed: {failure}") from error
-    return _answer(scope._replace(ledger=None), known, ask, failure, moving_in=False)
+    return _answer(connect(None), scope, known, ask, failure)
 
 
-def collect(scope: Scope) -> list[str]:
-    """Stores what is new, or raises. Returns a sentence for each place that could not be read."""
+def collect(scope: Scope) -> Collected:
+    """Stores what is new, or raises."""
+
+    def check(snapshot: Snapshot) -> Collected:
+        """With nothing new to store, a run touches too little of the ledger to notice that it is unusable."""
+        require_intact(snapshot.db, quickly=True)
+        if not os.access(ledger, os.W_OK, effective_ids=os.access in os.supports_effective_ids):
+            raise LedgerError("it is read-only")
+        return Collected(snapshot.unreadable, _warnings(snapshot.db), carries_calls(snapshot.db))
+
+    ledger = os.path.abspath(scope.ledger or "")
     try:
-        return _answer(
-            scope._replace(everywhere=True), [], lambda snapshot: snapshot.unreadable, None, moving_in=True
-        )
+        return _answer(connect(ledger), scope._replace(everywhere=True), [], check, None, moving_in=True)
     except FAILURES as error:
-        raise TokenbookError(f"The ledger failed: {reason(error, scope.ledger or '')}") from error
+        raise TokenbookError(f"The ledger failed: {reason(error, ledger)}") from error
 
 
 def search_all(scope: Scope, remembered: Iterable[Folder]) -> dict[str, Search]:
@@ -58,16 +88,18 @@ def search_all(scope: Scope, remembered: Iterable[Folder]) -> dict[str, Search]:
 
 
 def _answer(
+    db: sqlite3.Connection,
     scope: Scope,
     known: list[Folder],
     ask: Callable[[Snapshot], Answer],
     failure: str | None,
-    moving_in: bool,
+    moving_in: bool = False,
 ) -> Answer:
-    """Leaves the ledger's folders in `known`, so that a live parse after a failure still covers them."""
+    """Closes `db`. Leaves its folders in `known`, so that a live parse after a failure still covers them."""
     ledger = scope.ledger and os.path.abspath(scope.ledger)
-    with closing(connect(ledger)) as db:
+    with closing(db):
         remarks = move_in(db, ledger, scope.bands) if ledger and moving_in else []
+        remarks += _warnings(db)
 
         def answer() -> Answer:
             folders.adopt(db, scope)
@@ -79,6 +111,15 @@ def _answer(
             return ask(Snapshot(db, scope, searches, files, unread, failure, remarks))
 
         return mending(db, answer) if ledger else answer()
+
+
+def _warnings(db: sqlite3.Connection) -> list[str]:
+    if not (day := Notes(db).recall(BEGAN_ANEW)):
+        return []
+    return [
+        f"The earlier ledger was gone, so a new one began on {day}. Restore a backup to get its history "
+        "back, or accept the loss with `tokenbook doctor --repair`."
+    ]
 
 
 def mending(db: sqlite3.Connection, work: Callable[[], Answer]) -> Answer:

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, cast
 
 from tokenbook.ledger.query.snapshot import Snapshot
-from tokenbook.ledger.store.database import schema_version
+from tokenbook.ledger.store.database import carries_calls, schema_version
 from tokenbook.usage.folders import is_within
 from tokenbook.usage.query import Query, Slice, UsageStore
 
@@ -127,6 +127,9 @@ class View(UsageStore):
         from tokenbook.ledger.query.survey import lost_detail
 
         return lost_detail(self._snapshot)
+
+    def carries_calls(self) -> bool:
+        return carries_calls(self._snapshot.db)
 
     def schema_version(self) -> int:
         return schema_version(self._snapshot.db, self.scope.ledger)

@@ -13,6 +13,7 @@ from tokenbook.ledger.query.survey import Fault
 from tokenbook.ledger.upkeep import health
 from tokenbook.ledger.upkeep.health import Checkup
 from tokenbook.pricing import Prices
+from tokenbook.reports.engine.backups import unpack_calls
 from tokenbook.reports.engine.opening import Access, ledger_scope
 from tokenbook.reports.engine.values import SCHEMA
 from tokenbook.settings import Settings
@@ -32,10 +33,16 @@ class LogFlaw(TypedDict):
     rejected: bool  # Otherwise the log lacks them.
 
 
+class KnownFolder(TypedDict):
+    path: str
+    account: str
+
+
 class SourceState(TypedDict):
     source: str
     status: str
     paths: list[str]
+    folders: list[KnownFolder]
     logs: int
     rejected: dict[str, int]
     flaws: list[LogFlaw]
@@ -71,6 +78,7 @@ class MachineState(TypedDict):
 
 class Unpriced(TypedDict):
     model: str
+    lack: str  # What has no price: the model, or only its tier or searches.
     events: int
 
 
@@ -101,6 +109,7 @@ def diagnose(access: Access, sources: Sequence[str] = (), *, repair: bool = Fals
     checkup = health.check(scope.ledger, repair=repair) if scope.ledger else Checkup([], False)
     if not checkup.is_usable:
         scope = scope._replace(ledger=None)
+    unpack_calls(settings, scope.ledger)
     return consult(scope, lambda view: _report(view, settings, prices, checkup), moving_in=False)
 
 
@@ -162,6 +171,9 @@ def _source(view: View, name: str, held: Counter[str]) -> SourceState:
         "source": name,
         "status": status,
         "paths": search.roots,
+        "folders": [
+            {"path": root, "account": folder.account} for root, folder in search.coverage.known.items()
+        ],
         "logs": len(search.logs),
         "rejected": dict(sorted(rejected.items())),
         "flaws": flaws,
@@ -182,18 +194,16 @@ def _store(view: View, settings: Settings, held: Counter[str], *, is_sound: bool
 
 
 def _unpriced(view: View, prices: Prices) -> list[Unpriced]:
-    events: Counter[str] = Counter()
+    events: Counter[tuple[str, str]] = Counter()
     for usage in view.usage(Query()):
         if prices.charge(usage).unpriced:
-            events[usage.model] += usage.events
-    return [{"model": model, "events": count} for model, count in events.most_common()]
+            events[usage.model, prices.lack(usage)] += usage.events
+    return [{"model": model, "lack": lack, "events": count} for (model, lack), count in events.most_common()]
 
 
 def _advice(report: Diagnosis, view: View, settings: Settings, checkup: Checkup) -> list[str]:
     """What is no fault, but may be why a total is lower than expected."""
-    ledger, prices, advice = report["store"], report["prices"], []
-    if checkup.mended:
-        advice.append(f"Repaired {checkup.mended:,} of the ledger's rows.")
+    ledger, prices, advice = report["store"], report["prices"], [*checkup.done]
     if not ledger["enabled"]:
         advice.append(
             f"Nothing is kept when logs are deleted: the ledger is disabled by {settings.ledger_disabled_by}"

@@ -46,17 +46,24 @@ class Pruning(TypedDict):
 
 
 def prune_report(
-    sources: Sequence[str], *, suppressed: bool, departed_before: date | None, apply: bool
+    sources: Sequence[str],
+    *,
+    suppressed: bool,
+    departed_before: date | None,
+    account: str | None,
+    apply: bool,
 ) -> tuple[Pruning, list[str]]:
     """The report, and notes for stderr."""
-    if not (suppressed or departed_before):
-        raise UsageError("Say what to prune: --suppressed, --departed-before YYYY-MM-DD, or both.")
+    if not (suppressed or departed_before or account):
+        raise UsageError(
+            "Say what to prune: --suppressed, --departed-before YYYY-MM-DD or --forget-account NAME."
+        )
     settings = settings_file.load()
     ledger = required_ledger(settings, "prune")
     scope = ledger_scope(settings, Prices(settings.prices), Access(), sources)
     before = (departed_before - FIRST_DAY).days * DAY_MS if departed_before else None
     try:
-        pruned = prune(scope, ledger, Selectors(suppressed, before, sources), apply=apply)
+        pruned = prune(scope, ledger, Selectors(suppressed, before, sources, account), apply=apply)
     except FAILURES as error:
         raise TokenbookError(
             f"Nothing was deleted. The ledger failed: {reason(error, ledger)}\nSee tokenbook doctor."

@@ -6,14 +6,16 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
-from tokenbook.ledger.errors import LedgerError
+from tokenbook.ledger.errors import LedgerError, primary_code
 from tokenbook.ledger.places import COMPANIONS
+from tokenbook.ledger.store.notes import Notes
 from tokenbook.ledger.store.schema import APPLICATION_ID, MIGRATIONS, Migration
+from tokenbook.ledger.whereabouts import BEGAN_ANEW, has_vanished, remember
 from tokenbook.usage.folders import read_only_uri
 
 LOCK_WAIT_SECONDS = 10.0
 _WAL_KEPT_BYTES = 16 * 2**20
-_PAGE_BYTES = 8192
+PAGE_BYTES = 8192
 _CACHE_KIB = 24 * 2**10
 
 
@@ -22,6 +24,7 @@ def connect(
 ) -> sqlite3.Connection:
     """The ledger at `path`, created if need be, or one in memory."""
     wait = LOCK_WAIT_SECONDS if wait is None else wait
+    is_replacement = path is not None and has_vanished(path)
     if path is not None:
         _create_private(path)
         if os.path.exists(f"{path}-wal"):
@@ -33,26 +36,72 @@ def connect(
     try:
         is_current = schema_version(db, path, len(migrations)) == len(migrations)
         db.executescript(
-            f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;"
-            f"PRAGMA wal_autocheckpoint = {_WAL_KEPT_BYTES // _PAGE_BYTES};"
+            f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;"
+            f"PRAGMA wal_autocheckpoint = {_WAL_KEPT_BYTES // PAGE_BYTES};"
             f"PRAGMA journal_size_limit = {_WAL_KEPT_BYTES}; PRAGMA cache_size = -{_CACHE_KIB}"
         )
         _enter_wal_mode(db, wait)
-        while not is_current:
-            with transaction(db):
-                # Asked again under the lock: another run may have taken this step meanwhile.
-                version = schema_version(db, path, len(migrations))
-                if not (is_current := version == len(migrations)):
-                    migrations[version](db)
-                    db.execute(f"PRAGMA user_version = {version + 1}")
+        if not is_current:
+            upgrade(db, path, migrations)
+        if is_replacement:
+            Notes(db).remember(BEGAN_ANEW, time.strftime("%Y-%m-%d"))
+        if path is not None:
+            remember(path)
     except BaseException:
         db.close()
         raise
     return db
 
 
-def connect_read_only(path: str, *, wait: float = LOCK_WAIT_SECONDS) -> sqlite3.Connection:
-    return sqlite3.connect(read_only_uri(path), uri=True, timeout=wait, isolation_level=None)
+def upgrade(db: sqlite3.Connection, path: str | None, migrations: Sequence[Migration] = MIGRATIONS) -> None:
+    while True:
+        with transaction(db):
+            # Asked under the lock: another run may have taken this step meanwhile.
+            if (version := schema_version(db, path, len(migrations))) == len(migrations):
+                return
+            migrations[version](db)
+            db.execute(f"PRAGMA user_version = {version + 1}")
+
+
+def connect_read_only(
+    path: str, *, wait: float = LOCK_WAIT_SECONDS, copying: bool = False
+) -> sqlite3.Connection:
+    uri = uri_for_copying(path) if copying else read_only_uri(path)
+    return sqlite3.connect(uri, uri=True, timeout=wait, isolation_level=None)
+
+
+def uri_for_copying(path: str) -> str:
+    """Locks need -wal and -shm files, which cannot be made in a read-only folder or on a full disk."""
+    try:
+        with closing(connect_read_only(path, wait=0)) as probe:
+            probe.execute("PRAGMA user_version")
+    except sqlite3.OperationalError as error:
+        wal = f"{os.path.realpath(path)}-wal"
+        if primary_code(error) != sqlite3.SQLITE_BUSY and not (os.path.exists(wal) and os.path.getsize(wal)):
+            return f"{read_only_uri(path)}&immutable=1"
+    return read_only_uri(path)
+
+
+def scratch(*, in_memory: bool = False) -> sqlite3.Connection:
+    """An empty database that is gone once closed. What its cache cannot hold goes to a temporary file."""
+    db = sqlite3.connect(":memory:" if in_memory else "", isolation_level=None, check_same_thread=False)
+    db.executescript(f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA cache_size = -{_CACHE_KIB}")
+    return db
+
+
+def private_copy(path: str, *, in_memory: bool = False) -> sqlite3.Connection:
+    """A ledger as it is now, with the newest schema. Nothing that is done to the copy reaches the file."""
+    db = scratch(in_memory=in_memory)
+    try:
+        with closing(connect_read_only(path, wait=1, copying=True)) as original:
+            original.execute("BEGIN")  # Without the lock that this takes, `backup` would wait for ever.
+            schema_version(original, path)
+            original.backup(db)
+        upgrade(db, path)
+    except BaseException:
+        db.close()
+        raise
+    return db
 
 
 def schema_version(db: sqlite3.Connection, path: str | None, newest: int = len(MIGRATIONS)) -> int:
@@ -80,6 +129,15 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
     db.execute("BEGIN IMMEDIATE")
     with db:
         yield
+
+
+def table_names(db: sqlite3.Connection) -> set[str]:
+    return {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+
+def carries_calls(db: sqlite3.Connection) -> bool:
+    """A backup that was copied into the ledger's place does, until they are moved to their own database."""
+    return "tokenbook_calls" in table_names(db)
 
 
 def id_list(ids: Iterable[int]) -> str:

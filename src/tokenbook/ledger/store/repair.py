@@ -7,7 +7,8 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from tokenbook.ledger.errors import DamagedRowError
+from tokenbook.ledger.errors import CorruptLedgerError, DamagedRowError
+from tokenbook.ledger.intact import is_torn
 from tokenbook.ledger.store import day_sums, flaws
 from tokenbook.ledger.store.audit import wrong_sums
 from tokenbook.ledger.store.database import id_list, transaction
@@ -46,12 +47,14 @@ def is_damaged(db: sqlite3.Connection) -> bool:
             wrong = " OR ".join(f"typeof({name}) NOT IN ('{type}', 'null')" for _, name, type in own)
             if db.execute(f"SELECT 1 FROM {table} WHERE {wrong}").fetchone():
                 return True
-        return any(examine(db))
+        return is_torn(db, quickly=True) or any(examine(db))
 
 
 def mend(db: sqlite3.Connection) -> None:
     """A damaged segment keeps its sums until copies replace it. Its log, if there is one, is read again."""
     with transaction(db), Writer(db) as writer:
+        if is_torn(db, quickly=True):  # The sums are all that says whose those records are.
+            raise CorruptLedgerError("some of its rows are gone")
         damage = examine(db)
         broken = id_list(damage.records)
         salvaged = {id: _salvage(db, id) for id in damage.records}

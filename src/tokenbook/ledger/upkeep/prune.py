@@ -1,5 +1,6 @@
 """Chooses history to delete, and deletes it. Prune reads no log."""
 
+import os
 import re
 import sqlite3
 from collections import defaultdict
@@ -17,18 +18,24 @@ from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.store import folders
 from tokenbook.ledger.store.database import connect, transaction
 from tokenbook.ledger.store.files import GIVEN, State, StoredFile, stored_files
+from tokenbook.ledger.store.notes import Notes
 from tokenbook.ledger.store.repair import unreadable_segments
 from tokenbook.ledger.store.segments import load_sightings
 from tokenbook.ledger.store.writer import Writer
-from tokenbook.usage.times import milliseconds
+from tokenbook.sources.accounts import Folder
+from tokenbook.usage.errors import UsageError
+from tokenbook.usage.spelling import did_you_mean
+from tokenbook.usage.times import milliseconds, now
 
-SUPPRESSED, DEPARTED, RETIRED = "suppressed", "departed", "retired"
+SUPPRESSED, DEPARTED, RETIRED, ACCOUNT = "suppressed", "departed", "retired", "account"
+PRUNED = "pruned"  # The note of when the user last deleted usage, in Unix milliseconds.
 
 
 class Selectors(NamedTuple):
     suppressed: bool = False
     before: int | None = None  # Unix milliseconds.
     named: Collection[str] = ()  # The sources whose files under a missing root count as gone.
+    account: str | None = None
 
 
 class Stored(NamedTuple):
@@ -65,12 +72,18 @@ def prune(scope: Scope, ledger: str, selectors: Selectors, *, apply: bool) -> Pr
     with closing(connect(ledger)) as db:
         notes = move_in(db, ledger, scope.bands)
         folders.adopt(db, scope)
-        before = disk_bytes(ledger)
+        before, forgotten = disk_bytes(ledger), _folders_of(db, selectors)
         candidates, spared = mending(db, lambda: _prune(db, scope, selectors, apply))
         notes += [
             f"Files under {source}'s missing log folder are kept. To prune them, add --source {source}."
             for source in sorted(spared)
         ]
+        if forgotten:
+            places = ", ".join(folder.place for folder in forgotten)
+            notes.append(
+                f"{'Forgot' if apply else 'Would forget'} {places}. Logs that are still there are read again "
+                "if config.toml or an agent's variable names the folder, or if it is a default place."
+            )
         if apply:
             notes += _reclaim(db)
     return Pruned(candidates, notes, before, disk_bytes(ledger) if apply else before)
@@ -85,6 +98,8 @@ def _prune(db: sqlite3.Connection, scope: Scope, selectors: Selectors, apply: bo
     with transaction(db):
         chosen = _choose(db, scope, selectors)
         _delete(db, chosen.candidates)
+        for source, place, *_ in _folders_of(db, selectors):
+            db.execute("DELETE FROM folders WHERE source = ? AND place = ?", (source, os.fsencode(place)))
     return chosen
 
 
@@ -107,6 +122,16 @@ def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> Chose
                     chosen[file.id] = Candidate(file, RETIRED, old)
             elif state is State.ROOT_MISSING and _is_all_before(db, own, before):
                 spared.add(file.source)
+    if (account := selectors.account) is not None:
+        own_files = [file for file in snapshot.files if not file.machine]
+        if account not in (
+            known := {f.account for f in own_files} | {f.account for f in folders.remembered(db)}
+        ):
+            hint = did_you_mean(account, known) or " `tokenbook doctor` shows the accounts."
+            raise UsageError(f"This machine has no account named {account!r}.{hint}")
+        for file in own_files:
+            if file.account == account and file.source in (selectors.named or [file.source]):
+                chosen[file.id] = Candidate(file, ACCOUNT, segments[file.id])
     if selectors.suppressed:
         past = history.past_segments(snapshot)
         leaving = {segment.id for candidate in chosen.values() for segment in candidate.segments}
@@ -115,12 +140,20 @@ def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> Chose
         spare = history.suppressed(snapshot, staying, leaving | unreadable_segments(db, covers))
         flawed = {file.id for file, _, _ in snapshot.flaws}  # Reports say what these lack.
         for file in snapshot.files:
-            if file.id in flawed:
+            if file.id in flawed or (file.account == selectors.account and not file.machine):
                 continue
             if file.id in spare or (snapshot.states.get(file.id) is State.GONE and not segments[file.id]):
                 chosen[file.id] = Candidate(file, SUPPRESSED, segments[file.id])
     in_order = sorted(chosen.values(), key=lambda candidate: (candidate.file.source, candidate.file.path))
     return Chosen(in_order, spared)
+
+
+def _folders_of(db: sqlite3.Connection, selectors: Selectors) -> list[Folder]:
+    return [
+        folder
+        for folder in folders.remembered(db)
+        if folder.account == selectors.account and folder.source in (selectors.named or [folder.source])
+    ]
 
 
 def _is_all_before(db: sqlite3.Connection, segments: list[Stored], limit: int) -> bool:
@@ -152,6 +185,12 @@ def _delete(db: sqlite3.Connection, candidates: list[Candidate]) -> None:
     with Writer(db) as writer:
         writer.remove([segment.id for candidate in candidates for segment in candidate.segments])
         writer.remove_files([candidate.file.id for candidate in candidates if candidate.reason != RETIRED])
+    Notes(db).remember(PRUNED, str(now()))
+    forget_directories(db)
+
+
+def forget_directories(db: sqlite3.Connection) -> None:
+    """Those that no stored request ran in."""
     unused = set(
         db.execute("SELECT machine, directory FROM directories EXCEPT SELECT machine, directory FROM rollup")
     )
@@ -168,6 +207,7 @@ def _reclaim(db: sqlite3.Connection) -> list[str]:
     try:
         db.execute("PRAGMA temp_store = FILE")  # VACUUM builds its copy there.
         db.execute("VACUUM")
+        db.execute("PRAGMA busy_timeout = 0")  # While it waits for a reader, it keeps every writer out.
         is_blocked, *_ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     except sqlite3.Error as error:
         return [f"The space could not be reclaimed: {error}. Run the same command again later."]

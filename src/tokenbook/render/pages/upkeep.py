@@ -57,6 +57,7 @@ def doctor_page(report: Diagnosis) -> Page:
     def stored(title: str, name: str) -> Column:
         return Column(title, lambda row: _figure(row, row["stored"][name]), right=True, drop=1)
 
+    accounts = {(row["source"], f["path"]): f["account"] for row in report["rows"] for f in row["folders"]}
     columns = [
         Column("Source", lambda row: row["source"]),
         Column(
@@ -65,11 +66,16 @@ def doctor_page(report: Diagnosis) -> Page:
         Column("Logs", lambda row: _figure(row, row["logs"]), right=True),
         stored("Gone", "gone"),
         stored("Requests", "events"),
+        *([Column("Account", lambda row: row["account"])] if len(set(accounts.values())) > 1 else []),
         Column("Looked in", lambda row: row["path"], style="dim", least=16, spills=True),
     ]
     blank = {"source": "", "status": "", "logs": 0, "stored": {"gone": 0, "events": 0}}
     rows = [
-        {**(blank if line else row), "path": from_home(path)}
+        {
+            **(blank if line else row),
+            "path": from_home(path),
+            "account": accounts.get((row["source"], path), "-"),
+        }
         # What is in use comes last, where the eye rests.
         for row in sorted(report["rows"], key=lambda row: bool(row["logs"] or row["stored"]["files"]))
         for line, path in enumerate(row["paths"] or ["-"])
@@ -113,4 +119,4 @@ def _facts(report: Diagnosis) -> Iterator[tuple[str, str]]:
                 yield "", f"  and {len(flaws) - _LOGS_NAMED:,} more, which --json lists"
     yield "Prices", f"of {prices['data_date']}, {plural(prices['age_days'], 'day')} old"
     for model in prices["unpriced_models"]:
-        yield "Unpriced", f"{model['model']}: {plural(model['events'], 'request')}"
+        yield "Unpriced", f"{model['lack']}: {plural(model['events'], 'request')}"

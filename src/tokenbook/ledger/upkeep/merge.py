@@ -1,0 +1,178 @@
+"""Merges a backup into the ledger, and takes it out again.
+
+Each of its logs becomes a departed one of its own, so the identity rule counts every request once, and
+nothing that the ledger holds is changed.
+"""
+
+import hashlib
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import NamedTuple
+
+from tokenbook.ledger.errors import FAILURES, LedgerError, reason
+from tokenbook.ledger.identity import Segment
+from tokenbook.ledger.intact import require_intact
+from tokenbook.ledger.store.database import connect, private_copy, transaction
+from tokenbook.ledger.store.files import IMPORTED, stored_files
+from tokenbook.ledger.store.notes import Notes
+from tokenbook.ledger.store.schema import APPLICATION_ID
+from tokenbook.ledger.store.segments import describe
+from tokenbook.ledger.store.writer import Writer
+from tokenbook.ledger.upkeep.pages import MAGIC
+from tokenbook.ledger.upkeep.prune import PRUNED, forget_directories
+from tokenbook.ledger.upkeep.transfer import copy_rows, plain_tables, transfer
+from tokenbook.ledger.whereabouts import BEGAN_ANEW
+from tokenbook.usage import times
+from tokenbook.usage.errors import TokenbookError
+
+_MERGED = "merged "  # Before a backup's mark, the name of the note that holds its captured calls' ids.
+_OWN_NOTES = f"name IN ('ledger', '{PRUNED}', '{BEGAN_ANEW}') OR name GLOB '{_MERGED}*'"
+_MARKED = re.compile(r"backup-[0-9a-f]{16}")
+_NOT_COPIED = ("files", "cursors", "sent", "import", "bands", "self")
+
+
+class Change(NamedTuple):
+    requests: int  # By how many the ledger grew or shrank.
+    calls: set[str]  # Ids of the captured calls that backups brought, and no other merged backup holds.
+
+
+def is_backup(start: bytes) -> bool:
+    """From a file's first 100 bytes."""
+    return start.startswith(MAGIC) and start[68:72] == APPLICATION_ID.to_bytes(4)
+
+
+def merge(ledger: str, backup: str, calls: set[str], new_calls: set[str], *, dry_run: bool) -> int:
+    """Returns by how many the requests grow. `calls` are the backup's, of which `new_calls` will be added."""
+    with _opened(backup) as old, _changing(ledger, dry_run) as db:
+        mark, before = _mark(backup), _requests(db)
+        for table in set(plain_tables(old)).intersection(plain_tables(db)).difference(_NOT_COPIED):
+            if not table.startswith("tokenbook_"):
+                copy_rows(old, db, table, "IGNORE")
+        copy_rows(old, db, "self", "IGNORE", f"NOT ({_OWN_NOTES})")
+        with Writer(db) as writer:
+            files, segments = _add_files(old, db, mark)
+            if transfer(old, writer, segments, files):
+                raise _bad(backup, "some of its records are damaged")
+        for machine in {segment.machine for segment in segments}:
+            db.execute("UPDATE bundles SET removed = 0 WHERE machine = ?", (machine,))
+        if any(file.id in files for file in stored_files(old, f"found = '{IMPORTED}'")):
+            copy_rows(
+                old, db, "import", "IGNORE", "0" if db.execute("SELECT 1 FROM import").fetchone() else "1"
+            )
+            db.execute("UPDATE import SET matched_through = 0")
+        Notes(db).remember(_MERGED + mark, " ".join(sorted(new_calls | (calls & _brought_calls(db)))))
+        db.execute("DELETE FROM self WHERE name = ?", (BEGAN_ANEW,))
+        return _requests(db) - before
+
+
+def unmerge(ledger: str, backup: str, *, dry_run: bool) -> Change:
+    with _changing(ledger, dry_run) as db:
+        mark, before, calls = _mark(backup), _requests(db), _brought_calls(db)
+        if not db.execute("DELETE FROM self WHERE name = ?", (_MERGED + mark,)).rowcount:
+            raise TokenbookError(f"{backup} has not been imported, or has changed since.")
+        files = [file for file in stored_files(db) if os.path.dirname(file.path).endswith(mark)]
+        with Writer(db) as writer:
+            writer.remove_files([file.id for file in files])
+        forget_directories(db)
+        for source, place in {(file.source, os.fsencode(file.place)) for file in files}:
+            unheld = "(source, place) NOT IN (SELECT source, place FROM files WHERE place NOT NULL)"
+            db.execute(f"DELETE FROM folders WHERE source = ? AND place = ? AND {unheld}", (source, place))
+        for machine in {file.machine for file in files}:
+            unheld = "machine = ? AND machine NOT IN (SELECT machine FROM files)"
+            db.execute(f"DELETE FROM bundles WHERE {unheld}", (machine,))
+        Notes(db).remember(PRUNED, str(times.now()))
+        return Change(before - _requests(db), calls - _brought_calls(db))
+
+
+def _add_files(
+    old: sqlite3.Connection, db: sqlite3.Connection, mark: str
+) -> tuple[dict[int, int], list[Segment]]:
+    """The new ids of the files that are needed, by their old ones, and their segments."""
+    ours = {(file.source, file.machine, file.path): file for file in stored_files(db)}
+    needed: dict[int, list[Segment]] = {}
+    for segment in describe(old, "1").values():
+        same = ours.get((segment.source, segment.machine, segment.path))
+        # What another backup brought may be taken out again.
+        if not (same and not _MARKED.search(same.path) and _is_covered(old, db, segment, same.id)):
+            needed.setdefault(segment.file, []).append(segment)
+    files = {}
+    for file in stored_files(old):
+        path = os.path.join(os.path.dirname(file.path), mark, os.path.basename(file.path))
+        if file.id not in needed or (file.source, file.machine, path) in ours:
+            continue
+        rows = old.execute("SELECT * FROM files WHERE id = ?", (file.id,))
+        row = {column[0]: value for column, value in zip(rows.description, rows.fetchone(), strict=True)}
+        row |= {"id": None, "path": os.fsencode(path)}
+        select = "SELECT account FROM folders WHERE source = :source AND place = :place"
+        (row["account"],) = db.execute(select, row).fetchone() or (file.account,)
+        insert = f"INSERT INTO files ({', '.join(row)}) VALUES (:{', :'.join(row)})"
+        files[file.id] = db.execute(insert, row).lastrowid or 0
+    return files, [segment for id in files for segment in needed[id]]
+
+
+def _is_covered(old: sqlite3.Connection, db: sqlite3.Connection, segment: Segment, file: int) -> bool:
+    """Whether the ledger holds these very records of that log, or has read them better since."""
+    blobs = old.execute(
+        "SELECT sightings, activity FROM contents WHERE segment = ?", (segment.id,)
+    ).fetchone()
+    select = (
+        "SELECT 1 FROM segments WHERE file = ?1 AND NOT damaged AND first <= ?2 AND last >= ?3"
+        " AND (NOT ?4 AND NOT retired AND part = ?5 AND parser > ?6 AND ?6 > 0"
+        " OR (SELECT sightings, activity FROM contents WHERE segment = id) = (?7, ?8))"
+    )
+    facts = file, segment.first, segment.last, segment.retired, segment.part, segment.parser
+    return bool(blobs and db.execute(select, (*facts, *blobs)).fetchone())
+
+
+@contextmanager
+def _opened(backup: str) -> Iterator[sqlite3.Connection]:
+    """A sound copy with the newest schema."""
+    try:
+        old = private_copy(backup)
+    except FAILURES as error:
+        raise _bad(backup, str(error)) from error
+    with closing(old):
+        try:
+            require_intact(old)
+        except FAILURES as error:
+            raise _bad(backup, str(error)) from error
+        yield old
+
+
+def _bad(backup: str, why: str) -> TokenbookError:
+    return TokenbookError(
+        f"Cannot import {backup}: {why.rstrip('.')}. Nothing was changed. If it is damaged, run "
+        "`tokenbook doctor --repair` with TOKENBOOK_STORE_PATH set to a copy, and import that."
+    )
+
+
+@contextmanager
+def _changing(ledger: str, dry_run: bool) -> Iterator[sqlite3.Connection]:
+    try:
+        with (
+            closing(connect(None if dry_run and not os.path.exists(ledger) else ledger)) as db,
+            transaction(db),
+        ):
+            yield db
+            if dry_run:
+                db.rollback()
+    except FAILURES as error:
+        raise LedgerError(f"Nothing was changed. The ledger failed: {reason(error, ledger)}") from error
+
+
+def _mark(backup: str) -> str:
+    """It stands in its logs' paths, as their last folder."""
+    with open(backup, "rb") as file:
+        return f"backup-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
+
+
+def _brought_calls(db: sqlite3.Connection) -> set[str]:
+    notes = db.execute("SELECT value FROM self WHERE name GLOB ?", (f"{_MERGED}*",))
+    return {id for (ids,) in notes for id in ids.split()}
+
+
+def _requests(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT total(events) FROM rollup").fetchone()[0])

@@ -1,0 +1,142 @@
+"""A backup comes back whole, by copying or by merging, and a merge loses nothing that is newer."""
+
+import gzip
+import shutil
+from itertools import permutations
+from pathlib import Path
+
+import pytest
+
+import tokenbook
+from tests.support.logs import reply
+from tests.support.store import contents, sql
+from tokenbook import settings
+from tokenbook.reports.engine.backups import restore, undo_restore
+from tokenbook.usage.errors import TokenbookError
+
+
+def capture(output):
+    with tokenbook.Recorder() as recorder:
+        recorder.capture(lambda: None, metrics=lambda _: {"output": output}, provider="acme", model="acme-2")
+
+
+def depart(home, cli, name, output):
+    log = home.claude_log(f"{name}.jsonl", reply(name, output=output, tools=[(f"call-{name}", "Bash")]))
+    cli.run("collect")
+    log.unlink()
+
+
+def merge(home, file, action=restore, **options):
+    return action(settings.load(), str(home.store), str(file), **options)
+
+
+def output(cli, *words):
+    report = cli.json("monthly", *words)
+    assert report["incomplete"] == []
+    return report["totals"]["output"]
+
+
+@pytest.fixture
+def backup(home, cli, tmp_path):
+    """It holds a request with 1 token and a captured call with 20. The ledger and the calls are lost."""
+    depart(home, cli, "first", 1)
+    capture(20)
+    assert "Saved 1 request and 1 captured call to" in cli.run("backup", tmp_path / "backup.db").out
+    shutil.rmtree(home.store.parent)
+    return tmp_path / "backup.db"
+
+
+@pytest.mark.parametrize("later", [0, 300])
+def test_a_backup_that_is_copied_back_brings_its_calls(home, cli, backup, later):
+    home.write(home.store, backup.read_bytes())
+    if later:
+        capture(later)
+    cli.run("collect")
+    assert output(cli) == 21 + later
+    assert "Saved 1 request and" in cli.run("backup", backup, "--force").out
+    assert cli.json("doctor")["ok"]
+
+
+def test_a_backup_is_not_replaced_by_one_without_its_calls(home, cli, backup):
+    merge(home, backup)
+    for path in home.store.parent.glob("calls.db*"):
+        path.unlink()
+    assert "holds 1 captured call that" in cli.run("backup", backup, "--force", status=1).err
+
+
+def test_a_merge_keeps_what_is_newer_and_can_be_tried_repeated_and_undone(home, cli, backup):
+    depart(home, cli, "newer", 300)
+    capture(4000)
+    assert (merge(home, backup, dry_run=True), output(cli)) == ((1, 1), 4300)
+    assert (merge(home, backup), output(cli)) == ((1, 1), 4321)
+    assert (merge(home, backup), output(cli)) == ((0, 0), 4321)
+    assert output(cli, "--no-history", "--source", "claude") == 0
+    assert [row["calls"] for row in cli.rows("tools")] == [2]
+    assert cli.json("doctor")["ok"]
+    assert (merge(home, backup, undo_restore, dry_run=True), output(cli)) == ((1, 1), 4321)
+    assert (merge(home, backup, undo_restore), output(cli)) == ((1, 1), 4300)
+    with pytest.raises(TokenbookError, match="has not been imported"):
+        merge(home, backup, undo_restore)
+
+
+def test_order_never_matters_and_an_undo_leaves_what_another_backup_holds(home, cli, backup, tmp_path):
+    merge(home, backup)
+    depart(home, cli, "second", 300)
+    capture(4000)
+    cli.run("backup", later := tmp_path / "later.db")
+    for files in permutations([backup, later]):
+        shutil.rmtree(home.store.parent)
+        for file in files:
+            merge(home, file)
+        assert output(cli) == 4321
+        merge(home, files[0], undo_restore)
+        assert output(cli) == (4321 if files[0] == backup else 21)
+
+
+def test_merging_the_ledgers_own_backup_stores_nothing_twice(home, cli, tmp_path):
+    depart(home, cli, "first", 1)
+    cli.run("backup", tmp_path / "backup.db")
+    assert merge(home, tmp_path / "backup.db") == (0, 0)
+    assert cli.json("doctor")["store"]["events"] == 1
+
+
+def test_history_comes_back_to_its_account(home, cli, tmp_path):
+    log = home.log(".claude-work/projects/p/a.jsonl", reply("m1", output=7))
+    cli.run("collect", env={"CLAUDE_CONFIG_DIR": home.path / ".claude-work"})
+    cli.run("backup", tmp_path / "backup.db")
+    log.unlink()
+    home.store.unlink()
+    merge(home, tmp_path / "backup.db")
+    assert output(cli, "--account", "claude-work") == 7
+
+
+def test_a_backup_of_the_first_release_is_merged_and_left_as_it_is(home, cli, tmp_path):
+    data = gzip.decompress((Path(__file__).parent.parent / "released" / "events.db.gz").read_bytes())
+    (file := tmp_path / "old.db").write_bytes(data)
+    depart(home, cli, "newer", 100_000)
+    assert merge(home, file) == (69 + 4, 0)
+    assert output(cli) == 21_245 + 4321 + 100_000
+    assert "desktop" in [row["machine"] for row in cli.rows("machine", "list")]
+    assert cli.json("doctor")["ok"] and file.read_bytes() == data
+    merge(home, file, undo_restore)
+    assert (output(cli), cli.json("doctor")["machines"]) == (100_000, [])
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda file: file.write_bytes(b"not a backup"),
+        lambda file: file.write_bytes(file.read_bytes()[:50_000]),
+        lambda file: sql(file, "UPDATE contents SET sightings = x'00'"),
+        lambda file: sql(file, "UPDATE tokenbook_calls SET metrics = '[{'"),
+        lambda file: sql(file, "PRAGMA user_version = 99"),
+    ],
+    ids=["foreign", "cut short", "damaged record", "damaged call", "newer"],
+)
+def test_a_bad_file_changes_nothing(home, cli, backup, spoil):
+    depart(home, cli, "newer", 300)
+    spoil(backup)
+    before = contents(home.store.parent)
+    with pytest.raises(TokenbookError, match=backup.name):
+        merge(home, backup)
+    assert contents(home.store.parent) == before
