@@ -47,7 +47,13 @@ def some_name(text: str) -> str:
 def selection(arguments: Arguments) -> Selection:
     filters = {name: typed for name in FILTERS if (typed := getattr(arguments, name, None))}
     return Selection(
-        arguments.since, arguments.until, arguments.all, arguments.last, arguments.timezone, filters
+        arguments.since,
+        arguments.until,
+        arguments.all,
+        arguments.last,
+        arguments.timezone,
+        filters,
+        getattr(arguments, "priced_as", None),
     )
 
 

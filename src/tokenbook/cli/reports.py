@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -23,6 +24,11 @@ def report(parser: Parser) -> Run:
         given = {
             own.name: value for own in kind.options if (value := getattr(arguments, own.name)) is not None
         }
+        if kind.watched and arguments.watch:
+            from tokenbook.cli.watch import watch
+
+            ask = partial(answer, name, options.access(arguments), options.selection(arguments), **given)
+            return watch(arguments, ask, lay_out)
         with console.Progress() as progress:
             report, notes = answer(
                 name, options.access(arguments, progress), options.selection(arguments), **given
@@ -59,6 +65,10 @@ def _declare(parser: Parser, format: str = "table") -> Kind:
     parser.usage = f"%(prog)s{words} [options]"
     for option in kind.options:
         _add(parser, option)
+    if kind.priced:
+        parser.add_argument("--priced-as", metavar="MODEL", help="price the same requests as this model")
+    if kind.watched:
+        parser.add_argument("--watch", action="store_true", help="redraw as the logs grow, until Ctrl-C")
     options.add_selection(parser, kind.unit)
     options.add_access(parser)
     options.add_output(parser, format)

@@ -47,6 +47,10 @@ def settings(real: Settings) -> Settings:
         "sources.modules": [],
         **dict.fromkeys(("prices", "clients", "plans", "budgets")),
         "accounts": {},
+        "plans": {
+            "max": {"source": "claude", "monthly_usd": 200, "renews_on": 14},
+            "plus": {"source": "codex", "monthly_usd": 20, "renews_on": 3},
+        },
         "clients": CLIENTS,
     }
     return real._replace(

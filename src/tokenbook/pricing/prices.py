@@ -8,7 +8,7 @@ from tokenbook.pricing.names import ModelName, key, provider_id
 from tokenbook.pricing.regions import GEMINI_SINCE, SURCHARGE, costs_more, split_tier
 from tokenbook.pricing.rules import SEARCH_FEE, Rule, Steps, for_prompt, listed_prices, tier_name, times
 from tokenbook.pricing.table import Limits, Table
-from tokenbook.usage.query import DAY_MS, REPORTED, Slice
+from tokenbook.usage.query import DAY_MS, NO_COST, REPORTED, Slice
 
 if TYPE_CHECKING:
     from decimal import Decimal
@@ -39,6 +39,7 @@ class Charge(NamedTuple):
     unpriced: bool
     entry: str  # The entry that matches the model, even where a logged cost was used instead.
     cache_savings: int  # What the cache reads would have cost more as plain input.
+    real: "Charge | None" = None  # Of a what-if figure, the charge at the slice's own model.
 
 
 _UNPRICED = Charge(0, 0, True, "", 0)
@@ -88,6 +89,12 @@ class Schedule:
         self.weekly = next((rule for rule in listed if rule.weekdays_from is not None), None)
         self.known: dict[tuple[str, int, int, int], Rates | None] = {}
 
+    def split_like(self, other: "Schedule") -> None:
+        """Stores keep apart what a schedule does, so their slices then have one rate in both."""
+        self.starts = sorted({*self.starts, *other.starts})
+        self.hours = sorted({*self.hours, *other.hours})
+        self.thresholds = sorted({*self.thresholds, *other.thresholds})
+
     def rests(self, at: int) -> bool:
         """Whether this is a day without peak hours."""
         return self.weekly is not None and self.weekly.rests(at)
@@ -113,9 +120,11 @@ class Schedule:
 
 
 class Prices:
-    """`custom` is the `prices` value of config.toml."""
+    """`custom` is the `prices` value of config.toml. `priced_as` is the model for `what_if`."""
 
-    def __init__(self, custom: object = None, table: Table | None = None) -> None:
+    def __init__(
+        self, custom: object = None, table: Table | None = None, priced_as: str | None = None
+    ) -> None:
         self.table = table or Table.newest()
         self.data_date = self.table.date
         self.own: dict[str, list[OwnPrice]] = {}
@@ -129,6 +138,7 @@ class Prices:
         # The ascending prompt sizes above which some model's rates change.
         self.bands = tuple(sorted({*self.table.bands, *own_bands}))
         self._schedules: dict[tuple[str, str], Schedule] = {}
+        self.priced_as = priced_as
 
     def schedule(self, model: str, provider: str) -> Schedule:
         if (schedule := self._schedules.get((model, provider))) is None:
@@ -139,6 +149,8 @@ class Prices:
             local = is_local(model, provider)
             listed = [] if local else self.table.entry(entry).rules
             schedule = self._schedules[model, provider] = Schedule(entry, listed, own, local)
+            if self.priced_as:
+                schedule.split_like(self.schedule(self.priced_as, ""))
         return schedule
 
     def limits(self, model: str, provider: str) -> Limits:
@@ -187,6 +199,15 @@ class Prices:
             return f"the {split_tier(usage.tier)[0]} tier of {model}"
         return model
 
+    def as_supposed(self, usage: Slice) -> Slice:
+        """The same tokens on the same dates at `priced_as`, in its standard tier if it lacks theirs."""
+        other = usage._replace(model=self.priced_as or usage.model, provider="", logged=NO_COST, cost=0)
+        has_tier = not other.tier or self.rates(other.model, "", other.tier, other.first, other.prompt)
+        return other if has_tier else other._replace(tier="")
+
+    def what_if(self, usage: Slice) -> Charge:
+        return self.charge(self.as_supposed(usage))._replace(real=self.charge(usage))
+
     def charge(self, usage: Slice) -> Charge:
         """Trusts the provider's figure, then the user's price, the agent's estimate and the table.
 
@@ -204,7 +225,7 @@ class Prices:
          fee, per_search) = rates  # fmt: skip
         savings = read * (per_input - per_read)
         if logged == REPORTED:
-            return tuple.__new__(Charge, (cost, 0, False, entry, savings))
+            return tuple.__new__(Charge, (cost, 0, False, entry, savings, None))
         if custom or not (logged and cost) or entry == LOCAL:
             cost = (
                 fresh * per_input
@@ -216,4 +237,4 @@ class Prices:
                 + events * fee
                 + searches * (per_search or 0)
             )
-        return tuple.__new__(Charge, (0, cost, False, entry, savings))
+        return tuple.__new__(Charge, (0, cost, False, entry, savings, None))

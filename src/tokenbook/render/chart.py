@@ -1,4 +1,4 @@
-"""Daily values as columns and as a sparkline."""
+"""Daily values as columns and as a sparkline, and a week's hours as shades."""
 
 from collections.abc import Callable, Sequence
 from math import ceil
@@ -6,6 +6,8 @@ from math import ceil
 from tokenbook.render.page import Text
 
 _LEVELS = " ▁▂▃▄▅▆▇█"
+_SHADES = "·░▒▓█"
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _HEIGHT = 8
 _WIDEST_COLUMN = 5
 
@@ -21,6 +23,23 @@ def _eighths(value: float, top: float, height: int) -> int:
 def sparkline(values: Sequence[float], width: int) -> str:
     peaks = _peaks(values, ceil(len(values) / width))
     return "".join(_LEVELS[_eighths(value, max(peaks), 1)] for value in peaks)
+
+
+def week(values: Sequence[Sequence[float]], width: int) -> list[list[Text]]:
+    """A line for each weekday, with its hours shaded by their quarter of the highest."""
+    top, pitch = max(map(max, values)), min((width - 4) // 24, 2)
+
+    def cell(value: float) -> Text:
+        return (
+            Text(_SHADES[ceil(value / top * 4)] * pitch, "cyan") if value else Text("·".ljust(pitch), "dim")
+        )
+
+    hours = "".join(f"{hour:<{3 * pitch}}" for hour in range(0, 24, 3))
+    days = zip(_WEEKDAYS, values, strict=True)
+    return [
+        *([Text(f"{name} ", "dim"), *map(cell, day)] for name, day in days),
+        [Text(f"    {hours}", "dim")],
+    ]
 
 
 def columns(

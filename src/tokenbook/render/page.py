@@ -50,3 +50,4 @@ class Page(NamedTuple):
     footnotes: Sequence[Text] = ()
     fields: Sequence[str] = ()  # The keys of the report's rows that CSV holds. New ones go at the end.
     records: Iterable[Row] | None = None  # What CSV holds, if not the report's rows.
+    newest_last: bool = True  # On a screen that is too short, its first rows give way; otherwise its end.

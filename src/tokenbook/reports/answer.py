@@ -1,5 +1,6 @@
 """Runs a report of the catalog."""
 
+from collections.abc import Callable
 from typing import Any
 
 from tokenbook.reports.catalog import kind_of
@@ -10,11 +11,19 @@ from tokenbook.reports.engine.selection import Selection
 from tokenbook.reports.engine.values import AnyReport
 
 
-def answer(name: str, access: Access, selection: Selection, **options: Any) -> tuple[AnyReport, list[str]]:
+def answer(
+    name: str,
+    access: Access,
+    selection: Selection,
+    seen: Callable[[Books], None] = lambda _: None,
+    /,
+    **options: Any,
+) -> tuple[AnyReport, list[str]]:
     """Open the books and build one report. The notes beside it are for stderr."""
 
     def ask(books: Books) -> tuple[AnyReport, list[str]]:
         kind = kind_of(name)
+        seen(books)
         context = Context(books, selection, kind.unit, kind.usual)
         report = kind.builder()(context, **options)
         return report, notes_on(context, empty=not report["rows"] or report["totals"].get("events") == 0)

@@ -31,6 +31,8 @@ class Kind(NamedTuple):
     usual: int | None = None  # How many of them show when no range is given. None: everything.
     options: Sequence[Option] = ()
     examples: Sequence[tuple[str, str]] = ()  # The words after the command, and what they give.
+    priced: bool = True  # Whether it takes --priced-as.
+    watched: bool = False  # Whether it takes --watch.
 
     def builder(self) -> Callable[..., Any]:
         module, _, name = self.home.partition(":")
@@ -52,10 +54,26 @@ def _periods(summary: str, unit: str, usual: int | None = None) -> Kind:
         ("--project . --since 2026-01-01", "what this repository has cost"),
         ("--by project,branch --csv", "a statement for a spreadsheet"),
     ]
-    return Kind(summary, "periods:periods", unit, usual, [_by("split each period by")], examples)
+    return Kind(
+        summary,
+        "periods:periods",
+        unit,
+        usual,
+        [_by("split each period by")],
+        examples,
+        watched=unit == "day",
+    )
 
 
 REPORTS = {
+    "hourly": Kind(
+        "Usage and cost by hour",
+        "hourly:hourly",
+        usual=1,
+        options=[_by("split each hour by")],
+        examples=[("", "today"), ("--last 2 --by project --watch", "since yesterday, kept up to date")],
+        watched=True,
+    ),
     "daily": _periods("Usage and cost by day (the default)", "day", 30),
     "weekly": _periods("Usage and cost by week", "week", 12),
     "monthly": _periods("Usage and cost by month", "month"),
@@ -96,6 +114,7 @@ REPORTS = {
             ("--last 7 --top 10", "this week's ten most called tools"),
             ("--project . --source claude", "what Claude Code does in this repository"),
         ],
+        priced=False,
     ),
     "blocks": Kind(
         "5-hour blocks, with burn rate and projection",
@@ -105,6 +124,7 @@ REPORTS = {
             ("--active", "time left, burn rate and where each running block is heading"),
             ("--last 3 --source claude", "Claude Code's blocks of the last three days"),
         ],
+        watched=True,
     ),
     "limits": Kind(
         "The provider's 5-hour and weekly limits, and what used them up",
@@ -115,6 +135,15 @@ REPORTS = {
             ("--project shop", "how much of each limit one project took"),
             ("-s 2026-03-10 -u 2026-03-10 --json", "that day's windows, with every share"),
         ],
+        priced=False,
+        watched=True,
+    ),
+    "plan": Kind(
+        "What each billing cycle of a subscription was worth at API prices",
+        "plans:plans",
+        "month",
+        examples=[("", "every cycle, or the lines to add to config.toml"), ("--last 3", "the latest three")],
+        priced=False,
     ),
     "statusline": Kind(
         "One line for Claude Code or tmux: cost, context and limits",

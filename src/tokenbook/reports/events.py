@@ -84,7 +84,7 @@ def _captured_rows(context: Context, calls: Iterator[tuple[str, str, Slice]]) ->
     for id, tier, usage in calls:
         time = context.zone.moment(usage.first).astimezone(UTC)
         place: Event = {"time": time, "source": APP, "id": id, "project": context.naming.project["", ""]}
-        yield _row(context, place, usage._replace(tier=tier), context.books.prices.charge(usage))
+        yield _row(context, place, usage._replace(tier=tier), context.charge(usage))
 
 
 def _row(

@@ -25,6 +25,8 @@ def report(name: str = "daily", **options: Any) -> dict[str, Any]:
     """
     own = [option.name for option in kind_of(name).options]
     dates = [field for field in Selection._fields if field != "filters"]
+    if not kind_of(name).priced:
+        dates.remove("priced_as")
     known = [*Access._fields, *dates, *FILTERS, *own]
     for option in options:
         if option not in known:

@@ -35,6 +35,8 @@ def cost_mode(prices: Prices, usage: Slice, charge: Charge) -> str:
     """Whose figure a cost is: "provider", "config", "agent" or "table"; else "unpriced"."""
     if charge.unpriced:
         return "unpriced"
+    if prices.priced_as:
+        usage = prices.as_supposed(usage)
     if usage.logged == REPORTED:
         return "provider"
     rates = prices.own and prices.rates(usage.model, usage.provider, usage.tier, usage.first, usage.prompt)

@@ -13,6 +13,7 @@ from tokenbook.reports.engine.dates import Span
 from tokenbook.reports.engine.selection import Names, splits
 from tokenbook.reports.engine.tally import Key, Tally, costliest, regroup
 from tokenbook.reports.engine.values import Report, Totals, named
+from tokenbook.reports.hourly import week_by_hour
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.money import DOLLAR, to_dollars
 from tokenbook.usage.periods import period_start
@@ -54,6 +55,7 @@ class Trends(Report[Day, Totals], Now):
     by: list[str]
     summary: Summary
     series: list[Line]
+    week: list[list[Decimal | float]]  # By weekday from Monday, then hour: cost, or tokens.
 
 
 def trends(context: Context, *, metric: str = "cost", by: Names = ()) -> Trends:
@@ -93,7 +95,9 @@ def trends(context: Context, *, metric: str = "cost", by: Names = ()) -> Trends:
         "spikes": [row["period"] for row in rows if row["spike"]],
         "cache_savings_usd": to_dollars(total.cache_savings),
     }
-    now = _now(context)
+    now, hours, size = _now(context), week_by_hour(context), "tokens" if metric == "tokens" else "cost"
+    amounts = _amounts(context, size, (), hours)
+    week = [[_value(size, amounts[day, hour]) for hour in range(24)] for day in range(7)]
     return {
         **context.envelope("trends", rows, total.totals()),
         "metric": metric,
@@ -101,6 +105,7 @@ def trends(context: Context, *, metric: str = "cost", by: Names = ()) -> Trends:
         "summary": summary,
         **now,
         "series": series,
+        "week": week,
     }
 
 

@@ -38,7 +38,7 @@ def limits(report: Limits) -> Page:
     records = [
         {**row, "top_session": _top(row, "session"), "top_project": _top(row, "project")} for row in rows
     ]
-    return parts.page("Limits", report, tables, _FIELDS, notes)._replace(records=records)
+    return parts.page("Limits", report, tables, _FIELDS, notes)._replace(records=records, newest_last=False)
 
 
 def _limit_of(row: Row) -> tuple[str, str, str, int]:

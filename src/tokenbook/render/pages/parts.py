@@ -128,6 +128,19 @@ def footnotes(report: AnyReport) -> list[Text]:
     return notes + [Text(f"Incomplete: {lack}", "yellow") for lack in report["incomplete"]]
 
 
+def _with_real_cost(table: Table) -> Table:
+    def real(row: Row) -> str:
+        if "real_cost_usd" not in row:
+            return ""
+        return cost({**row, "cost_usd": row["real_cost_usd"], "unpriced_events": row["real_unpriced_events"]})
+
+    columns = list(table.columns)
+    if (at := next((at for at, column in enumerate(columns) if column.cell is cost), None)) is not None:
+        what_if = columns[at]._replace(title="What if")
+        columns[at : at + 1] = what_if._replace(title="Real cost", cell=real, style="dim"), what_if
+    return table._replace(columns=columns)
+
+
 def page(
     title: str,
     report: AnyReport,
@@ -138,6 +151,14 @@ def page(
     """With the range and filters in its heading, and what the totals lack at its foot."""
     facts = [dates(report), report["timezone"]]
     facts += [f"{dimension} {some(names) or '(no match)'}" for dimension, names in report["filters"].items()]
+    if model := report.get("priced_as"):
+        facts.append(f"priced as {model}")
+        blocks = [_with_real_cost(block) if isinstance(block, Table) else block for block in blocks]
+        fields = (*fields, "real_cost_usd")
+        notes = [
+            *notes,
+            f"What if: the same tokens at {model}'s rates. Another model would use other tokens.",
+        ]
     facts += ["made-up data"] * report["demo"]
     return Page(
         title, " · ".join(facts), blocks, [*(Text(note, "dim") for note in notes), *footnotes(report)], fields

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from tokenbook.render.page import Column, Page, Table
 from tokenbook.render.pages import parts
 from tokenbook.reports.engine.values import TOTALS
@@ -6,10 +8,10 @@ from tokenbook.reports.periods import Periods
 _HEADINGS = {"daily": "Date", "weekly": "Week of", "monthly": "Month"}
 
 
-def periods(report: Periods) -> Page:
+def periods(report: Periods, when: Sequence[Column] = ()) -> Page:
     by, totals = report["by"], report["totals"]
     columns = [
-        Column(_HEADINGS[report["report"]], lambda row: row["period"], repeats=False),
+        *(when or [Column(_HEADINGS[report["report"]], lambda row: row["period"], repeats=False)]),
         *(parts.name_column(dimension, least=max(48 // (len(by) + 1) - 2, 12)) for dimension in by),
         parts.count_column("Requests", "events", drop=2),
         *parts.token_columns(drop=3),

@@ -40,6 +40,12 @@ def trends(report: Trends) -> Page:
                 f"{show(summary['mean'])} a day. The peak was {value(peak)} on {peak['period']}."
             ),
         ]
+    if any(map(any, report["week"])):
+        week = [[float(value) for value in day] for day in report["week"]]
+        heading = [
+            Text(f"{'Tokens' if report['metric'] == 'tokens' else 'Cost'} by weekday and hour", "bold")
+        ]
+        blocks.append(Drawing(lambda width: [heading, *chart.week(week, width)] if width >= 28 else []))
     lines = [
         *(parts.name_column(dimension, least=10) for dimension in by),
         Column(title, value, right=True),

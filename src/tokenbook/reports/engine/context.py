@@ -42,6 +42,7 @@ class Context:
         self.today = self.zone.day(self.now)
         self.span, self.last = selection.span(self.today, unit, usual, books.settings.week_start)
         self.stores = books.stores
+        self.charge = books.prices.what_if if books.prices.priced_as else books.prices.charge
         self.naming = Naming(books)
         self.notes: list[str] = []  # For stderr.
         self.unpriced: set[str] = set()  # The models met so far that have no price.
@@ -105,14 +106,13 @@ class Context:
         )
         period = next((dimension for dimension in by if dimension in PERIODS), "day")
         query = self.query(*asked)._replace(period=period, week_start=self.books.settings.week_start)
-        charge_for = self.books.prices.charge
         for store in self.stores:
             for usage in Slicer(store, self.books.prices, self.zone, self.now).slices(query):
                 group = usage.group
                 if strays and tuple(group[asked.index(part)] for part in _PLACE) in strays:
                     continue
                 key = group[: len(by)] if is_as_stored else tuple([name(group) for name in namers])
-                charge = charge_for(usage)
+                charge = self.charge(usage)
                 if charge.unpriced:
                     self._note_unpriced(usage)
                 yield key, usage, charge
@@ -123,9 +123,10 @@ class Context:
             "report": report,
             "timezone": self.zone.name,
             "since": self.span.since,
-            "until": self.span.until,
+            "until": None if self.last else self.span.until,
             "last": {"count": self.last, "unit": self.unit} if self.last else None,
             "filters": self.filters,
+            "priced_as": self.books.prices.priced_as,
             "demo": self.books.demo,
             "incomplete": list(self.books.incomplete),
             "unpriced_models": sorted(self.unpriced),
@@ -137,6 +138,8 @@ class Context:
         }
 
     def _note_unpriced(self, usage: Slice) -> None:
+        if self.books.prices.priced_as:
+            usage = self.books.prices.as_supposed(usage)
         self.unpriced.add(usage.model)
         self._lacks[usage.model].add(self.books.prices.lack(usage))
 

@@ -15,6 +15,7 @@ from tokenbook.sources.registry import all_sources
 from tokenbook.usage.errors import TokenbookError, UsageError
 from tokenbook.usage.fields import APP
 from tokenbook.usage.spelling import did_you_mean
+from tokenbook.usage.times import now
 
 if TYPE_CHECKING:
     from tokenbook.ledger import View
@@ -49,13 +50,13 @@ def open_books(access: Access, ask: Callable[[Books], T], selection: Selection |
 
         if access.demo or access.source_dirs or access.history is not None:
             raise UsageError("--from cannot go with --demo, --source-dir, --history or --no-history.")
-        return with_team(access.from_url, settings, Prices(settings.prices), ask)
+        return with_team(access.from_url, settings, _prices(settings, selection.priced_as), ask)
     if access.demo:
         from tokenbook import demo
 
         settings = demo.settings(settings)
         access = access._replace(source_dirs=demo.folders(), history=None)
-    prices = Prices(settings.prices)
+    prices = _prices(settings, selection.priced_as)
     scope = ledger_scope(settings, prices, access, sources)
     if access.demo:
         scope = scope._replace(
@@ -76,6 +77,14 @@ def open_books(access: Access, ask: Callable[[Books], T], selection: Selection |
         return with_calls(settings.capture_url, books, ask)
 
     return consult(scope, ask_books)
+
+
+def _prices(settings: Settings, priced_as: str | None) -> Prices:
+    prices = Prices(settings.prices, priced_as=priced_as)
+    if priced_as is not None and not prices.rates(priced_as, "", "", now(), 0):
+        hint = did_you_mean(priced_as, {entry.partition("/")[2] for entry in prices.table.entries()})
+        raise UsageError(f"--priced-as takes a model with a price, and {priced_as!r} has none.{hint}")
+    return prices
 
 
 def _may_exist(capture_url: str) -> bool:

@@ -18,7 +18,7 @@ Charged = tuple[Request, Slice, Charge]
 
 def charged_requests(context: Context, needed_for: str, query: Query | None = None) -> Iterator[Charged]:
     """In time order, each as a slice of one. Without a query, the selected ones."""
-    charge = context.books.prices.charge
+    charge = context.charge
     for request in context.ledger(needed_for).requests(query or context.query()):
         usage = _slice_of(request.sighting)
         yield request, usage, charge(usage)

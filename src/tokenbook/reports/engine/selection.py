@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple, TypeVar
 
 from tokenbook.reports.engine.dates import Span, parse_date
@@ -41,7 +41,9 @@ class Selection(NamedTuple):
         last = positive(self.last, "--last") or (None if since or until or self.all else usual)
         if last:
             since = period_start(until or today, unit, week_start, back=last - 1)
-        return Span(since, until), None if until else last
+        if last and not until:  # A request from a clock that was years ahead is not among the latest.
+            return Span(since, period_start(today, unit, week_start, back=-1) - timedelta(1)), last
+        return Span(since, until), None
 
 
 def listed(typed: Names | None) -> list[str]:

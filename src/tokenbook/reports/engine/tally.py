@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tokenbook.reports.engine.values import Totals, named
 from tokenbook.usage.money import to_dollars
@@ -23,14 +23,20 @@ class Tally:
         self.events = self.input = self.cache_read = self.cache_write = self.output = self.reasoning = 0
         self.reported = self.estimated = self.cache_savings = self.unpriced_events = 0
         self.first, self.last = 2**63, -(2**63)
+        self.real: Tally | None = None  # Beside a what-if figure.
         for part in parts:
             self._add(part, part)
+            if part.real:
+                self.real = Tally(filter(None, (self.real, part.real)))
             self.unpriced_events += part.unpriced_events
 
     def add(self, usage: Slice, charge: Charge) -> None:
         self._add(usage, charge)
         if charge.unpriced:
             self.unpriced_events += usage.events
+        if charge.real:
+            self.real = self.real or Tally()
+            self.real.add(usage, charge.real)
 
     def _add(self, usage: Slice | Tally, money: Charge | Tally) -> None:
         self.events += usage.events
@@ -61,7 +67,7 @@ class Tally:
 
     def totals(self) -> Totals:
         cost = to_dollars(self.cost)
-        return {
+        totals: Totals = {
             "events": self.events,
             "input": self.input,
             "cache_read": self.cache_read,
@@ -74,6 +80,13 @@ class Tally:
             "estimated_usd": to_dollars(self.estimated) if self.reported else cost,
             "unpriced_events": self.unpriced_events,
         }
+        if self.real:
+            real = {
+                "real_cost_usd": to_dollars(self.real.cost),
+                "real_unpriced_events": self.real.unpriced_events,
+            }
+            return cast(Totals, {**totals, **real})
+        return totals
 
 
 def nest(tallies: Mapping[Key, Tally], depth: int) -> dict[Key, dict[Key, Tally]]:

@@ -46,6 +46,7 @@ class Report(TypedDict, Generic[Row, Sum]):
     until: date | None
     last: Last | None
     filters: dict[str, list[str]]
+    priced_as: str | None  # With it, costs are what-if figures, and rows also have `real_cost_usd`.
     demo: bool
     incomplete: list[str]
     unpriced_models: list[str]
