@@ -64,9 +64,8 @@ def _sidecars(path: str) -> list[str]:
     return [*files, root + META, *(journals + name for name in listing(journals))]
 
 
-def _roots() -> Iterator[str]:
+def _folder_in_settings() -> Iterator[str]:
     for home in expand("$VIBE_HOME | ~/.vibe"):
-        yield os.path.join(home, "logs", "session")
         with suppress(OSError, *MALFORMED), open(f"{home}{SEP}config.toml", encoding="utf-8-sig") as file:
             if "save_dir" in (settings := file.read()):
                 import tomllib
@@ -79,7 +78,7 @@ def _roots() -> Iterator[str]:
 
 SOURCE = Source(
     "vibe",
-    roots=(_roots,),
+    roots=("$VIBE_HOME/logs/session | ~/.vibe/logs/session", _folder_in_settings),
     patterns=(f"*_*/{META}", f"*_*/agents/*/{META}", f"unified/*/{CURRENT}", f"*-*/{CURRENT}"),
     read="tokenbook.sources.agents.vibe:read",
     sidecars=_sidecars,
