@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 
 from tokenbook.sources.locations.directories import (
     MALFORMED,
@@ -22,6 +23,7 @@ from tokenbook.sources.locations.qwen import QWEN_RUNS, is_gemini_document, runs
 from tokenbook.sources.locations.roots import expand
 from tokenbook.sources.source import JSON_LINES, Source
 
+_ENTRIES_IN_A_LINE = 64
 _GEMINI_HOME = "$GEMINI_DATA_DIR/.. | $GEMINI_CLI_HOME/.gemini | ~/.gemini"
 _OUTFILE = (
     r'(?m)^(?:(?!//)[^"\n]|"[^"\n]*")*?"outfile"\s*:\s*("(?:[^"\\]|\\.)*")'  # Settings may have comments.
@@ -174,10 +176,15 @@ def _junie_look_ups(path: str, entries: Callable[[str], Entries]) -> list[LookUp
 
 
 def _junie_index(field: str, text: str) -> Entries:
+    import json
+
+    decode = json.JSONDecoder().raw_decode
     for line in text.split("\n"):
-        with suppress(*MALFORMED):
-            entry = parsed(line)
-            yield entry["sessionId"], str(entry.get(field) or "")
+        # An entry may have been written straight after a torn one.
+        for start in islice(re.finditer(r'\{\s*"', line), _ENTRIES_IN_A_LINE):
+            with suppress(*MALFORMED):
+                entry = decode(line, start.start())[0]
+                yield entry["sessionId"], str(entry.get(field) or "")
 
 
 _junie_directories, _junie_starts = partial(_junie_index, "projectDir"), partial(_junie_index, "createdAt")
