@@ -158,3 +158,15 @@ def test_a_backup_that_is_killed_leaves_the_earlier_file_and_no_draft(cli, histo
     )
     assert subprocess.run([sys.executable, "-c", program, "backup", "-f", tmp_path / "file"]).returncode == -9
     assert contents(tmp_path) == before
+
+
+def test_a_backup_may_lose_what_a_newer_reader_no_longer_finds(home, cli, tmp_path):
+    home.claude_log("a.jsonl", reply("misread", output=1))
+    cli.run("collect")
+    cli.run("backup", backup := tmp_path / "backup.db")
+    home.store.unlink()
+    home.claude_log("a.jsonl", reply("right", output=1))
+    cli.run("collect")
+    cli.run("backup", backup, "--force", status=1)
+    sql(backup, "UPDATE segments SET parser = parser - 1")
+    cli.run("backup", backup, "--force")

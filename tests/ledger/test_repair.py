@@ -1,14 +1,13 @@
 """`doctor --repair` saves all that can be read of a damaged file, and says what it could not."""
 
-import gzip
 import os
 import random
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from tests.support.first_release import first_release
 from tests.support.logs import reply
 from tests.support.store import sql
 
@@ -142,7 +141,7 @@ def test_what_is_only_in_the_wal_is_saved(home, cli, sound):
 
 @pytest.mark.parametrize("name", ["sqlite_master", "day_sums", "files"])
 def test_a_damaged_ledger_of_the_first_release_is_saved(home, cli, name):
-    data = gzip.decompress((Path(__file__).parent.parent / "released" / "events.db.gz").read_bytes())
+    data = first_release()
     pages = {name: page for page, name in root_pages(home.write(home.store, data)).items()}
     spoil(home.store, data, pages.get(name, 1))
     cli.run("doctor", "--repair")

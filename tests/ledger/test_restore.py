@@ -1,13 +1,12 @@
 """A backup comes back whole, by copying or by merging, and a merge loses nothing that is newer."""
 
-import gzip
 import shutil
 from itertools import permutations
-from pathlib import Path
 
 import pytest
 
 import tokenbook
+from tests.support.first_release import first_release
 from tests.support.logs import reply
 from tests.support.store import contents, sql
 from tokenbook import settings
@@ -111,7 +110,7 @@ def test_history_comes_back_to_its_account(home, cli, tmp_path):
 
 
 def test_a_backup_of_the_first_release_is_merged_and_left_as_it_is(home, cli, tmp_path):
-    data = gzip.decompress((Path(__file__).parent.parent / "released" / "events.db.gz").read_bytes())
+    data = first_release()
     (file := tmp_path / "old.db").write_bytes(data)
     depart(home, cli, "newer", 100_000)
     assert merge(home, file) == (69 + 4, 0)

@@ -83,5 +83,5 @@ def _remedy(error: Exception) -> str:
     if is_corrupt(error):
         return _REPAIR
     if isinstance(error, LedgerError) and not error.__cause__:
-        return "Reports read the logs directly until then, without history."
+        return "Until then, reports lack its history."
     return _REMEDIES.get(primary_code(error), _ACCESS)

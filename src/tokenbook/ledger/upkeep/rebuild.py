@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from itertools import count
 
 from tokenbook.ledger.errors import DamagedRowError, LedgerError
+from tokenbook.ledger.llm_usage.state import stamp_of
 from tokenbook.ledger.places import COMPANIONS
 from tokenbook.ledger.store import flaws
 from tokenbook.ledger.store.database import id_list, scratch, transaction, upgrade
@@ -43,7 +44,12 @@ def rebuild(ledger: str) -> list[str]:
     ledger = os.path.realpath(ledger)
     try:
         with closing(scratch()) as old, whole_file(ledger) as file:
+            stamp = stamp_of(ledger)
             broken, traces = salvage(ledger, old)
+            if stamp_of(ledger) != stamp:
+                raise LedgerError(
+                    f"another run wrote to {ledger} during the repair. Stop it, and repair again"
+                )
             with transaction(old):
                 reunite(old, traces)
             with drafted(file, os.path.dirname(ledger)) as new:
@@ -91,6 +97,8 @@ def _fill(old: sqlite3.Connection, new: sqlite3.Connection, broken: set[str]) ->
     for machine in {segment.machine for segment in hurt}:  # So that its last bundle is taken again.
         new.execute("UPDATE bundles SET exported = exported - 1 WHERE machine = ?", (machine,))
 
+    if segments and broken >= set(plain_tables(old)):
+        return ["the file's list of its tables, so whether anything else is missing cannot be told"]
     lost = []
     if {"segments", "contents"} <= broken:
         lost.append("an unknown part of the usage whose logs are gone")
