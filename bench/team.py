@@ -109,7 +109,8 @@ def fill_clickhouse(server: ClickHouse, url: str, events: int) -> int:
         server.sql(f"INSERT INTO tokenbook_inbox {_sightings(_CLICKHOUSE, events, machine)}", url)
     _set_up(url)
     server.sql(
-        "INSERT INTO tokenbook_machines SELECT DISTINCT person, machine, '', 1, 0 FROM tokenbook_sums", url
+        "INSERT INTO tokenbook_machines SELECT DISTINCT person, machine, '', 1, 0, '' FROM tokenbook_sums",
+        url,
     )
     return int(
         server.sql(

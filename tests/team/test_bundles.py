@@ -59,7 +59,7 @@ def test_a_machine_comes_and_goes_with_its_tool_calls_and_messages(home, cli, bu
 def test_this_machine_is_chosen_by_its_name(home, cli, bundle, tmp_path):
     home.claude_log("own.jsonl", reply("m3", output=100))
     cli.run("machine", "export", tmp_path / "own", "--name", "desk")
-    assert "own bundle" in cli.run("machine", "import", bundle, tmp_path / "own").err
+    assert "own bundle" in cli.run("machine", "import", bundle, tmp_path / "own").out
 
     assert cli.totals("monthly", "--machine", "desk")["output"] == 100
     assert cli.totals("monthly", "--machine", "desk,ana")["output"] == 111
@@ -196,14 +196,19 @@ def test_export_replaces_only_a_bundle_and_checks_the_name(home, cli, bundle):
     assert notes.read_text() == "mine"
     assert "--name takes" in cli.run("machine", "export", bundle, "--name", "../x", status=2).err
     assert "Cannot write" in cli.run("machine", "export", home.path / "no" / "x", status=1).err
-    cli.run("machine", "export", bundle)
+    whole = bundle.read_bytes()
+    assert "holds 2 requests that this export lacks" in cli.run("machine", "export", bundle, status=1).err
+    assert bundle.read_bytes() == whole
+    bundle.write_bytes(newer := whole.replace(b"bundle 2", b"bundle 3"))
+    assert "newer tokenbook" in cli.run("machine", "export", bundle, status=1).err
+    assert bundle.read_bytes() == newer
 
 
 def test_without_a_store_a_machine_exports_but_does_not_import(home, cli, machine, bundle, tmp_path):
     home.claude_log("a.jsonl", reply("m9", output=9))
     home.env(TOKENBOOK_STORE=0)
     assert "TOKENBOOK_STORE=0" in cli.run("machine", "import", bundle, status=1).err
-    cli.run("machine", "export", bundle)
+    cli.run("machine", "export", bundle := tmp_path / "unstored")
     home.env(TOKENBOOK_STORE=None)
 
     (reader := machine("reader")).run("machine", "import", bundle)

@@ -34,8 +34,10 @@ def machine(parser: Parser) -> Run:
     exporting = action("export", _export, "write this machine's counts to a bundle")
     exporting.add_argument("file", metavar="FILE")
     add_name(exporting)
-    action("import", _import, "add other machines' bundles to the ledger").add_argument(
-        "files", nargs="+", metavar="FILE"
+    importing = action("import", _import, "add other machines' bundles, or take this one's back")
+    importing.add_argument("files", nargs="+", metavar="FILE")
+    importing.add_argument(
+        "--mine", action="store_true", help="they are this machine's, though it had another host name or disk"
     )
     syncing = action("sync", _sync, "export to a shared folder, and import the others' bundles from it")
     syncing.add_argument("folder", metavar="DIR")
@@ -82,11 +84,9 @@ def _export(arguments: Arguments) -> None:
 
 
 def _import(arguments: Arguments) -> int:
-    with opened(_store()) as exchange:
-        results = [machines.import_bundle(exchange, os.path.expanduser(path)) for path in arguments.files]
-    for result in results:
-        if result.is_own:
-            console.note(f"Passed over {result.path}: it is this machine's own bundle.")
+    with opened(_store()) as exchange, console.Progress() as progress:
+        scope, paths = own_scope(progress), map(os.path.expanduser, arguments.files)
+        results = [machines.import_bundle(scope, exchange, path, as_own=arguments.mine) for path in paths]
     return _show_imports(results)
 
 
@@ -143,7 +143,14 @@ def _show_imports(results: Sequence[machines.Imported]) -> int:
         if result.failure:
             console.failure(result.failure)
         elif result.events is not None:
-            print(f"Imported {result.machine}: {plural(max(result.events, 0), 'new request')}.")
+            what = f"this machine's own bundle {result.path}" if result.is_own else result.machine
+            print(plain(f"Imported {what}: {plural(max(result.events, 0), 'new request')}."))
+        if result.is_namesake:
+            console.note(
+                f"{result.path} has this machine's name, but was written elsewhere. Give one of the two"
+                " another --name. If this machine replaces that one, run `tokenbook machine import --mine`"
+                " on the file, so that its usage is exported and pushed from here."
+            )
     if any(result.events is not None for result in results):
         with opened(_store()) as exchange:
             for name, source in exchange.unknown_sources({source.name for source in own_scope().sources}):

@@ -1,19 +1,20 @@
-"""Imports other machines' bundles, one at a time or from a shared folder."""
+"""Imports bundles, one at a time or from a shared folder."""
 
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from contextlib import contextmanager, suppress
+from typing import BinaryIO, NamedTuple
 
 from tokenbook.ledger import Scope
 from tokenbook.ledger.errors import ImpossibleRecordError
-from tokenbook.ledger.sharing.exchange import Edition, Exchange, opened
-from tokenbook.ledger.sharing.own import with_own
-from tokenbook.team.bundles.exporting import Exported, export_if_changed
+from tokenbook.ledger.sharing.exchange import Exchange, opened
+from tokenbook.ledger.sharing.own import Own, with_own
+from tokenbook.team.bundles import ownership
+from tokenbook.team.bundles.exporting import Exported, HoldsMoreError, export_if_changed
 from tokenbook.team.bundles.header import SUFFIX, BundleError, Header, read_header
 from tokenbook.usage.errors import TokenbookError
 
-if TYPE_CHECKING:
-    from tokenbook.ledger.store.delivery import Delivery
+_FAULTS = (OSError, BundleError, ImpossibleRecordError)
 
 
 class Imported(NamedTuple):
@@ -22,24 +23,32 @@ class Imported(NamedTuple):
     events: int | None = None  # By how many the ledger's requests grew. None if the file was passed over.
     failure: str = ""
     is_own: bool = False
+    is_namesake: bool = False  # Another machine's, which has this one's name.
 
 
-def import_bundle(exchange: Exchange, path: str, *, unless_known: bool = False) -> Imported:
-    """All of it or nothing."""
+def import_bundle(
+    scope: Scope, exchange: Exchange, path: str, *, as_own: bool = False, unless_known: bool = False
+) -> Imported:
+    """A bad file changes nothing. This machine's own bundle comes back as its history."""
+    notes = exchange.notes
     try:
-        if os.path.exists(path) and not os.path.isfile(path):  # Opening a pipe would wait for ever.
-            raise BundleError("it is not a file")
-        with open(path, "rb") as file:
-            header = read_header(file)
-            edition, notes = Edition(*header[:3]), exchange.notes
-            is_own = (header.machine, header.ledger) == (notes.machine_name(), notes.recall("ledger"))
-            if unless_known and (is_own or exchange.has(edition)):
-                return Imported(path, header.machine, is_own=is_own)
-            logs = _checked_logs(file, header)
-            return Imported(
-                path, header.machine, None if is_own else exchange.receive(edition, logs), is_own=is_own
-            )
-    except (OSError, BundleError, ImpossibleRecordError) as error:
+        with _bundle(path) as (file, header):
+            if as_own or ownership.is_own(notes, header, path):
+                # Version 1 took a renamed machine's earlier bundle for another machine's.
+                is_known = ownership.is_held(notes, header, path) and not exchange.counts(header.edition)
+                events = None if unless_known and is_known else _take_back(scope, file, header)
+                ownership.note_held(notes, header)
+                if notes.recall("machine") is None:  # The name was lost with the ledger.
+                    notes.choose_machine_name(header.machine)
+                return Imported(path, header.machine, events, is_own=True)
+            if unless_known and exchange.has(header.edition):
+                return Imported(path, header.machine)
+            from tokenbook.team.bundles.importing import logs_in
+
+            is_namesake = header.machine == notes.machine_name()
+            events = exchange.receive(header.edition, logs_in(file, header))
+            return Imported(path, header.machine, events, is_namesake=is_namesake)
+    except _FAULTS as error:
         cause = getattr(error, "strerror", error)
         return Imported(path, failure=f"Cannot import {path}: {cause}. Nothing in it was applied.")
 
@@ -47,22 +56,64 @@ def import_bundle(exchange: Exchange, path: str, *, unless_known: bool = False) 
 def sync(scope: Scope, folder: str, machine: str | None = None) -> tuple[Exported, list[Imported]]:
     if not os.path.isdir(folder):  # Not made: it may be a mount that is down.
         raise TokenbookError(f"{folder} is not a folder. Make it, or mount it, first.")
-
-    exported = with_own(scope._replace(everywhere=True), lambda own: export_if_changed(own, folder, machine))
-    names = sorted(name for name in os.listdir(folder) if name.endswith(SUFFIX) and name[0] != ".")
+    scope = scope._replace(everywhere=True)
     with opened(scope.ledger) as exchange:
-        return exported, [
-            import_bundle(exchange, os.path.join(folder, name), unless_known=True) for name in names
+        if machine is not None:
+            exchange.notes.choose_machine_name(machine)
+        taken = [
+            import_bundle(scope, exchange, path, unless_known=True) for path in _own_in(folder, exchange)
         ]
+        exchange.notes.choose_machine_name(None)
+        exported = _export(scope, exchange, folder, taken)
+        others = [path for path in _bundles_in(folder) if path not in {result.path for result in taken}]
+        return exported, taken + [import_bundle(scope, exchange, path, unless_known=True) for path in others]
 
 
-def _checked_logs(file: BinaryIO, header: Header) -> "Iterator[Delivery]":
-    """Checked before the ledger is locked, since a folder that is still syncing holds a cut file."""
-    from tokenbook.team.bundles.body import read_pieces
-    from tokenbook.team.bundles.importing import logs_in
+def _export(scope: Scope, exchange: Exchange, folder: str, taken: list[Imported]) -> Exported:
+    """If the last bundle holds more than the ledger, that is taken back, or else left in its file."""
+
+    def attempt() -> Exported:
+        return with_own(scope, lambda own: export_if_changed(own, folder))
+
+    try:
+        return attempt()
+    except HoldsMoreError as error:
+        taken.append(import_bundle(scope, exchange, error.path))
+    with suppress(HoldsMoreError):
+        return attempt()
+    exchange.notes.renew_ledger_id()
+    return attempt()
+
+
+def _take_back(scope: Scope, file: BinaryIO, header: Header) -> int:
+    from tokenbook.team.bundles.importing import history_in
+
+    def take(own: Own) -> int:
+        file.seek(start)
+        return own.exchange.recover(header.edition, history_in(own, file, header))
 
     start = file.tell()
-    for _ in read_pieces(file, header):
-        pass
-    file.seek(start)
-    return logs_in(file, header)
+    return with_own(scope._replace(everywhere=True), take)
+
+
+def _own_in(folder: str, exchange: Exchange) -> list[str]:
+    """The newest first, which leaves the others little to add."""
+    found = []
+    for path in _bundles_in(folder):
+        with suppress(*_FAULTS), _bundle(path) as (_, header):
+            if ownership.is_own(exchange.notes, header, path):
+                found.append((header.exported, path))
+    return [path for _, path in sorted(found, reverse=True)]
+
+
+def _bundles_in(folder: str) -> list[str]:
+    names = sorted(name for name in os.listdir(folder) if name.endswith(SUFFIX) and name[0] != ".")
+    return [os.path.join(folder, name) for name in names]
+
+
+@contextmanager
+def _bundle(path: str) -> Iterator[tuple[BinaryIO, Header]]:
+    if os.path.exists(path) and not os.path.isfile(path):  # Opening a pipe would wait for ever.
+        raise BundleError("it is not a file")
+    with open(path, "rb") as file:
+        yield file, read_header(file)

@@ -58,8 +58,10 @@ class Portable:
 
     def _named(self, projects: set[Project]) -> dict[Project, tuple[str, str]]:
         """The repository, or else the last folder, with parents added until no two are the same."""
-        folders = {project: self._folders(project.root) for project in projects}
-        names: dict[Project, tuple[str, str]] = {}
+        # What came back from a bundle has its name already, and must not change those of the others.
+        sent = [p for p in projects if p.root.endswith("/") and not os.path.isabs(p.root)]
+        names = {p: (self._folder(self._folders(p.root)), self.text(p.repository)) for p in sent}
+        folders = {project: self._folders(project.root) for project in projects if project not in names}
         for project, parts in folders.items():
             if remote := project.repository:
                 remote = repository_of(remote) if "@" in remote or "://" in remote else remote

@@ -25,6 +25,7 @@ from tokenbook.usage.query import DAY_QUARTERS, QUARTER_MS, Query, Slice, local_
 from tokenbook.usage.spelling import plural
 
 if TYPE_CHECKING:
+    from tokenbook.ledger.query.senders import Edition
     from tokenbook.ledger.store.flaws import Flaw
     from tokenbook.ledger.store.projects import Projects
 
@@ -92,7 +93,7 @@ class Snapshot:
         ):
             return False
         if given.machine and not with_history:  # A log that its sender's last bundle lacked is history too.
-            return not given.departed and given.fingerprint == str(self._last_seen.get(given.machine))
+            return not given.departed and (given.machine, given.fingerprint) in self._last_editions
         return True
 
     def reports_account(self, source: str, account: str) -> bool:
@@ -103,10 +104,16 @@ class Snapshot:
         )
 
     @cached_property
-    def _last_seen(self) -> dict[str, int]:
-        from tokenbook.ledger.store.notes import Notes
+    def _senders(self) -> list[Edition]:
+        if not self.db.execute("SELECT 1 FROM bundles").fetchone():
+            return []
+        from tokenbook.ledger.query.senders import latest
 
-        return Notes(self.db).last_seen()
+        return latest(self.db)
+
+    @cached_property
+    def _last_editions(self) -> set[tuple[str, str]]:
+        return {(edition.machine, str(edition.exported)) for edition in self._senders}
 
     @cached_property
     def left_out(self) -> list[Folder]:
@@ -222,6 +229,15 @@ class Snapshot:
     @cached_property
     def incomplete(self) -> list[str]:
         """What the totals lack."""
+        if self.scope.directories or not self._senders:
+            return self.incomplete_here
+        from tokenbook.ledger.query.senders import described
+
+        theirs = (lack for one in self._senders for lack in described(one.machine, one.lacks, self.searched))
+        return [*self.incomplete_here, *theirs]
+
+    @cached_property
+    def incomplete_here(self) -> list[str]:
         problems = self.unreadable
         for name in self.searched:
             own = [problem for problem in problems if problem.startswith(f"{name}: ")]

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
-from tokenbook.ledger.errors import ImpossibleRecordError, LedgerError
+from tokenbook.ledger.errors import LedgerError
+from tokenbook.ledger.query.senders import UNFINISHED, Edition
 from tokenbook.ledger.sharing.sent import Sent
-from tokenbook.ledger.store.database import connect, transaction
-from tokenbook.ledger.store.notes import Notes
+from tokenbook.ledger.store.database import connect, stored_bands, transaction
+from tokenbook.ledger.store.notes import PRUNED, Notes
+from tokenbook.ledger.whereabouts import BEGAN_ANEW
 from tokenbook.usage import times
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.spelling import did_you_mean
@@ -18,13 +22,7 @@ from tokenbook.usage.spelling import did_you_mean
 if TYPE_CHECKING:
     from tokenbook.ledger.store.delivery import Delivery
 
-
-class Edition(NamedTuple):
-    """One export of another machine's ledger."""
-
-    machine: str
-    ledger: str
-    exported: int  # Unix milliseconds.
+_TURN_SECONDS = 0.11  # A run that waits for the lock tries it every 0.1 s.
 
 
 class Held(NamedTuple):
@@ -45,27 +43,62 @@ class Exchange:
 
     def has(self, edition: Edition) -> bool:
         known = "SELECT 1 FROM bundles WHERE machine = ? AND ledger = ? AND exported = ?"
-        return bool(self._db.execute(known, edition).fetchone())
+        return bool(self._db.execute(known, edition[:3]).fetchone())
+
+    def counts(self, edition: Edition) -> bool:
+        """Whether it counts here as the latest of another machine."""
+        return self.has(edition) and edition.machine in self.notes.last_seen()
 
     def receive(self, edition: Edition, logs: Iterable[Delivery]) -> int:
-        """All or nothing. Returns by how many the ledger's requests grew."""
+        """Another machine's. Returns by how many the ledger's requests grew."""
+
+        def note(is_last: bool) -> None:
+            # Until it is whole, it has a time that no sync takes for this edition's.
+            exported = edition.exported if is_last else max(edition.exported - 1, 0)
+            ((newest,),) = self._db.execute(
+                "INSERT INTO bundles VALUES (?1, ?2, ?3, ?4, 0) ON CONFLICT DO UPDATE"
+                " SET exported = iif(removed, ?3, max(exported, ?3)), imported = ?4, removed = 0"
+                " RETURNING exported",
+                (edition.machine, edition.ledger, exported, times.now()),
+            ).fetchall()
+            if newest == exported:
+                said = edition if is_last else edition._replace(lacks=UNFINISHED)
+                self.notes.remember(edition.note, json.dumps(said))
+
+        return self._store(logs, note)
+
+    def recover(self, edition: Edition, logs: Iterable[Delivery]) -> int:
+        """This machine's own. If it has counted as another machine's, that ends."""
+
+        def disown(is_last: bool) -> None:
+            select = "SELECT ledger, exported FROM bundles WHERE machine = ? AND NOT removed"
+            heard = self._db.execute(select, (edition.machine,)).fetchall()
+            if is_last and heard == [edition[1:3]]:  # Otherwise that name stands for more than this bundle.
+                self._remove(edition.machine)
+
+        grown = self._store(logs, disown)
+        self._db.execute("DELETE FROM self WHERE name = ?", (BEGAN_ANEW,))
+        return grown
+
+    def _store(self, logs: Iterable[Delivery], finish_batch: Callable[[bool], None]) -> int:
+        """Nothing is stored until all of `logs` has been read and found sound."""
+        from tokenbook.ledger.sharing.staging import staged
         from tokenbook.ledger.store.delivery import deliver
         from tokenbook.ledger.store.writer import Writer
 
-        with transaction(self._db):
-            before = self._requests()
-            with Writer(self._db) as writer:
-                for log in logs:
-                    if deliver(writer, log):
-                        raise ImpossibleRecordError(
-                            "it holds an impossible record (a time before 2000 or after 2200)"
-                        )
-            self._db.execute(
-                "INSERT INTO bundles VALUES (?1, ?2, ?3, ?4, 0) ON CONFLICT DO UPDATE"
-                " SET exported = iif(removed, ?3, max(exported, ?3)), imported = ?4, removed = 0",
-                (*edition, times.now()),
-            )
-            return self._requests() - before
+        db, grown = self._db, 0
+        with staged(db, logs, bands := stored_bands(db)) as batches:
+            for batch, is_last in batches:
+                with transaction(db):
+                    before = self._requests()
+                    with Writer(db, bands, more_to_come=not is_last) as writer:
+                        for log in batch:
+                            deliver(writer, log)
+                    finish_batch(is_last)
+                    grown += self._requests() - before
+                if not is_last:
+                    time.sleep(_TURN_SECONDS)
+        return grown
 
     def unknown_sources(self, known: Collection[str]) -> list[tuple[str, str]]:
         """The machines and sources whose usage is stored but cannot be reported here."""
@@ -75,8 +108,6 @@ class Exchange:
         return [(machine, source) for machine, source in rows if source not in known]
 
     def remove_machine(self, machine: str, *, apply: bool) -> Held:
-        from tokenbook.ledger.store.writer import Writer
-
         db = self._db
         with transaction(db):
             if machine not in (others := self.notes.last_seen()):
@@ -92,14 +123,21 @@ class Exchange:
                 (machine,),
             ).fetchone()
             if apply:
-                with Writer(db) as writer:
-                    writer.remove_files(
-                        [id for (id,) in db.execute("SELECT id FROM files WHERE machine = ?", (machine,))]
-                    )
-                for table in ("directories", "session_remotes"):
-                    db.execute(f"DELETE FROM {table} WHERE machine = ?", (machine,))
-                db.execute("UPDATE bundles SET removed = 1 WHERE machine = ?", (machine,))
+                self._remove(machine)
+                self.notes.remember(PRUNED, str(times.now()))
         return Held(*map(int, counts))
+
+    def _remove(self, machine: str) -> None:
+        from tokenbook.ledger.store.writer import Writer
+
+        db = self._db
+        with Writer(db) as writer:
+            writer.remove_files(
+                [id for (id,) in db.execute("SELECT id FROM files WHERE machine = ?", (machine,))]
+            )
+        for table in ("directories", "session_remotes"):
+            db.execute(f"DELETE FROM {table} WHERE machine = ?", (machine,))
+        db.execute("UPDATE bundles SET removed = 1 WHERE machine = ?", (machine,))
 
     def _requests(self) -> int:
         return int(self._db.execute("SELECT total(events) FROM rollup").fetchone()[0])

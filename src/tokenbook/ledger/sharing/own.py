@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from xxhash import xxh3_64_hexdigest
@@ -14,12 +14,14 @@ from tokenbook.ledger.errors import LedgerError
 from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.sharing.exchange import Exchange, opened
+from tokenbook.ledger.sharing.lacks import lacks_of
 from tokenbook.ledger.store.database import id_list
+from tokenbook.ledger.store.files import RECOVERED
 
 if TYPE_CHECKING:
     from tokenbook.ledger.identity import Segment
     from tokenbook.ledger.store.segments import Activity
-    from tokenbook.usage.records import Sighting
+    from tokenbook.usage.records import Record, Sighting
 
 Answer = TypeVar("Answer")
 
@@ -27,7 +29,7 @@ Answer = TypeVar("Answer")
 class Own:
     def __init__(self, snapshot: Snapshot, exchange: Exchange) -> None:
         self.exchange = exchange  # The ledger again, for writing while this holds its snapshot.
-        self.incomplete = snapshot.incomplete
+        self.incomplete = snapshot.incomplete_here
         by_folder, by_session = snapshot.projects
         self.projects = snapshot.projects._replace(
             by_folder={where: project for where, project in by_folder.items() if not where[0]},
@@ -44,8 +46,8 @@ class Own:
             folder.account
             for search in snapshot.searched.values()
             for folder in search.coverage.known.values()
-        }
-        self._db = snapshot.db
+        } | {file.account for file in snapshot.notable if file.found == RECOVERED}
+        self._snapshot, self._db = snapshot, snapshot.db
         remote = id_list(file.id for file in snapshot.notable if file.machine)
         self._elsewhere = {
             id for (id,) in self._db.execute(f"SELECT id FROM segments WHERE file IN {remote}")
@@ -64,6 +66,15 @@ class Own:
         return self._db.execute(
             "SELECT segments.id, file, source, account FROM segments JOIN files ON files.id = file"
         )
+
+    def lacks(self, is_sent: Callable[[str, str], bool] = lambda *_: True) -> str:
+        """`incomplete`, as it travels. `is_sent` takes a source and an account."""
+        return lacks_of(self._snapshot, is_sent)
+
+    def missing(self, records: Sequence[Record], parser: int) -> list[Record]:
+        from tokenbook.ledger.sharing.holdings import missing
+
+        return missing(self._db, self._hidden, records, parser)
 
     def stamp(self) -> str:
         """The same for as long as there is nothing new. A segment's records never change."""

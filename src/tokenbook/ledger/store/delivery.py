@@ -1,6 +1,7 @@
 """The one way in for records that come from no log on this disk."""
 
 import os
+import sqlite3
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -35,11 +36,22 @@ class Delivery(NamedTuple):
     account: str = DEFAULT_ACCOUNT
     place: str = ""  # The folder on this machine that it belongs to.
     departed: bool = False  # Its sender holds it only as history.
+    is_unfinished: bool = False  # More parts follow, in a delivery that names these again.
+
+
+def stored_parts(db: sqlite3.Connection, log: Delivery) -> set[tuple[str, bool]]:
+    """The name of each, and whether it is retired."""
+    rows = db.execute(
+        "SELECT part, retired FROM segments JOIN files ON files.id = file"
+        " WHERE path = ? AND source = ? AND machine = ? AND NOT damaged AND part != ?",
+        (os.fsencode(log.name), log.source, log.machine, WHOLE),
+    )
+    return {(part, bool(retired)) for part, retired in rows}
 
 
 def deliver(writer: Writer, delivery: Delivery) -> list[Record]:
     """Returns the records that it refused, for an impossible time or counter."""
-    db, (source, name, parts, machine, found, edition, account, place, departed) = writer.db, delivery
+    db, (source, name, parts, machine, found, edition, account, place, departed, _) = writer.db, delivery
     select = "SELECT id, fingerprint, account FROM files WHERE path = ? AND source = ? AND machine = ?"
     file, latest, filed = db.execute(select, (os.fsencode(name), source, machine)).fetchone() or [None] * 3
     file = file or writer.add_file(source, name, found, machine=machine)
@@ -53,7 +65,7 @@ def deliver(writer: Writer, delivery: Delivery) -> list[Record]:
 
     select = "SELECT id, part, retired, parser, damaged FROM segments WHERE file = ?"
     rows = db.execute(select, (file,)).fetchall()
-    held = {(part, bool(retired)) for _, part, retired, _, damaged in rows if not damaged and part != WHOLE}
+    held = stored_parts(db, delivery)
     live = {part: parser for _, part, retired, parser, _ in rows if not retired}
     parser_held, parser_given, kept, refused = max(live.values(), default=0), 0, set(), []
     for part in parts:
@@ -73,7 +85,7 @@ def deliver(writer: Writer, delivery: Delivery) -> list[Record]:
             writer.add(file, part.parser, part.packed or packing.segments, retired=retired)
         refused += packing.refused
 
-    if edition is not None and is_newest:
+    if edition is not None and is_newest and not delivery.is_unfinished:
         if not kept.issuperset(live):
             # As for a log on this disk: what it no longer holds is retired, unless a newer parser read it.
             misread = {part for part, parser in live.items() if parser < parser_given and part not in kept}

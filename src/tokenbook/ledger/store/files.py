@@ -15,6 +15,7 @@ from tokenbook.usage.fields import DEFAULT_ACCOUNT
 USUAL = "usual"  # Found in its agent's own place.
 CUSTOM = "custom"  # Only ever found in a folder named on the command line.
 IMPORTED = "imported"  # Taken over from another program's ledger. Always history.
+RECOVERED = "recovered"  # Taken back from this machine's own bundle. Always history.
 GIVEN = "given"  # Not a log on this disk: another machine's, or readings handed to us.
 
 BYTES_PER_FILE = 2**16  # Opening and storing a file costs as much as reading this.
@@ -104,6 +105,8 @@ def states_of(
             continue
         if file.found == GIVEN:
             states[file.id] = State.DISCOVERED
+        elif file.found == RECOVERED:
+            states[file.id] = State.GONE if _covers_account(search, file.account) else State.PRESENT
         elif file.path not in search.logs and not search.covers(file.place, file.path):
             states[file.id] = State.PRESENT
         elif file.found == IMPORTED:
@@ -113,6 +116,13 @@ def states_of(
         else:
             states[file.id] = _state_on_disk(file, search)
     return states
+
+
+def _covers_account(search: Search, account: str) -> bool:
+    """A bundle names no folders, so what came back from one goes with the folders of its account."""
+    coverage = search.coverage
+    covered = (coverage.known[root].account for root in coverage.covered)
+    return not search.custom and (not coverage.variables or account in covered)
 
 
 def _state_on_disk(file: StoredFile, search: Search) -> State:

@@ -94,6 +94,15 @@ def write_bundle(file: BinaryIO, header: Header, pieces: Iterable[Piece]) -> Non
     file.write(checksum.digest())
 
 
+def checked_pieces(file: BinaryIO, header: Header) -> Iterator[Piece]:
+    """Checks the whole file first, which is quick: a folder that is still syncing holds a cut one."""
+    start = file.tell()
+    for _ in read_pieces(file, header):
+        pass
+    file.seek(start)
+    return read_pieces(file, header)
+
+
 def read_pieces(file: BinaryIO, header: Header) -> Iterator[Piece]:
     """After `read_header`. Nothing that it yields can be trusted until it has ended without an error."""
     checksum, packed_bytes, unpacked_bytes = xxh3_128(header.encode()), 0, 0

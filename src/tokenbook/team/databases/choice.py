@@ -8,7 +8,7 @@ from tokenbook.ledger.sharing.own import Own, digest
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.fields import DEFAULT_ACCOUNT
 from tokenbook.usage.passwords import password_removed
-from tokenbook.usage.project_patterns import matches
+from tokenbook.usage.project_patterns import is_path, matches
 from tokenbook.usage.spelling import did_you_mean
 
 _ANY_SOURCE = "*"
@@ -36,6 +36,8 @@ class Choice(NamedTuple):
         return account in self.accounts.get(source, self.accounts[_ANY_SOURCE])
 
     def holds_back(self, path: str, repository: str) -> bool:
+        if path.endswith("/") and any(map(is_path, self.excluded)):
+            return True  # It came back from a bundle, which does not say where a project lay.
         return any(matches(pattern, path, repository) for pattern in self.excluded)
 
 

@@ -120,6 +120,9 @@ class ClickHouse(TeamDatabase):
             self._insert(step, ("key", "begun"), ((row[0], begun) for row in batch.rows))
         self._note(pusher, sequence)
 
+    def note_lacks(self, pusher: Pusher, lacks: str) -> None:
+        self._note(pusher, 0, f"{self._now()}{lacks}")
+
     def start_reading(self) -> None:
         """ClickHouse has no snapshot that outlasts a query."""
 
@@ -138,10 +141,10 @@ class ClickHouse(TeamDatabase):
     def _now(self) -> int:
         return int(self.rows(f"SELECT {clickhouse_schema.NOW}")[0][0])
 
-    def _note(self, pusher: Pusher, sequence: int) -> None:
-        insert = "INSERT INTO tokenbook_machines SELECT %s, %s, %s, %s, toUnixTimestamp64Milli(now64())"
+    def _note(self, pusher: Pusher, sequence: int, lacks: str = "") -> None:
+        insert = "INSERT INTO tokenbook_machines SELECT %s, %s, %s, %s, toUnixTimestamp64Milli(now64()), %s"
         with self._safe_errors():
-            self._client.command(insert, (*pusher, sequence), settings=_INSERT_SETTINGS)
+            self._client.command(insert, (*pusher, sequence, lacks), settings=_INSERT_SETTINGS)
 
     def _insert(self, table: str, columns: Sequence[str], rows: Iterable[Values]) -> None:
         lines = json.Encoder().encode_lines(rows)

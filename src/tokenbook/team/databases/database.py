@@ -60,6 +60,10 @@ class TeamDatabase(ABC):
         """Safe to repeat, and to interrupt."""
 
     @abstractmethod
+    def note_lacks(self, pusher: Pusher, lacks: str) -> None:
+        """Replaces what it last said that its usage lacks."""
+
+    @abstractmethod
     def start_reading(self) -> None:
         """From now on, in one snapshot if the database has them."""
 

@@ -97,6 +97,9 @@ class Postgres(TeamDatabase):
         arrays = (f"{{{json.encode(column)[1:-1].decode()}}}" for column in zip(*batch.rows, strict=True))
         self.rows(_SEND, (sql.VERSION, *pusher, sequence, json.encode(batch.labels).decode(), *arrays))
 
+    def note_lacks(self, pusher: Pusher, lacks: str) -> None:
+        self.rows(f"{_GREET}, given_lacks => %s)", (sql.VERSION, *pusher, lacks))
+
     def start_reading(self) -> None:
         with safe_errors(self._url):
             self._connection.begin_reading(idle_seconds=0)

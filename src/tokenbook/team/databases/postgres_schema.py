@@ -142,7 +142,8 @@ def _push(s: str) -> str:
         CREATE FUNCTION {s}.tokenbook_push(
             given_version integer, given_person text, given_machine text, given_ledger text,
             given_sequence bigint DEFAULT 0, given_labels jsonb DEFAULT NULL,
-            {", ".join(f"given_{name} bigint[] DEFAULT NULL" for name in columns)}
+            {", ".join(f"given_{name} bigint[] DEFAULT NULL" for name in columns)},
+            given_lacks text DEFAULT NULL
         ) RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER {_SETTINGS} AS $body$
         DECLARE reached bigint; known bigint[]; disputed bigint[]; quarters integer[]; people text[];
         BEGIN
@@ -159,9 +160,11 @@ def _push(s: str) -> str:
                     given_person;
             END IF;
             INSERT INTO {s}.tokenbook_machines AS old VALUES (
-                given_person, given_machine, given_ledger, given_sequence, extract(epoch FROM now()) * 1000
+                given_person, given_machine, given_ledger, given_sequence, extract(epoch FROM now()) * 1000,
+                coalesce(given_lacks, '')
             ) ON CONFLICT (person, machine, ledger) DO UPDATE
-                SET sequence = greatest(old.sequence, excluded.sequence), seen = excluded.seen
+                SET sequence = greatest(old.sequence, excluded.sequence), seen = excluded.seen,
+                    lacks = coalesce(given_lacks, old.lacks)
                 RETURNING sequence INTO reached;
             IF given_key IS NULL THEN
                 RETURN reached;

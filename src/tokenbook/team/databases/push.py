@@ -57,6 +57,7 @@ def push(scope: Scope, wish: Wish, *, dry_run: bool = False) -> Pushed:
                 if notes.recall(last) != f"{stamp} {reached}":
                     reached = _send_changes(own, database, choice, pusher, reached, sent)
                     notes.remember(last, f"{stamp} {reached}")
+                database.note_lacks(pusher, own.lacks(choice.has))
         return Pushed(choice, pusher, sent, sorted({account for _, account in stored - kept}), own.incomplete)
 
     return with_own(scope._replace(everywhere=True), run)

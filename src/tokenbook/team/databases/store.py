@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from tokenbook.capture.errors import DatabaseError
+from tokenbook.ledger.query.senders import described
 from tokenbook.pricing import Prices
 from tokenbook.team.databases import sql
 from tokenbook.team.databases.database import TeamDatabase, Values
@@ -13,6 +14,7 @@ from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice, UsageStore, 
 from tokenbook.usage.times import LATEST_MS
 
 _PRICED_BY = (*sql.RATE, "logged")
+_LACKS_NAMED = 10
 
 
 class TeamStore(UsageStore):
@@ -55,6 +57,22 @@ class TeamStore(UsageStore):
         """By person and machine, the time of its last push, even one with nothing new."""
         select = "SELECT person, machine, max(seen) FROM tokenbook_machines GROUP BY person, machine"
         return {(person, machine): seen for person, machine, seen in self._rows(select)}
+
+    def incomplete(self) -> list[str]:
+        """What each machine's last push lacked. A new name or a new ledger speaks for the earlier one."""
+        rows = self._rows(
+            "SELECT person, machine, ledger, max(lacks) FROM tokenbook_machines WHERE lacks <> ''"
+            " GROUP BY person, machine, ledger ORDER BY max(seen) DESC"
+        )
+        names, ledgers, sentences = set(), set(), []
+        for person, machine, ledger, lacks in rows:
+            if (person, machine) not in names and (person, ledger) not in ledgers:
+                sentences += described(f"{person} on {machine}", lacks.lstrip("0123456789"))
+            names.add((person, machine))
+            ledgers.add((person, ledger))
+        sentences.sort()
+        more = len(sentences) - _LACKS_NAMED
+        return sentences[:_LACKS_NAMED] + [f"and {more:,} more from other machines"] * (more > 0)
 
     @cached_property
     def _price_classes(self) -> tuple[str, str]:
