@@ -16,3 +16,4 @@ def test_a_path_finds_other_machines_usage_through_what_is_on_this_disk(machine,
     route.send(ben)
     assert route.totals("--project", "~/work/acme/*")["output"] == 11
     assert route.by("client") == {"acme": 11, "": 100}
+    assert route.json("statement", "acme", "2026-03")["totals"]["output"] == 11

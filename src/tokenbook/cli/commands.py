@@ -14,6 +14,7 @@ _OWN_COMMANDS = {"statusline": "statusline:statusline", "events": "reports:event
 # arguments, and returns what runs it: a function from the parsed arguments to an exit status, or None for 0.
 COMMANDS = {
     **{name: (_OWN_COMMANDS.get(name, "reports:report"), kind.summary) for name, kind in REPORTS.items()},
+    "statement": ("statement:statement", "A client's month, ready to send; --close fixes it"),
     "dashboard": ("dashboard:dashboard", "Charts in your browser, live or saved as one file"),
     "reconcile": ("outside.reconcile:reconcile", "A provider's usage or cost export against the ledger"),
     "calls": ("calls:calls", "Your application's model calls, as a Recorder captured them"),

@@ -1,0 +1,1 @@
+"""Clients' statements. See docs/billing.md."""
