@@ -22,6 +22,7 @@ class Machine(Home):
         super().__init__(path, None)
         path.mkdir(parents=True)
         self.name, self.person = name, person
+        self.ledgers_lost = 0
         self.variables = {"HOME": path, "USERPROFILE": path, "XDG_DATA_HOME": path / ".local" / "share"}
 
     def run(self, *words, status=0, env=()):
@@ -41,6 +42,7 @@ class Machine(Home):
 
     def lose_ledger(self):
         shutil.rmtree(self.store.parent)
+        self.ledgers_lost += 1
 
 
 class Route:
@@ -62,7 +64,8 @@ class Bundles(Route):
 
     def send(self, *machines):
         for machine in machines:
-            bundle = self.folder / f"{machine.name}.tokenbook"
+            # A new ledger may hold less than the last bundle, which it must then leave alone.
+            bundle = self.folder / f"{machine.name}-{machine.ledgers_lost}.tokenbook"
             machine.run("machine", "export", bundle, "--name", machine.name)
             self.reader.run("machine", "import", bundle)
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.logs import codex_response, codex_session, codex_turn, pi_reply, pi_session, reply
-from tests.team.fleet import over, over_routes
+from tests.team.fleet import Bundles, over, over_routes
 
 REPORTS = [
     ("monthly",),
@@ -16,7 +16,6 @@ REPORTS = [
     ("daily", "--since", "2026-03-28", "--until", "2026-03-30", "-z", "Asia/Kathmandu"),
     ("weekly", "--all", "--by", "project,branch,subagent"),
     ("monthly", "--model", "opus", "--project", "shop", "--source", "claude"),
-    ("blocks", "--since", "2026-03-29"),
     ("compare", "--since", "2026-03-30", "--until", "2026-04-01"),
     ("trends", "--since", "2026-03-27", "--until", "2026-04-05"),
     ("models",),
@@ -98,6 +97,11 @@ def test_every_report_is_the_same_as_on_one_machine(route, machine):
     assert route.counts() == (len(outputs), sum(outputs.values()))
     for words in REPORTS:
         assert without_paths(route.json(*words)) == without_paths(whole.json(*words)), words
+    blocks, expected = (one.json("blocks", "--since", "2026-03-01")["rows"] for one in (route, whole))
+    if isinstance(route, Bundles):
+        assert blocks == expected
+    else:  # In a team, each person has blocks of their own.
+        assert sum(row["output"] for row in blocks) == sum(row["output"] for row in expected) > 0
 
 
 @over_routes

@@ -283,7 +283,7 @@ def test_a_receiver_knows_while_a_sender_lacks_something(desk, route):
     ]
     assert route.json("monthly")["incomplete"] == lacks
     if isinstance(route, Bundles):
-        assert desk.path.name.encode() not in (route.folder / "desk.tokenbook").read_bytes()
+        assert desk.path.name.encode() not in (route.folder / "desk-0.tokenbook").read_bytes()
         assert route.json("monthly", "--source", "codex")["incomplete"] == []
 
     desk.claude_log("canary.jsonl", reply("m2", output=5))
