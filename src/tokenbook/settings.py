@@ -81,7 +81,7 @@ KEYS = {
     "sources.modules": Key(_texts, []),
     "accounts": Key(_accounts, {}),
     # Whatever uses one of these tables checks it.
-    **dict.fromkeys(("prices", "clients", "plans", "budgets"), Key(lambda raw: raw)),
+    **dict.fromkeys(("prices", "clients", "plans", "budgets", "teams"), Key(lambda raw: raw)),
 }
 
 

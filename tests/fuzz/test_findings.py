@@ -81,7 +81,7 @@ def test_a_folder_of_great_depth_is_counted(home, cli):
 
 
 def test_a_long_remote_or_alias_is_read_in_linear_time(home, cli):
-    assert repository_of("a://" + "@a/" * 10**6 + "b\nc") == "a/b\nc"
+    assert repository_of("a://" + "@a/" * 10**6 + "b\nc") == ""
 
     settings = {"model": "custom:" + "1" * 10**6, "tokenUsage": {"outputTokens": 7}}
     home.write(".factory/sessions/p/a.settings.json", json.dumps(settings))

@@ -45,7 +45,7 @@ def settings(real: Settings) -> Settings:
         "capture.url": os.path.join(_folder(), "calls.db"),
         "budget.monthly_usd": MONTHLY_BUDGET,
         "sources.modules": [],
-        **dict.fromkeys(("prices", "clients", "plans", "budgets")),
+        **dict.fromkeys(("prices", "clients", "plans", "budgets", "teams")),
         "accounts": {},
         "plans": {
             "max": {"source": "claude", "monthly_usd": 200, "renews_on": 14},

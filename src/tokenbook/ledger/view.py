@@ -73,10 +73,10 @@ class View(UsageStore):
 
     # Limits
 
-    def readings(self, query: Query) -> set[Reading]:
+    def readings(self, query: Query, *, peaks: bool = False) -> set[Reading]:
         from tokenbook.ledger.query.quotas import readings
 
-        return readings(self._snapshot, query)
+        return readings(self._snapshot, query, peaks=peaks)
 
     def latest_readings(self, source: str, since: int) -> list[Reading]:
         from tokenbook.ledger.query.quotas import latest_readings

@@ -138,6 +138,13 @@ REPORTS = {
         priced=False,
         watched=True,
     ),
+    "advise": Kind(
+        "What would have saved most, and what to do about it",
+        "advice.report:advise",
+        usual=30,
+        examples=[("", "for the last 30 days"), ("--project . --all", "for this repository")],
+        priced=False,
+    ),
     "plan": Kind(
         "What each billing cycle of a subscription was worth at API prices",
         "plans:plans",

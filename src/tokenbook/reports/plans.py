@@ -17,7 +17,7 @@ from tokenbook.sources.registry import all_sources
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.money import from_dollars, to_dollars
 from tokenbook.usage.periods import period_start
-from tokenbook.usage.query import QUARTER_MS, Query
+from tokenbook.usage.query import QUARTER_MS
 from tokenbook.usage.readings import FIVE_HOURS, WEEK
 from tokenbook.usage.spelling import did_you_mean
 
@@ -129,7 +129,7 @@ def _limits(own: Context, plan: Plan) -> tuple[dict[tuple[date, int], float], di
     """By cycle, the highest reading for each length of window, and the windows that became full in it."""
     peaks: dict[tuple[date, int], float] = {}
     hits: dict[date, int] = defaultdict(int)
-    readings = own.books.ledger.readings(own.query()) if own.books.ledger else ()
+    readings = own.books.ledger.readings(own.query(), peaks=True) if own.books.ledger else ()
     full, cycle_of = set(), cache(lambda quarter: plan.cycle(own.zone.day(quarter * QUARTER_MS)))
     for reading, window in (pair for series in series_of(readings) for pair in series):
         cycle = cycle_of(reading.at // QUARTER_MS)
@@ -143,7 +143,12 @@ def _limits(own: Context, plan: Plan) -> tuple[dict[tuple[date, int], float], di
 
 def _found(context: Context, accounts: set[tuple[str, ...]]) -> list[Found]:
     names = {(source, account): "" for source, account in accounts if source in _SOLD_BY_PLAN}
-    readings = context.books.ledger.readings(Query(where=context.where)) if context.books.ledger else ()
+    view, sources = context.books.ledger, {source for source, _ in accounts}
+    readings = (
+        [r for source in sources & set(view.searched) for r in view.latest_readings(source, 0)]
+        if view
+        else []
+    )
     for reading in sorted((reading for reading in readings if reading.plan), key=lambda reading: reading.at):
         names[reading.source, reading.account] = reading.plan
     return [

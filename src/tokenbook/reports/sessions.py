@@ -64,7 +64,7 @@ def sessions(
         return {
             "source": source,
             "session": session,
-            "short_id": _short_id(session, ids),
+            "short_id": short_id(session, ids),
             "project": costliest(parts["project"])[0][0][0],
             "branch": costliest(parts["branch"])[0][0][0],
             "first": context.zone.moment(tally.first),
@@ -100,7 +100,7 @@ def _find(typed: str, ids: Sequence[str]) -> list[str]:
     return [id for id in found if id.startswith(typed)] or found
 
 
-def _short_id(id: str, ids: Sequence[str]) -> str:
+def short_id(id: str, ids: Sequence[str]) -> str:
     """A start that no other id has. Eight characters may be too few: Codex's ids start with the time."""
     at = bisect_left(ids, id)
     neighbours = (*ids[max(at - 1, 0) : at], *ids[at + 1 : at + 2])

@@ -11,8 +11,8 @@ from tokenbook.usage.money import to_dollars
 from tokenbook.usage.query import MINUTE_MS
 
 # A provider's cache lasts five minutes unless more is paid for.
-_PAUSE_MS = 5 * MINUTE_MS
-_LARGE_WRITE = 10_000
+PAUSE_MS = 5 * MINUTE_MS
+LARGE_WRITE = 10_000
 # Within one moment: the prompt, the request that answers it, its text, and the tools that it calls.
 _ORDER = {"user": 0, "request": 1, "assistant": 2, "tool": 3}
 
@@ -71,7 +71,7 @@ def _requests(context: Context) -> list[Step]:
         tally, subagent = Tally(), request.sighting.origin.subagent
         tally.add(usage, charge)
         spent += tally.cost
-        paused = usage.first - previous.get(subagent, usage.first) > _PAUSE_MS
+        paused = usage.first - previous.get(subagent, usage.first) > PAUSE_MS
         previous[subagent] = usage.first
         rows.append(
             {
@@ -82,7 +82,7 @@ def _requests(context: Context) -> list[Step]:
                 "prompt": tally.prompt,
                 **tally.totals(),
                 "running_cost_usd": to_dollars(spent),
-                "cache_rebuilt": paused and usage.cache_write >= max(_LARGE_WRITE, usage.cache_read),
+                "cache_rebuilt": paused and usage.cache_write >= max(LARGE_WRITE, usage.cache_read),
             }
         )
     return rows

@@ -46,7 +46,7 @@ def repository_of(url: str) -> str:
     """
     url = re.sub(r"^(?!ext::)[\w+.-]+::", "", url.strip())  # A helper, such as gcrypt, wraps a URL.
     host = r"[\w+]+://(?:.*@)?([\w.-]+)(?::\d*)?/|(?:[^/]*@)?([\w.-]{2,}):(?!//)"
-    found = re.fullmatch(rf"(?s)(?:{host})([\w./~%+ -]+)(?:[?#][^@]*)?", url)
+    found = len(url) <= 2048 and re.fullmatch(rf"(?s)(?:{host})([\w./~%+ -]+)(?:[?#][^@]*)?", url)
     if not found or url.startswith("file:"):
         return ""
     return f"{found[1] or found[2]}/{found[3].strip('/').removesuffix('.git')}".lower()

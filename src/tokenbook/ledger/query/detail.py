@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import lru_cache, partial
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from tokenbook.ledger.errors import DamagedRowError
@@ -11,7 +12,7 @@ from tokenbook.ledger.identity import Owner, Segment, record_claim
 from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.store.database import id_list
 from tokenbook.ledger.store.resolver import Resolver
-from tokenbook.ledger.store.segments import describe, load_activity
+from tokenbook.ledger.store.segments import describe, load_activity, load_quotas
 from tokenbook.usage.fields import DIMENSIONS, LOG, ORIGIN, held_by
 from tokenbook.usage.query import Query
 from tokenbook.usage.records import Message, Origin, Quota, Sighting, ToolCall, ToolResult
@@ -114,8 +115,11 @@ def messages(snapshot: Snapshot, query: Query) -> Iterator[Said]:
                 yield Said(message, segment.source, segment.machine)
 
 
-def quotas(snapshot: Snapshot, query: Query) -> list[QuotaReading]:
-    """Oldest first. Only the query's times, sources, accounts and machines apply."""
+def quotas(snapshot: Snapshot, query: Query, *, peaks: bool = False) -> list[QuotaReading]:
+    """Oldest first. Only the query's times, sources, accounts and machines apply.
+
+    With `peaks`, a log gives only its highest reading of each window in each quarter hour.
+    """
     accounts = query._replace(
         where={name: kept for name, kept in query.where.items() if name in held_by(LOG)}
     )
@@ -124,7 +128,13 @@ def quotas(snapshot: Snapshot, query: Query) -> list[QuotaReading]:
     for segment in sorted(
         _holding(snapshot, accounts, "quotas").values(), key=lambda segment: segment.machine
     ):
-        for quota in load_activity(snapshot.db, segment.id).quotas:
+        own = load_quotas(snapshot.db, segment.id)
+        if peaks:
+            own.sort(key=attrgetter("used_percent"))
+            own = list(
+                {(q.limit, q.window_minutes, q.resets_at, q.at.timestamp() // 900): q for q in own}.values()
+            )
+        for quota in own:
             if is_wanted(segment, quota.at, Origin(), None, None):
                 reading = QuotaReading(quota, segment.source, segment.account)
                 readings.setdefault((segment.source, quota), reading)
@@ -143,7 +153,7 @@ def last_quota(snapshot: Snapshot, query: Query) -> datetime | None:
     for segment in sorted(holders, key=lambda segment: -segment.last):
         if latest and milliseconds(latest) >= segment.last:
             break
-        times = [quota.at for quota in load_activity(snapshot.db, segment.id).quotas]
+        times = [quota.at for quota in load_quotas(snapshot.db, segment.id)]
         latest = max(filter(None, [latest, *times]), default=None)
     return latest
 

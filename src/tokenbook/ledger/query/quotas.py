@@ -14,7 +14,7 @@ from tokenbook.ledger.places import status_folder
 from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.store.database import transaction
 from tokenbook.ledger.store.folders import remembered
-from tokenbook.ledger.store.segments import load_activity
+from tokenbook.ledger.store.segments import load_quotas
 from tokenbook.usage.query import Query
 from tokenbook.usage.readings import Reading
 from tokenbook.usage.records import Quota
@@ -24,11 +24,11 @@ _HANDED_BY, _PATH = "claude", "status line"
 _LONGEST_WINDOW_MINUTES = 10 * 366 * 24 * 60
 
 
-def readings(snapshot: Snapshot, query: Query) -> set[Reading]:
+def readings(snapshot: Snapshot, query: Query, *, peaks: bool = False) -> set[Reading]:
     """Only the query's times, sources, accounts and machines apply."""
     from tokenbook.ledger.query.detail import quotas
 
-    found = [_reading(*found) for found in quotas(snapshot, query) if _is_possible(found.quota)]
+    found = [_reading(*found) for found in quotas(snapshot, query, peaks=peaks) if _is_possible(found.quota)]
     if _HANDED_BY in snapshot.searched and "" in query.where.get("machine", [""]):
         start, end = query.start or 0, query.end or 2**63
         found += [
@@ -60,7 +60,7 @@ def _waiting_for(snapshot: Snapshot) -> list[Reading]:
 
 
 def _stored(db: sqlite3.Connection, segment: int, source: str, account: str) -> list[Reading]:
-    quotas = load_activity(db, segment).quotas
+    quotas = load_quotas(db, segment)
     return [_reading(quota, source, account) for quota in quotas if _is_possible(quota)]
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
-from msgspec import DecodeError, Struct, ValidationError, json, msgpack, structs
+from msgspec import DecodeError, Raw, Struct, ValidationError, json, msgpack, structs
 
 from tokenbook.ledger.errors import DamagedRowError
 from tokenbook.ledger.identity import Segment, merged
@@ -48,6 +48,15 @@ class Activity(Struct, array_like=True):
         return [*self.calls, *self.results, *self.messages, *self.quotas]
 
 
+class _Readings(Struct, array_like=True):
+    """An Activity, with all but its quotas left undecoded."""
+
+    calls: Raw
+    results: Raw
+    messages: Raw
+    quotas: list[Quota]
+
+
 class Packed(Struct, array_like=True):
     """A segment with everything worked out that needs no database."""
 
@@ -83,6 +92,7 @@ class Packing(NamedTuple):
 
 _SIGHTINGS = msgpack.Decoder(list[Sighting])
 _ACTIVITY = msgpack.Decoder(Activity)
+_READINGS = msgpack.Decoder(_Readings)
 _encode = msgpack.Encoder().encode
 _COMPRESSOR = zstd.ZstdCompressor(
     options={zstd.CompressionParameter.compression_level: -1, zstd.CompressionParameter.checksum_flag: 1}
@@ -184,6 +194,10 @@ def load_sightings(db: sqlite3.Connection, segment: int) -> list[Sighting]:
 
 def load_activity(db: sqlite3.Connection, segment: int) -> Activity:
     return _load(db, segment, "activity", _ACTIVITY) or Activity()
+
+
+def load_quotas(db: sqlite3.Connection, segment: int) -> list[Quota]:
+    return readings.quotas if (readings := _load(db, segment, "activity", _READINGS)) else []
 
 
 def _load(

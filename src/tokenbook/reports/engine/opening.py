@@ -64,6 +64,10 @@ def open_books(access: Access, ask: Callable[[Books], T], selection: Selection |
         )
 
     def ask_books(view: View) -> T:
+        if view.carries_calls():
+            from tokenbook.reports.engine.backups import unpack_calls
+
+            unpack_calls(settings, scope.ledger)
         for source, folders in scope.directories.items():
             for folder in folders:
                 if not (os.path.exists(folder) or view.has_logs_within(folder)):

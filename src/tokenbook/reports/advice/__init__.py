@@ -1,0 +1,1 @@
+"""What would have saved most, worked out from the user's own requests."""
