@@ -18,6 +18,7 @@ from tests.support.permissions import mode
 from tests.support.store import contents, sql
 from tokenbook.ledger.store.database import connect
 from tokenbook.ledger.store.schema import MIGRATIONS
+from tokenbook.ledger.upkeep.schedule import first_reminder
 
 FAILED = "Event store disabled after failure: "
 
@@ -245,6 +246,7 @@ def test_a_kill_at_any_moment_ends_in_the_right_totals(home, cli):
 
 
 def test_six_runs_at_once_end_in_the_right_totals(home, cli):
+    first_reminder(str(home.store))  # Out of the way.
     for logs in (40, 80):
         write_logs(home, logs // 4 - 10, logs)
         for process in [cli.start("monthly", "--json") for _ in range(6)]:

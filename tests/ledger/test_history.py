@@ -29,7 +29,7 @@ def monthly(cli, *words, **options):
 def log(home, cli):
     """Stored, with 1 + 20 output tokens."""
     path = home.claude_log("a.jsonl", reply("m1", input=5, output=1), reply("m2", input=5, output=20))
-    assert monthly(cli) == (21, "")
+    assert monthly(cli)[0] == 21
     return path
 
 

@@ -177,7 +177,7 @@ def test_apply_reclaims_the_space_and_leaves_no_trace(home, cli):
     with closing(sqlite3.connect(home.store)) as idle:
         idle.execute("SELECT * FROM bands").fetchall()
         report = cli.json("prune", "--departed-before", "2027-01-01", "--apply")
-        sizes = {path.name: path.stat().st_size for path in home.store.parent.iterdir()}
+        sizes = {path.name: path.stat().st_size for path in home.store.parent.iterdir() if path.is_file()}
     assert sizes["events.db-wal"] == 0
     assert report["bytes_after"] == sum(sizes.values())
     assert report["bytes_reclaimed"] == before - sizes["events.db"] > 200_000

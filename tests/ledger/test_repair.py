@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -44,7 +45,7 @@ def root_pages(ledger):
 
 
 def spoil(ledger, data, page, filling=bytes(PAGE)):
-    for path in ledger.parent.glob("events.db*"):
+    for path in filter(Path.is_file, ledger.parent.glob("events.db*")):
         path.unlink()
     ledger.write_bytes(data[: (page - 1) * PAGE] + filling + data[page * PAGE :])
 

@@ -191,7 +191,9 @@ def test_no_password_is_ever_printed(route, machine):
 
     assert "canary" in postgres_support.PASSWORD and "canary" in clickhouse_support.PASSWORD
     assert [result for result in said if "canary" in result.out + result.err] == []
-    assert b"canary" not in b"".join(path.read_bytes() for path in ana.store.parent.iterdir())
+    assert b"canary" not in b"".join(
+        path.read_bytes() for path in ana.store.parent.rglob("*") if path.is_file()
+    )
 
 
 def test_a_server_that_is_down_loses_nothing(machine, postgres_url):

@@ -19,6 +19,7 @@ def collect(parser: Parser) -> Run:
 
     def run(arguments: Arguments) -> int:
         from tokenbook.ledger import access
+        from tokenbook.ledger.upkeep.schedule import note_collect
 
         loaded = settings.load()
         ledger = required_ledger(loaded, "collect")
@@ -31,6 +32,7 @@ def collect(parser: Parser) -> Run:
             from tokenbook.reports.engine.backups import unpack_calls
 
             unpack_calls(loaded, ledger)
+        note_collect(ledger)
         for problem in [*problems, *(() if was_there else warnings)]:
             console.note(f"tokenbook: {problem}")
         return 1 if problems else 0

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from tokenbook.ledger.upkeep.schedule import first_reminder
 from tokenbook.reports.catalog import kind_of
 from tokenbook.reports.engine.books import Books
 from tokenbook.reports.engine.context import Context
@@ -26,9 +27,18 @@ def answer(
         seen(books)
         context = Context(books, selection, kind.unit, kind.usual)
         report = kind.builder()(context, **options)
-        return report, notes_on(context, empty=not report["rows"] or report["totals"].get("events") == 0)
+        notes = notes_on(context, empty=not report["rows"] or report["totals"].get("events") == 0)
+        # Only the command shows progress. A program's notes go to a logger, where the reminder would be lost.
+        return report, notes + (_reminder(books) if access.progress else [])
 
     return open_books(access, ask, selection)
+
+
+def _reminder(books: Books) -> list[str]:
+    view = books.ledger
+    if not (view and view.scope.ledger and any(search.logs for search in view.searched.values())):
+        return []
+    return [] if books.demo else first_reminder(view.scope.ledger)
 
 
 def notes_on(context: Context, *, empty: bool) -> list[str]:

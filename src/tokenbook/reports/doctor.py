@@ -12,6 +12,7 @@ from tokenbook.ledger.places import disk_bytes
 from tokenbook.ledger.query.survey import Fault
 from tokenbook.ledger.upkeep import health
 from tokenbook.ledger.upkeep.health import Checkup
+from tokenbook.ledger.upkeep.schedule import UNSCHEDULED, is_scheduled
 from tokenbook.pricing import Prices
 from tokenbook.reports.engine.backups import unpack_calls
 from tokenbook.reports.engine.opening import Access, ledger_scope
@@ -208,6 +209,8 @@ def _advice(report: Diagnosis, view: View, settings: Settings, checkup: Checkup)
         advice.append(
             f"Nothing is kept when logs are deleted: the ledger is disabled by {settings.ledger_disabled_by}"
         )
+    elif not is_scheduled(ledger["path"]):
+        advice.append(UNSCHEDULED)
     if not any(row["logs"] for row in report["rows"]):
         source = next((row["source"] for row in report["rows"]), "NAME")
         advice.append(f"No logs were found. If they are elsewhere, name the place: --source-dir {source}=DIR")

@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokenbook.sources.agents import codex, pi
+from tokenbook.sources.archive import Archive
 from tokenbook.sources.document import hint, ignore
 from tokenbook.sources.ids import origin_of
 from tokenbook.sources.jsonl import BROKEN, MAX_LINE, Lines
@@ -197,7 +198,7 @@ def _is_read_elsewhere(agent: str, path: str) -> bool:
 
 def _unpacked(archive: _Archive, log: Log) -> Iterator[_Entry]:
     blob = archive.archive_blob
-    file = zstd.ZstdFile(io.BytesIO(blob)) if blob.startswith(_ZSTD_MAGIC) else io.BytesIO(blob + b"\n")
+    file = Archive(io.BytesIO(blob), len(blob)) if blob.startswith(_ZSTD_MAGIC) else io.BytesIO(blob + b"\n")
     return chain.from_iterable(Lines(_Entry, pi.KINDS, log.reject).batches(file))
 
 
