@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import tokenbook
 from tests.billing.test_clients import use as use_remote
 from tests.support.browser import chromium
 from tests.support.logs import cost_state, pi_reply, pi_session, reply
@@ -262,6 +263,15 @@ def test_the_page_shows_names_as_text_and_says_what_is_estimated(june, home, cli
         assert page.pdf().count(b"/Type /Page\n") == 1
     for said in ("9.00 EUR", "<img src=x", "Draft", "reported $2.00; $6.00 is an estimate"):
         assert said in text
+
+
+def test_python_and_config_know_clients(june, home, cli):
+    report = tokenbook.report("statement", client="acme", month="2026-06")
+    assert report["totals"]["amount"] == Decimal("5.06")
+    assert [row["month"] for row in tokenbook.report("statement")["rows"]] == ["2026-06"]
+    assert {row["key"]: row["value"] for row in cli.rows("config")}["clients"] == ["acme"]
+    home.config(ACME + "markup = 5")
+    assert "clients.acme.markup in" in cli.run("config", status=1).err
 
 
 def test_the_demo_has_a_client(cli):

@@ -10,6 +10,7 @@ from tokenbook.pricing import Prices
 from tokenbook.render.json_text import json_line, to_json
 from tokenbook.render.page import Column, Page, Row, Table
 from tokenbook.render.terminal import to_terminal
+from tokenbook.reports.engine.clients import configured_clients
 from tokenbook.reports.engine.dates import configured_zone
 from tokenbook.reports.engine.values import SCHEMA
 from tokenbook.usage.passwords import without_passwords
@@ -30,6 +31,7 @@ def _run(arguments: Arguments) -> None:
             for key, value in loaded.values.items()
         },
         "reports.timezone": configured_zone(loaded).name,
+        "clients": list(configured_clients(loaded)),
         "prices": f"{len(loaded.prices)} of your own" if loaded.prices else None,
     }
     rows = [{"key": key, "value": value, "origin": loaded.origins[key]} for key, value in values.items()]

@@ -8,9 +8,9 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from tokenbook.ledger.errors import FAILURES, reason
+from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.store.database import connect, transaction
 from tokenbook.ledger.store.resolver import Resolver
-from tokenbook.ledger.view import View
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.records import Sighting
 
@@ -42,9 +42,9 @@ def remove_statement(ledger: str, client: str, month: str) -> None:
         db.execute("DELETE FROM statements WHERE client = ? AND month = ?", (client, month))
 
 
-def requests_by_key(view: View, keys: Collection[int]) -> Iterator[Sighting]:
+def requests_by_key(snapshot: Snapshot, keys: Collection[int]) -> Iterator[Sighting]:
     """Those that the ledger still holds, also the withdrawn ones, which no report shows."""
-    snapshot, listed = view._snapshot, "key IN (SELECT value FROM json_each(?1))"
+    listed = "key IN (SELECT value FROM json_each(?1))"
     holders = snapshot.db.execute(
         f"SELECT segment FROM keys WHERE {listed} UNION SELECT segment FROM repeated_keys WHERE {listed}"
         " EXCEPT SELECT id FROM segments WHERE damaged",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING, cast
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from tokenbook.ledger.store.flaws import Flaw
     from tokenbook.ledger.store.notes import Notes
     from tokenbook.usage.readings import Reading
+    from tokenbook.usage.records import Sighting
 
 
 class View(UsageStore):
@@ -55,6 +56,11 @@ class View(UsageStore):
         from tokenbook.ledger.query.detail import requests
 
         return requests(self._snapshot, query)
+
+    def requests_by_key(self, keys: Collection[int]) -> Iterator[Sighting]:
+        from tokenbook.ledger.statements import requests_by_key
+
+        return requests_by_key(self._snapshot, keys)
 
     def tool_calls(self, query: Query) -> Iterator[Call]:
         from tokenbook.ledger.query.detail import tool_calls

@@ -19,6 +19,7 @@ from tokenbook.reports.engine.opening import Access, ledger_scope
 from tokenbook.reports.engine.values import SCHEMA
 from tokenbook.settings import Settings
 from tokenbook.sources.registry import all_sources
+from tokenbook.sources.uncounted import installed
 from tokenbook.usage.query import Query
 from tokenbook.usage.times import utc_time
 
@@ -237,6 +238,7 @@ def _advice(report: Diagnosis, view: View, settings: Settings, checkup: Checkup)
         )
     if prices["age_days"] > _OLD_PRICES_DAYS:
         advice.append("The prices are old. `tokenbook prices update` fetches newer ones.")
+    advice += [agent.advice for agent in installed()]
     if awaited := view.awaited_import():
         advice.append(awaited[1])
     return advice

@@ -23,6 +23,8 @@ def report(name: str = "daily", **options: Any) -> dict[str, Any]:
     Options are named like the command's flags: `report("monthly", since="2026-01-01", by="project")`.
     `source_dirs={"claude": path}` stands for --source-dir. The command's notes go to the logger "tokenbook".
     """
+    if name == "statement":
+        return _statement(options)
     own = [option.name for option in kind_of(name).options]
     dates = [field for field in Selection._fields if field != "filters"]
     if not kind_of(name).priced:
@@ -39,6 +41,23 @@ def report(name: str = "daily", **options: Any) -> dict[str, Any]:
         name, Access(**given(Access._fields)), Selection(**given(dates), filters=given(FILTERS)), **given(own)
     )
     for note in notes:
+        _log.info("%s", note)
+    return dict(result)
+
+
+def _statement(options: dict[str, Any]) -> dict[str, Any]:
+    """It only reads: without a `month`, it lists them."""
+    from tokenbook.reports.billing.statements import Statements
+
+    known = [*Access._fields, "client", "month", "by", "timezone"]
+    for option in options.keys() - known:
+        raise UsageError(f"The statement report has no option {option!r}.{did_you_mean(option, known)}")
+    given = {option: _as_typed(value) for option, value in options.items() if value is not None}
+    client, month, by = given.pop("client", None), given.pop("month", None), given.pop("by", ())
+    zone = given.pop("timezone", None)
+    statements = Statements(Access(**given), zone)
+    result = statements.show(client or "", month, by) if month else statements.listing(client)
+    for note in statements.notes:
         _log.info("%s", note)
     return dict(result)
 

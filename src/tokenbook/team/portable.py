@@ -9,12 +9,11 @@ from msgspec.structs import asdict
 
 from tokenbook.ledger.store.projects import Project, Projects
 from tokenbook.sources.names import repository_of
+from tokenbook.usage.project_patterns import ANY_HOME
 from tokenbook.usage.records import Origin
 
 MAX_TEXT = 512
 
-# Logs also come from containers, other users and other systems, so any home folder is recognised.
-_ANY_HOME = r"(?:^|^.*?[/\\])(?i:home|users)[/\\][^/\\]+|^(?:/var)?/root"
 _ANY_DASHED_HOME = r"(?:\w-)?-(?:home|Users)-[^-]+"
 
 
@@ -27,7 +26,7 @@ class Portable:
             {home.rstrip("/\\"), os.path.realpath(home).rstrip("/\\")} - {""}, key=len, reverse=True
         )
         own = [f"^.*?{re.escape(home)}" for home in homes]
-        self._home = re.compile(rf"(?:{'|'.join([*own, _ANY_HOME])})(?![^/\\])", re.DOTALL)
+        self._home = re.compile(rf"(?:{'|'.join([*own, ANY_HOME])})(?![^/\\])", re.DOTALL)
         # Claude Code and pi name a project's log folder after its path, with dashes.
         dashed = [re.escape(re.sub(r"\W", "-", home)) for home in homes]
         self._dashed_home = re.compile(f"^-?(?:{'|'.join([*dashed, _ANY_DASHED_HOME])})(?![^-])")

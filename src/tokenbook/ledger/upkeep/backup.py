@@ -17,12 +17,11 @@ from tokenbook.ledger.store.database import (
     uri_for_copying,
 )
 from tokenbook.ledger.store.files import IMPORTED
-from tokenbook.ledger.store.notes import Notes
+from tokenbook.ledger.store.notes import PRUNED, Notes
 from tokenbook.ledger.store.repair import unreadable_segments
 from tokenbook.ledger.store.segments import load_sightings
 from tokenbook.ledger.upkeep.drafts import drafted
 from tokenbook.ledger.upkeep.merge import is_backup
-from tokenbook.ledger.upkeep.prune import PRUNED
 from tokenbook.usage.errors import TokenbookError, UsageError
 from tokenbook.usage.spelling import plural
 from tokenbook.usage.whole_file import whole_file

@@ -17,12 +17,12 @@ from tokenbook.ledger.identity import Segment
 from tokenbook.ledger.intact import require_intact
 from tokenbook.ledger.store.database import connect, private_copy, transaction
 from tokenbook.ledger.store.files import IMPORTED, stored_files
-from tokenbook.ledger.store.notes import Notes
+from tokenbook.ledger.store.notes import PRUNED, Notes
 from tokenbook.ledger.store.schema import APPLICATION_ID
 from tokenbook.ledger.store.segments import describe
 from tokenbook.ledger.store.writer import Writer
 from tokenbook.ledger.upkeep.pages import MAGIC
-from tokenbook.ledger.upkeep.prune import PRUNED, forget_directories
+from tokenbook.ledger.upkeep.prune import forget_directories
 from tokenbook.ledger.upkeep.transfer import copy_rows, plain_tables, transfer
 from tokenbook.ledger.whereabouts import BEGAN_ANEW
 from tokenbook.usage import times

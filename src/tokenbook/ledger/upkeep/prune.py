@@ -18,7 +18,7 @@ from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.store import folders
 from tokenbook.ledger.store.database import connect, transaction
 from tokenbook.ledger.store.files import GIVEN, State, StoredFile, stored_files
-from tokenbook.ledger.store.notes import Notes
+from tokenbook.ledger.store.notes import PRUNED, Notes
 from tokenbook.ledger.store.repair import unreadable_segments
 from tokenbook.ledger.store.segments import load_sightings
 from tokenbook.ledger.store.writer import Writer
@@ -28,7 +28,6 @@ from tokenbook.usage.spelling import did_you_mean
 from tokenbook.usage.times import milliseconds, now
 
 SUPPRESSED, DEPARTED, RETIRED, ACCOUNT = "suppressed", "departed", "retired", "account"
-PRUNED = "pruned"  # The note of when the user last deleted usage, in Unix milliseconds.
 
 
 class Selectors(NamedTuple):

@@ -11,13 +11,12 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from tokenbook.ledger.query.detail import Attribution
-from tokenbook.ledger.statements import requests_by_key
 from tokenbook.reports.billing.body import Body, Entry, Line
 from tokenbook.reports.billing.months import Months, span_of
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
 from tokenbook.reports.engine.project_names import identify
-from tokenbook.reports.engine.requests import _slice_of
+from tokenbook.reports.engine.requests import slice_of
 from tokenbook.reports.engine.tally import Key, Tally
 from tokenbook.usage.fields import COUNTS, SPLITS, TEAM, held_by
 from tokenbook.usage.query import QUARTER_MS
@@ -89,7 +88,7 @@ class Unbilled:
             if closing:
                 self.entries.append((sign, replace(seen, origin=_NOWHERE, id="")))
             if seen.counted:
-                usage = _slice_of(seen)
+                usage = slice_of(seen)
                 self._tallies[sign, month, adjusts, key_of(names)].add(
                     usage, context.books.prices.charge(usage)
                 )
@@ -121,7 +120,7 @@ class Unbilled:
             for key, ((_, first), *_) in billed.items()
             if start is None or end is None or start <= milliseconds(first.at) < end
         }
-        for seen in requests_by_key(view, unseen):
+        for seen in view.requests_by_key(unseen):
             yield from ((entry, None) for entry in _revision(seen, billed[seen.key]))
         context.notes += [
             f"Left out of {self._client}'s: {plural(count, 'request')} on {other}'s closed statements."

@@ -55,6 +55,13 @@ class Naming:
                     )
         return {place: owners.get(label, "") for place, label in self.project.items()}
 
+    @cached_property
+    def team(self) -> Mapping[Values, str]:
+        from tokenbook.reports.engine.teams import teams_by_person
+
+        teams = teams_by_person(self._books.settings)
+        return {person: teams.get(person[0], "") for person in self._books.names("person")}
+
     def table(self, dimension: str) -> Mapping[Values, str]:
         names: Mapping[Values, str] = getattr(self, dimension)
         return names

@@ -20,11 +20,11 @@ def charged_requests(context: Context, needed_for: str, query: Query | None = No
     """In time order, each as a slice of one. Without a query, the selected ones."""
     charge = context.charge
     for request in context.ledger(needed_for).requests(query or context.query()):
-        usage = _slice_of(request.sighting)
+        usage = slice_of(request.sighting)
         yield request, usage, charge(usage)
 
 
-def _slice_of(seen: Sighting) -> Slice:
+def slice_of(seen: Sighting) -> Slice:
     at, prompt = milliseconds(seen.at), seen.input + seen.cache_read + seen.cache_write if seen.single else 0
     return Slice._make(
         (
