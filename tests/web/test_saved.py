@@ -64,6 +64,16 @@ def test_redaction_leaves_no_name_in_any_byte(secrets, home, cli, words):
     assert home.path.parent.name not in text
 
 
+def test_redaction_keeps_only_the_tools_that_agents_come_with(home, cli):
+    tools = [("1", "deploy_canary"), ("2", "lookup_patient"), ("3", "Bash"), ("4", "apply_patch")]
+    home.claude_log("a.jsonl", reply("a", output=1, at=noon(1), tools=tools))
+    home.claude_log("b.jsonl", reply("b", output=1, at=noon(1), cwd="/code/canary", session="other"))
+    data = data_of(cli.run("dashboard", "--redact", "--project", "shop", "--output", "-").out)
+    names = json.loads(data)["parts"]["tools"]["columns"]["tool"]["values"]
+    assert sorted(names) == ["Bash", "apply_patch", "tool-1", "tool-2"]
+    assert not re.search("canary|patient", data)
+
+
 def test_a_redacted_page_keeps_its_figures_and_still_works(secrets, cli, dashboard):
     plain = data_of(cli.run("dashboard", "--output", "-").out)
     for kind in ("-session", "-app", "/fix", "-helper", "-laptop", "-gateway", "_job", "__query", ".db"):

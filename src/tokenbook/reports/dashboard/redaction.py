@@ -6,6 +6,7 @@ from typing import Any
 
 from tokenbook.pricing import Prices
 from tokenbook.pricing.media import public_name
+from tokenbook.reports.dashboard.built_in_tools import BUILT_IN_TOOLS
 from tokenbook.reports.dashboard.facts import About, Table
 from tokenbook.reports.engine.project_names import UNATTRIBUTED
 from tokenbook.usage.fields import DIMENSIONS, ON_PAGE
@@ -14,8 +15,6 @@ from tokenbook.usage.spelling import plural
 # Text in any other field is replaced, so a new field cannot leak by being forgotten.
 _OURS = ("kind", "role", *(name for name, dimension in DIMENSIONS.items() if not dimension.private))
 _RANKED = tuple(name for name in (*ON_PAGE, "session") if name not in _OURS)
-# An agent's own tools have plain names. Those of a user's servers are joined with `__`, `.`, `/` or `-`.
-_PLAIN_TOOL = re.compile(r"(?!mcp)[a-z]+(_[a-z]+)*", re.ASCII | re.IGNORECASE)
 
 
 class Redaction:
@@ -25,7 +24,6 @@ class Redaction:
         self._prices = prices
         self._stand_ins: dict[tuple[str, str], str] = {}
         self._counts: Counter[str] = Counter()
-        self._private: set[str] = set()
         cost = usage.fields.index("cost_usd")
         for field in _RANKED:
             at = usage.fields.index(field)
@@ -34,9 +32,6 @@ class Redaction:
                 costs[row[at] or ""] += row[cost]
             for name in sorted(costs, key=lambda name: (-costs[name], name)):
                 self.name(field, name)
-            if field not in ("session", "model"):
-                self._private.update(name.rpartition("/")[2].lower() for name in costs)
-        self._private.discard("")
 
     def name(self, field: str, name: str) -> str:
         if not name or name == UNATTRIBUTED or field in _OURS:
@@ -82,6 +77,6 @@ class Redaction:
             return name if name in self._prices.table.providers else None
         if field == "limit":
             return name if name in ("codex", "claude", "claude opus", "claude sonnet") else None
-        if field == "tool" and _PLAIN_TOOL.fullmatch(name):
-            return None if any(private in name.lower() for private in self._private) else name
+        if field == "tool":
+            return name if name.lower() in BUILT_IN_TOOLS else None
         return None
