@@ -65,13 +65,15 @@ class Accounts:
             if folder.source == source.name:
                 known.setdefault(self._root(folder.place), folder._replace(account=folder.name))
 
-        chosen = []
+        chosen, shared = [], []
         if variables:
             bases = [os.path.abspath(os.path.expanduser(base)) for v in variables for base in folders_in(v)]
             for root in usual_roots(source):
                 if (base := next((b for b in bases if is_within(root, b)), None)) or root not in usual:
                     self._add(known, source, root, base or root)
                     chosen.append(root)
+                elif os.path.isfile(root):  # The variable moves the logs, and not this file about them.
+                    shared.append(root)
         accounts = self._configured.get(source.name, {})
         for base in sorted(accounts, key=len):  # The innermost names the account.
             for root, deep in _roots_below(source, base, known):
@@ -86,7 +88,9 @@ class Accounts:
             same = [root for root in known if os.path.realpath(root) in real]
             named = list(dict.fromkeys(same + named)) if set(same) & set(named) else same
         is_narrowed = chosen and not self._everywhere
-        return Coverage(known, named, named if is_narrowed else list(known), variables if is_narrowed else [])
+        return Coverage(
+            known, named, named + shared if is_narrowed else list(known), variables if is_narrowed else []
+        )
 
     def adopt(self, source: Source, root: str) -> Folder | None:
         """The folder of a root that is known only from the logs stored under it, if it can be told."""

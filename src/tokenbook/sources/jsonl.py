@@ -120,7 +120,7 @@ class Lines(Generic[Row]):
                 text = line.decode(errors="surrogateescape")
         values, end, error = _leading_values(text)
         if is_crowded:
-            self._refuse(BROKEN, len(line))
+            self._refuse(reason_for(error) if error else BROKEN, len(line))
             values += _values_glued_on(line[-_EDGE:].decode(errors="surrogateescape"), 0)
         elif error:
             self._refuse(reason_for(error), len(line))

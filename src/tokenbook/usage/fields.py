@@ -63,6 +63,7 @@ NAMES = held_by(LOG, ORIGIN, RATE, FOLDER)  # What every UsageStore groups and f
 FILTERS = tuple(name for name, dimension in DIMENSIONS.items() if dimension.filter)
 SPLITS = tuple(name for name, dimension in DIMENSIONS.items() if dimension.splits)
 ON_PAGE = tuple(name for name, dimension in DIMENSIONS.items() if dimension.on_page)
+OF_PEOPLE = tuple(name for name, own in DIMENSIONS.items() if "person" in (name, *own.named_from))
 PRICED_BY = ("model", "provider", "tier")
 
 

@@ -21,6 +21,7 @@ from tokenbook.reports.engine.opening import Access, open_books, required_ledger
 from tokenbook.reports.engine.selection import Names, Selection, splits
 from tokenbook.reports.engine.values import SCHEMA
 from tokenbook.usage.errors import TokenbookError, UsageError
+from tokenbook.usage.fields import OF_PEOPLE
 from tokenbook.usage.spelling import did_you_mean, plural
 
 T = TypeVar("T")
@@ -171,7 +172,7 @@ class Statements:
             raise TokenbookError(
                 f"{client} has closed statements, but is no longer in {self._settings.file}."
             )
-        if "person" in by:
+        if set(by) & set(OF_PEOPLE):
             context.tally("person")  # Which says what it needs.
         unbilled = Unbilled(context, client, self._bodies(), month, closing=closing)
         body = self._body(context, unbilled, month, unbilled.parts().get(month, []), by or _USUAL_BY)

@@ -18,7 +18,7 @@ from tokenbook.reports.engine.dates import Span
 from tokenbook.reports.engine.project_names import identify
 from tokenbook.reports.engine.requests import slice_of
 from tokenbook.reports.engine.tally import Key, Tally
-from tokenbook.usage.fields import COUNTS, SPLITS, TEAM, held_by
+from tokenbook.usage.fields import COUNTS, OF_PEOPLE, SPLITS
 from tokenbook.usage.query import QUARTER_MS
 from tokenbook.usage.records import Origin, Sighting
 from tokenbook.usage.spelling import plural
@@ -43,7 +43,7 @@ class Unbilled:
         self.months = Months(context.zone, {body.month: body for body in closed if body.client == client})
         (self._configured,) = context.filters["client"]  # Which may since have changed its case.
         self.entries: list[Entry] = []  # Only for `closing`.
-        self._dimensions = [name for name in SPLITS if context.books.team or name not in held_by(TEAM)]
+        self._dimensions = [name for name in SPLITS if context.books.team or name not in OF_PEOPLE]
         # By month, the month adjusted, and names. Those with the sign -1 are taken back.
         self._tallies: dict[tuple[int, str, str, Key], Tally] = defaultdict(Tally)
         if closed or closing:

@@ -17,6 +17,7 @@ from tokenbook.pricing import Charge, Prices
 from tokenbook.pricing.media import public_name
 from tokenbook.reports.calls.labelled import Labelled
 from tokenbook.reports.calls.question import FIELDS, PUBLIC_FIELDS, grouping, label_filters
+from tokenbook.reports.engine.backups import unpack_calls
 from tokenbook.reports.engine.call_costs import as_slice, is_uncertain, lacks_usage, sums_by_price
 from tokenbook.reports.engine.dates import Zone, configured_zone
 from tokenbook.reports.engine.selection import Selection, matching, no_match
@@ -291,6 +292,7 @@ def answer(
 ) -> tuple[Calls, list[str]]:
     """The report for the configured database, over whole days."""
     settings = load()
+    unpack_calls(settings, settings.ledger_path)
     zone = Zone(selection.timezone) if selection.timezone else configured_zone(settings)
     span, last = selection.span(zone.day(int(time.time() * 1000)), "day", None, settings.week_start)
     bounds = in_microseconds(*zone.bounds(span))

@@ -18,7 +18,7 @@ from tokenbook.reports.engine.slicing import Slicer
 from tokenbook.reports.engine.tally import Key, Tally
 from tokenbook.reports.engine.values import SCHEMA, Report, Row, Sum
 from tokenbook.usage.errors import UsageError
-from tokenbook.usage.fields import DIMENSIONS, FILTERS, TEAM, held_by
+from tokenbook.usage.fields import DIMENSIONS, FILTERS, OF_PEOPLE
 from tokenbook.usage.periods import FIRST_DAY, period_start
 from tokenbook.usage.query import Query, Slice, UsageStore
 
@@ -144,7 +144,7 @@ class Context:
         self._lacks[usage.model].add(self.books.prices.lack(usage))
 
     def _check_known(self, dimensions: Collection[str]) -> None:
-        if self.books.ledger and any(name in held_by(TEAM) for d in dimensions for name in _stored_as(d)):
+        if self.books.ledger and any(name in OF_PEOPLE for name in dimensions):
             raise UsageError("Only a team's database knows people: add --from URL. Here, go by machine.")
 
     def _filter(self, dimension: str, typed: list[str]) -> None:
