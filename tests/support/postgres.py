@@ -3,72 +3,28 @@
 In a conftest.py: `from tests.support.postgres import postgres, postgres_url  # noqa: F401`.
 """
 
-import fcntl
-import glob
 import itertools
 import os
 import pwd
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 
 import psycopg
 import pytest
 
+from tests.support.programs import free_port, installed
+
 PASSWORD = "canary-database-password"
-_INSTALLED_BY_US = Path(tempfile.gettempdir(), f"tokenbook-postgres-{os.getuid()}")
-
-
-def _find(program):
-    places = [
-        *filter(None, [shutil.which(program)]),
-        *glob.glob(f"/usr/lib/postgresql/*/bin/{program}"),
-        *glob.glob(f"/usr/sbin/{program}"),
-        *glob.glob(f"/opt/homebrew/opt/postgresql*/bin/{program}"),
-        *glob.glob(f"{_INSTALLED_BY_US}/*/bin/{program}"),
-    ]
-    return Path(places[0]).resolve() if places else None
-
-
-def _install(package):
-    if os.geteuid() == 0 and shutil.which("apt-get"):
-        subprocess.run(["apt-get", "update"], check=True)
-        quiet = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
-        subprocess.run(["apt-get", "install", "-y", package], check=True, env=quiet)
-    elif conda := shutil.which("micromamba") or shutil.which("conda"):
-        place = str(_INSTALLED_BY_US / package)
-        subprocess.run([conda, "create", "-y", "-p", place, "-c", "conda-forge", package], check=True)
-    elif shutil.which("brew"):
-        subprocess.run(["brew", "install", package], check=True)
-
-
-@cache
-def _installed(package, program):
-    """The program's path. Parallel test workers take turns, so one installs."""
-    with open(f"{_INSTALLED_BY_US}.lock", "w") as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)
-        if not _find(program):
-            _install(package)
-    if path := _find(program):
-        return path
-    raise RuntimeError(f"{package} is missing and could not be installed. Install it, or micromamba.")
 
 
 def programs():
     """The folder that holds initdb and postgres."""
-    return _installed("postgresql", "postgres").parent
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    return installed("postgresql", "postgres").parent
 
 
 class Postgres:
@@ -155,7 +111,7 @@ class Postgres:
         for file in (users, settings):
             file.chmod(0o644)
         url = url.replace(f":{self.port}/", f":{port}/")
-        with self._serve([_installed("pgbouncer", "pgbouncer"), settings], url) as process:
+        with self._serve([installed("pgbouncer", "pgbouncer"), settings], url) as process:
             try:
                 yield url
             finally:

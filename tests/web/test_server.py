@@ -1,6 +1,7 @@
 """Who gets an answer, and how the command starts and stops."""
 
 import json
+import os
 import signal
 import socket
 import time
@@ -13,6 +14,7 @@ from urllib.request import url2pathname
 import pytest
 
 from tests.support.logs import reply
+from tests.support.nginx import nginx
 
 
 def ask(url, target=None, method="GET", **headers):
@@ -47,7 +49,6 @@ def test_only_the_printed_address_gets_an_answer(home, serve):
             ask(url, path + "{token}", Host=host) for host in ("", "site.example", "localhost.example")
         ]
         assert {(status, "private" in body) for status, _, body in refused} == {(403, False)}
-    assert urlsplit(serve().url).query != urlsplit(url).query
 
 
 def test_it_is_read_only_and_refuses_nonsense_plainly(home, serve):
@@ -112,6 +113,13 @@ def test_it_stops_quietly_and_leaves_nothing_behind(home, serve, stop):
         (["--redact"], "Add --output FILE"),
         (["--port", "70000"], "up to 65535"),
         (["--port", "1", "-o", "-"], "cannot go with --port"),
+        (["--port", "0", "-o", "-"], "cannot go with --port"),
+        (["--allow-host", "a.example", "-o", "-"], "cannot go with --allow-host"),
+        (["--allow-host", "*"], "one whole name"),
+        (["--allow-host", "a.example,b.example"], "one whole name"),
+        (["--listen", ""], "an address of this machine"),
+        (["--listen", "127.0.0.1:http"], "an address of this machine"),
+        (["--listen", "127.0.0.1:9000", "--port", "9001"], "Leave one out"),
         (["--since", "soon"], "takes a date"),
         (["--source", "cluade"], "Unknown source"),
     ],
@@ -126,3 +134,96 @@ def test_a_port_in_use_is_named(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert f"Cannot listen on port {port}" in cli.process("dashboard", "--port", port, status=1).err
+
+
+@pytest.fixture
+def own_loopback():
+    """An address whose usual port no other test, and no dashboard of the developer's, has taken."""
+    return f"127.77.{os.getpid() // 250 % 250}.{os.getpid() % 250 + 1}"
+
+
+def token_of(url):
+    return urlsplit(url).query
+
+
+def test_a_bookmark_works_after_a_restart(home, serve, own_loopback):
+    first = serve("--listen", own_loopback)
+    assert first.url.startswith(f"http://{own_loopback}:8421/?token=")
+    assert ask(first.url)[0] == 200
+    first.terminate()
+    first.wait(60)
+
+    assert serve("--listen", own_loopback).url == first.url
+    assert ask(first.url)[0] == 200
+    assert serve("--listen", own_loopback).url == first.url.replace(":8421/", ":8422/")
+    assert token_of(serve().url) == token_of(first.url)
+    assert (home.path / ".local/share/tokenbook/dashboard-token").stat().st_mode & 0o077 == 0
+
+
+def test_a_new_token_ends_the_old_one_at_once(serve):
+    old = serve().url
+    new = serve("--new-token").url
+    assert (ask(old)[0], ask(new)[0], ask(new, f"/?{token_of(old)}")[0]) == (403, 200, 403)
+    assert token_of(serve().url) == token_of(new)
+
+
+def test_each_user_each_demo_and_a_shared_dashboard_have_their_own_token(home, serve):
+    shared = ("--allow-host", "usage.example", "--port", 0)
+    urls = [
+        serve().url,
+        serve(env={"XDG_DATA_HOME": home.path / "other"}).url,
+        serve("--demo").url,
+        serve(*shared).url,
+    ]
+    assert len(set(map(token_of, urls))) == 4
+    assert token_of(serve(*shared).url) == token_of(urls[-1])
+
+
+@pytest.mark.parametrize("text", ["", "short\n", "\0" * 40])
+def test_a_damaged_token_opens_nothing(home, cli, serve, text):
+    running = serve().url
+    home.write(".local/share/tokenbook/dashboard-token", text)
+    assert [ask(running, target)[0] for target in ("/?token=", "/?token=short", None)] == [403, 403, 200]
+    assert "Add --new-token" in cli.process("dashboard", status=1).err
+    assert ask(serve("--new-token").url)[0] == 200
+
+
+def test_it_still_serves_where_no_token_can_be_kept(home, cli, serve):
+    env = {"XDG_DATA_HOME": home.write("a-file", ""), "TOKENBOOK_STORE": 0}
+    server = serve(env=env)
+    assert ask(server.url)[0] == 200
+    assert "lasts only until the command stops" in server.stderr.readline()
+    assert "has not been changed" in cli.process("dashboard", "--new-token", env=env, status=1).err
+
+
+def test_a_shared_dashboard_never_moves_to_another_port(cli, own_loopback):
+    with socket.create_server((own_loopback, 8421)):
+        said = cli.process("dashboard", "--listen", own_loopback, "--allow-host", "a.example", status=1).err
+    assert f"Cannot listen on port 8421 of {own_loopback}: Address already in use. " in said
+
+
+def test_it_answers_to_the_allowed_names_and_still_wants_the_token(serve):
+    names = ("--allow-host", "Usage.Example", "--allow-host", "https://bücher.example:8443/ai/")
+    url = serve("--listen", "127.0.0.1:0", *names).url
+    for host in ("usage.example", "USAGE.example.:443", "xn--bcher-kva.example", "192.0.2.7", "[::1]:80"):
+        assert (ask(url, Host=host)[0], ask(url, "/", Host=host)[0]) == (200, 403)
+    for host in ("example", "a.usage.example", "usage.example.org", "[", "usage.example:x"):
+        assert ask(url, Host=host)[0] == 403
+
+
+@pytest.mark.parametrize(("prefix", "passed_as"), [("/", ""), ("/ai/usage/", "/"), ("/ai/usage/", "")])
+def test_the_page_works_behind_nginx(home, serve, browser, tmp_path, prefix, passed_as):
+    home.claude_log("a.jsonl", reply("a", output=1, cwd="/code/first-project"))
+    # Browsers take every name under localhost for loopback.
+    own = urlsplit(serve("--allow-host", "usage.localhost", "--port", 0).url)
+    location = (
+        f"location {prefix} {{ proxy_pass http://{own.netloc}{passed_as}; proxy_set_header Host $host; }}"
+    )
+    with nginx(tmp_path, location) as port, browser.new_page() as page:
+        assert page.goto(f"http://usage.localhost:{port}{prefix}").status == 403
+        assert page.goto(f"http://other.localhost:{port}{prefix}?{own.query}").status == 403
+
+        page.goto(f"http://usage.localhost:{port}{prefix.rstrip('/')}?{own.query}#range=all")
+        page.locator("main", has_text="first-project").wait_for()
+        home.claude_log("b.jsonl", reply("b", output=1, session="later", cwd="/code/second-project"))
+        page.locator("main", has_text="second-project").wait_for()

@@ -7,20 +7,28 @@ import sys
 from tokenbook.cli import console, options
 from tokenbook.cli.parser import Arguments, Parser, Run
 from tokenbook.usage.errors import TokenbookError, UsageError
+from tokenbook.usage.folders import data_folder
 
 
 def dashboard(parser: Parser) -> Run:
     parser.usage = "%(prog)s [options]"
     parser.add_argument("-o", "--output", metavar="FILE", help="save the page as one HTML file; - for stdout")
     parser.add_argument("--redact", action="store_true", help="keep names, paths and ids out of that file")
-    parser.add_argument("--port", type=int, metavar="N", help="serve on this port; by default a free one")
-    parser.add_argument("--no-open", action="store_true", help="print the address, and open no browser")
+    serving = parser.add_argument_group("serving")
+    serving.add_argument("--port", type=int, metavar="N", help="by default 8421, or the next that is free")
+    serving.add_argument("--no-open", action="store_true", help="print the address, and open no browser")
+    serving.add_argument("--new-token", action="store_true", help="change the address, and end the old one")
+    serving.add_argument("--listen", metavar="ADDRESS", help="by default 127.0.0.1; 0.0.0.0 is every network")
+    serving.add_argument(
+        "--allow-host", action="append", metavar="NAME", help="also answer to this name, such as a proxy's"
+    )
     options.add_selection(parser)
     options.add_access(parser)
     parser.examples(
         ("tokenbook dashboard", "open it, and follow running agents"),
         ("tokenbook dashboard --demo", "look around in made-up data"),
         ("tokenbook dashboard --last 30 --redact -o usage.html", "a file to share"),
+        ("tokenbook dashboard --from URL --allow-host usage.example.com", "for a team"),
     )
     return lambda arguments: _serve(arguments) if arguments.output is None else _save(arguments)
 
@@ -29,8 +37,9 @@ def _save(arguments: Arguments) -> None:
     from tokenbook.usage.whole_file import whole_file
     from tokenbook.web.export import export
 
-    if arguments.port is not None:
-        raise UsageError("--output saves the page and serves nothing, so it cannot go with --port.")
+    for flag in ("--port", "--listen", "--allow-host", "--new-token"):
+        if (value := getattr(arguments, flag[2:].replace("-", "_"))) is not None and value is not False:
+            raise UsageError(f"--output saves the page and serves nothing, so it cannot go with {flag}.")
     with console.Progress() as progress:
         page, notes = export(
             options.access(arguments, progress), options.selection(arguments), redact=arguments.redact
@@ -51,18 +60,36 @@ def _save(arguments: Arguments) -> None:
 
 
 def _serve(arguments: Arguments) -> None:
+    from tokenbook.web.address import Address, Token
     from tokenbook.web.follower import Follower
     from tokenbook.web.launch import serve
 
     if arguments.redact:
         raise UsageError("--redact is for a saved page. Add --output FILE.")
-    if not 0 <= (port := arguments.port or 0) < 2**16:
-        raise UsageError(f"--port takes a number up to 65535, not {port}.")
+    address, token = Address.chosen(arguments.listen, arguments.port, arguments.allow_host or ()), Token()
+    if arguments.demo and not (address.is_shared or arguments.new_token):
+        # A bookmark, or a page left open, must not turn to made-up figures.
+        address = address._replace(port=address.port or 0)
+    else:
+        try:
+            token.keep(shared=address.is_shared, renew=arguments.new_token)
+        except OSError as error:
+            trouble = f"Cannot keep the token in {data_folder()}: {error.strerror}."
+            if arguments.new_token:
+                raise TokenbookError(f"{trouble} It has not been changed.") from None
+            console.note(f"{trouble} This address lasts only until the command stops.")
 
     def announce(url: str) -> None:
         progress.clear()
         print(url, flush=True)
-        console.note("The dashboard is at this address, for you alone. Press Ctrl-C to stop it.")
+        whom = "for anyone who has its token" if address.is_shared else "for you alone"
+        console.note(f"The dashboard is at this address, {whom}. Press Ctrl-C to stop it.")
+        if address.is_shared:
+            console.note("Give others the address that they reach it by, with the same ?token= at its end.")
+        if not address.is_local:
+            console.note(
+                "It speaks plain HTTP. Beyond a network that you trust, put a proxy with TLS in front."
+            )
 
     # So that temporary files are removed when the terminal closes or the process is told to stop.
     for name in ("SIGTERM", "SIGHUP"):
@@ -70,7 +97,7 @@ def _serve(arguments: Arguments) -> None:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     with console.Progress() as progress:
         follower = Follower(options.access(arguments, progress), options.selection(arguments))
-        serve(follower, port, announce, open_browser=not (arguments.no_open or _lacks_a_screen()))
+        serve(follower, address, token, announce, open_browser=not (arguments.no_open or _lacks_a_screen()))
 
 
 def _lacks_a_screen() -> bool:

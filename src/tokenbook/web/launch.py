@@ -1,4 +1,4 @@
-"""Listens on loopback, and shows the page in a browser."""
+"""Listens, and shows the page in a browser."""
 
 import logging
 import os
@@ -10,16 +10,19 @@ from pathlib import Path
 from threading import Thread
 
 from tokenbook.usage.errors import TokenbookError
+from tokenbook.web.address import Address, Token
 from tokenbook.web.follower import Follower
-from tokenbook.web.server import HOST, Site
+from tokenbook.web.server import Site
 
 _MAX_REQUEST_BYTES = 2**16
 
 
-def serve(follower: Follower, port: int, announce: Callable[[str], None], *, open_browser: bool) -> None:
-    """Until it is interrupted. Port 0 is any free one."""
+def serve(
+    follower: Follower, address: Address, token: Token, announce: Callable[[str], None], *, open_browser: bool
+) -> None:
+    """Until it is interrupted."""
     try:
-        from waitress.server import TcpWSGIServer
+        from waitress.server import create_server
     except ModuleNotFoundError:
         raise TokenbookError(
             'Serving the dashboard needs Waitress. In a clone of tokenbook, run: pip install ".[dashboard]"\n'
@@ -27,16 +30,13 @@ def serve(follower: Follower, port: int, announce: Callable[[str], None], *, ope
         ) from None
 
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns whenever a request has to wait.
-    site = Site(follower)
-    try:
-        server = TcpWSGIServer(site, host=HOST, port=port, max_request_body_size=_MAX_REQUEST_BYTES)
-    except OSError as error:
-        raise TokenbookError(
-            f"Cannot listen on port {port}: {error.strerror}. Leave --port out to get a free one."
-        ) from None
-    with closing(server):
+    site = Site(follower, address, token)
+    with (
+        address.listen() as listener,
+        closing(create_server(site, sockets=[listener], max_request_body_size=_MAX_REQUEST_BYTES)) as server,
+    ):
         follower.start()
-        url = f"http://{HOST}:{server.getsockname()[1]}/?token={site.token}"
+        url = address.url(listener.getsockname()[1], token.current())
         announce(url)
         with _shown(url, site) if open_browser else nullcontext():
             server.run()

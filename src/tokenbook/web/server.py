@@ -1,4 +1,4 @@
-"""Serves the dashboard, read-only, to whoever holds its address on this machine."""
+"""Serves the dashboard, read-only, to whoever holds its address."""
 
 import re
 import secrets
@@ -11,12 +11,10 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from tokenbook.reports.engine.dates import LATEST, parse_date
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.periods import FIRST_DAY
+from tokenbook.web.address import Address, Token
 from tokenbook.web.follower import Follower
 from tokenbook.web.page import Page
 
-HOST = "127.0.0.1"
-# A web page can point a name of its own at loopback. Any port will do, since ssh may forward another.
-_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?", re.IGNORECASE)
 _HEADERS = [
     ("Cache-Control", "no-store"),
     ("Cross-Origin-Opener-Policy", "same-origin"),
@@ -43,10 +41,9 @@ def _refusal(status: HTTPStatus, reason: str) -> Reply:
 class Site:
     """A WSGI application. The token stays in the URL: a cookie would also go to other users' ports."""
 
-    def __init__(self, follower: Follower) -> None:
-        self.token = secrets.token_urlsafe(24)
+    def __init__(self, follower: Follower, address: Address, token: Token) -> None:
         self.on_visit: Callable[[], None] = lambda: None
-        self._follower = follower
+        self._follower, self._address, self._token = follower, address, token
         self._page = Page(served=True)
 
     def __call__(self, request: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -62,16 +59,19 @@ class Site:
 
     def _reply(self, request: WSGIEnvironment) -> Reply:
         query = dict(parse_qsl(request.get("QUERY_STRING", "")))
-        if not _OWN_HOST.fullmatch(request.get("HTTP_HOST", "")):
-            return _refusal(HTTPStatus.FORBIDDEN, f"The dashboard answers only at {HOST} and localhost.")
-        if not secrets.compare_digest(query.get("token", "").encode(), self.token.encode()):
+        if not self._address.answers_to(request.get("HTTP_HOST", "")):
+            return _refusal(
+                HTTPStatus.FORBIDDEN, "The dashboard answers to this host name only if --allow-host names it."
+            )
+        if not secrets.compare_digest(query.get("token", "").encode(), self._token.current().encode()):
             return _refusal(
                 HTTPStatus.FORBIDDEN, "Open the whole address that `tokenbook dashboard` printed."
             )
         if request["REQUEST_METHOD"] != "GET":
             return _refusal(HTTPStatus.METHOD_NOT_ALLOWED, "The dashboard is read-only.")
         try:
-            return self._answer(request["PATH_INFO"], query)
+            # A proxy may or may not take its own prefix off the path.
+            return self._answer("/" + request["PATH_INFO"].rpartition("/")[2], query)
         except TokenbookError as error:
             return _refusal(HTTPStatus.UNPROCESSABLE_ENTITY, str(error))
 
