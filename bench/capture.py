@@ -24,7 +24,7 @@ from tokenbook.capture.lineage import new_id
 from tokenbook.capture.packs import pack
 from tokenbook.capture.rows import Call, Ending
 from tokenbook.capture.stores import database_at, is_postgres
-from tokenbook.capture.writer import store
+from tokenbook.capture.storing import store
 
 CALLERS = 64
 ROUNDS = 3

@@ -5,7 +5,16 @@ import pytest
 
 import tokenbook
 
-PUBLIC = ["Metrics", "Recorder", "ReservationError", "TokenbookError", "UsageError", "report"]
+PUBLIC = [
+    "Budget",
+    "BudgetExceeded",
+    "Metrics",
+    "Recorder",
+    "ReservationError",
+    "TokenbookError",
+    "UsageError",
+    "report",
+]
 
 
 def test_the_public_names_are_these_and_each_is_documented():

@@ -6,6 +6,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tokenbook.capture.caps.budgets import Budget as Budget
+    from tokenbook.capture.errors import BudgetExceeded as BudgetExceeded
     from tokenbook.capture.errors import ReservationError as ReservationError
     from tokenbook.capture.metrics import Metrics as Metrics
     from tokenbook.recorder import Recorder as Recorder
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that a command pays only for what it runs.
 _HOMES = {
     "report": "reports.library",
+    "Budget": "capture.caps.budgets",
+    "BudgetExceeded": "capture.errors",
     "Metrics": "capture.metrics",
     "Recorder": "recorder",
     "ReservationError": "capture.errors",

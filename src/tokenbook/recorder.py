@@ -2,16 +2,21 @@
 
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import IO, TYPE_CHECKING, Any, NoReturn, Self, TypeVar, overload
 
 from tokenbook import settings
+from tokenbook.capture.caps.budgets import Budget, enforced
 from tokenbook.capture.core import Core, Response
 from tokenbook.capture.lineage import Context, Function
-from tokenbook.capture.metrics import Projection
+from tokenbook.capture.metrics import Projection, amount
+from tokenbook.capture.rows import Call
 from tokenbook.reports.calls.bounds import Bound, microseconds
 from tokenbook.usage.errors import UsageError
+from tokenbook.usage.money import from_dollars
 
 if TYPE_CHECKING:
+    from tokenbook.capture.caps.caps import Caps
     from tokenbook.capture.everywhere import Instrumentation
 
 Client = TypeVar("Client")
@@ -35,12 +40,26 @@ def _frozen(value: Any) -> Any:
     return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
+def caps_for(given: settings.Settings, budgets: Iterable[Budget] = ()) -> "Caps | None":
+    """For a Core: the enforced budgets of config.toml, and these."""
+    if not (all_enforced := enforced(given, budgets)):
+        return None
+    from tokenbook.capture.caps.caps import Caps
+    from tokenbook.pricing import Prices
+    from tokenbook.reports.budgets.costs import CallCosts
+    from tokenbook.reports.engine.dates import configured_zone
+
+    prices = Prices(given.prices)
+    return Caps(all_enforced, prices, CallCosts(prices, given, configured_zone(given)))
+
+
 class Recorder:
     """Puts each model call on disk before it is sent. Share one among threads, tasks and forked processes.
 
     `database` is a SQLite file or a postgresql:// URL; by default, the one that `tokenbook calls` reads.
     A label that holds one of `secrets` is not stored. No call waits for the database longer than `timeout`
     seconds before it is sent, nor again afterwards. Raises ReservationError if it cannot be opened.
+    `budgets` are caps, beside the enforced budgets of config.toml.
     """
 
     def __init__(
@@ -49,9 +68,11 @@ class Recorder:
         *,
         secrets: Iterable[str | None] = (),
         timeout: float = 5,
+        budgets: Iterable[Budget] = (),
     ) -> None:
-        location = settings.load().capture_url if database is None else os.fspath(database)
-        self._core = Core(location, secrets, timeout)
+        given = settings.load()
+        location = given.capture_url if database is None else os.fspath(database)
+        self._core = Core(location, secrets, timeout, caps_for(given, budgets))
         # A relative path keeps its meaning if the program changes directory.
         self._location = location if "://" in location else self._core.writer.database.name
 
@@ -63,13 +84,16 @@ class Recorder:
         provider: str | None = None,
         model: str | None = None,
         operation: str | None = None,
+        most_usd: Decimal | float | None = None,
     ) -> Response:
         """Commits a pending row, calls `send` once, and returns its response or raises its exception.
 
         `metrics` maps the response to a `tokenbook.Metrics`, a list of them, or None.
-        Raises ReservationError, without calling `send`, if the row cannot be written.
+        A cap holds `most_usd` for the call, or else the most that `model` can cost.
+        Without calling `send`, it raises ReservationError if the row cannot be written, and BudgetExceeded
+        if the hold does not fit.
         """
-        return self._core.capture(self._core.new_call("call", provider, model, operation), send, metrics)
+        return self._core.capture(self._call(provider, model, operation, most_usd), send, metrics)
 
     async def acapture(
         self,
@@ -79,10 +103,18 @@ class Recorder:
         provider: str | None = None,
         model: str | None = None,
         operation: str | None = None,
+        most_usd: Decimal | float | None = None,
     ) -> Response:
         """`capture` for asyncio and trio. It never blocks the event loop."""
-        call = self._core.new_call("call", provider, model, operation)
+        call = self._call(provider, model, operation, most_usd)
         return await self._core.acapture(call, send, metrics)
+
+    def _call(self, provider: object, model: object, operation: object, most_usd: object) -> Call:
+        most = None if most_usd is None else amount(most_usd)
+        if most is None and most_usd is not None:
+            raise UsageError("most_usd must be a number of dollars from 0 to 1,000,000.")
+        call, caps = self._core.new_call("call", provider, model, operation), self._core.caps
+        return caps.hold(call, most=None if most is None else from_dollars(most)) if caps else call
 
     @overload
     def context(self, /, **labels: object) -> Context: ...

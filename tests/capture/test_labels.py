@@ -14,7 +14,7 @@ from tokenbook.capture import labels, packs
 from tokenbook.capture.lineage import new_id
 from tokenbook.capture.rows import Call, Ending
 from tokenbook.capture.stores import database_at
-from tokenbook.capture.writer import store
+from tokenbook.capture.storing import store
 from tokenbook.reports.calls import question, summary
 
 
@@ -174,7 +174,7 @@ def test_recorders_pack_calls_as_they_go(location, stored, monkeypatch):
 def test_each_group_equals_a_report_on_its_calls_alone(home, tmp_path, location, monkeypatch):
     """That report, on a database of its own, comes from the sums and not from the packs."""
     monkeypatch.setattr(packs, "PACK_CALLS", 128)
-    chance, dawn = Random(1), int(datetime(2026, 10, 12, tzinfo=UTC).timestamp()) * 10**6
+    chance, dawn = Random(1), int(datetime(2026, 10, 1, tzinfo=UTC).timestamp()) * 10**6
     models = [
         ("openai", "gpt-5"),
         ("google", "gemini-2.5-pro"),

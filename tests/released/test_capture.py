@@ -19,7 +19,8 @@ from tests.capture.conftest import location, postgres, postgres_url, stored  # n
 from tests.capture.helpers import on_both, on_postgres, record
 from tests.support.permissions import mode
 from tests.support.postgres import PASSWORD
-from tokenbook import Recorder, ReservationError
+from tokenbook import BudgetExceeded, Recorder, ReservationError
+from tokenbook.capture import core
 from tokenbook.capture.errors import DatabaseError
 from tokenbook.capture.stores import database_at
 from tokenbook.capture.stores.schema import VERSION
@@ -160,6 +161,21 @@ def test_a_released_application_stays_right_after_the_upgrade(released, cli, upg
 
     assert released.column("state")[9:] == ["succeeded"]
     assert totals(cli) == plus(events=1, succeeded=1, input=8000, output=1000, cost_usd=Decimal("0.02"))
+
+
+@on_both
+def test_what_a_released_application_spends_counts_against_a_cap(released, monkeypatch):
+    name = "postgres" if released.is_postgres else "sqlite"
+    monkeypatch.setattr(core, "now_us", lambda: 1_773_150_000 * 10**6)  # On the day of its calls.
+    recorder = Recorder(budgets=[{"usd": 1}])
+    recorder.capture(int, most_usd=0)
+    with closing(released.connect()) as connection:
+        for sql, values in json.loads((FILES / f"{name}-statements.json").read_text()):
+            (psycopg.RawCursor(connection) if "$1" in sql else connection).execute(sql, values)
+
+    left = 1 - (COST - Decimal("0.0024")) - Decimal("0.02")  # A session is no call.
+    with pytest.raises(BudgetExceeded, match=rf"has \${left} of"):
+        recorder.capture(int, most_usd=left + Decimal("0.001"))
 
 
 @on_both

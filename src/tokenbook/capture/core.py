@@ -7,9 +7,9 @@ import weakref
 from collections.abc import Awaitable, Callable, Iterable
 from functools import cache
 from time import time_ns
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
-from tokenbook.capture.errors import DatabaseError, ReservationError
+from tokenbook.capture.errors import BudgetExceeded, DatabaseError, ReservationError
 from tokenbook.capture.failures import judge
 from tokenbook.capture.labels import Labels
 from tokenbook.capture.lineage import SCOPE, Child, new_id, own_metrics
@@ -18,6 +18,9 @@ from tokenbook.capture.rows import Call, Ending, Kind
 from tokenbook.capture.stores import database_at
 from tokenbook.capture.writer import Write, Writer
 from tokenbook.usage.errors import UsageError
+
+if TYPE_CHECKING:
+    from tokenbook.capture.caps.caps import Caps
 
 Response = TypeVar("Response")
 MAX_TIMEOUT = 3600
@@ -30,18 +33,17 @@ def now_us() -> int:
 
 
 @cache
-def _refusal_type(*sdk_errors: type[Exception]) -> type[ReservationError]:
-    if not sdk_errors:
-        return ReservationError
-    return type("ReservationError", (ReservationError, *sdk_errors), {"__module__": "tokenbook"})
+def _refusal_type(own: type, *sdk_errors: type) -> Callable[..., ReservationError]:
+    return type(own.__name__, (own, *sdk_errors), {"__module__": "tokenbook"}) if sdk_errors else own
 
 
-def sdk_refusal(message: str) -> ReservationError:
+def for_sdks(refusal: ReservationError) -> ReservationError:
     """These SDKs wrap and retry any exception from a transport that is not one of their own."""
     loaded = (
         getattr(sys.modules.get(name.lower()), f"{name}Error", None) for name in ("Anthropic", "OpenAI")
     )
-    return _refusal_type(*filter(None, loaded))(message)
+    kind = _refusal_type(cast(type, type(refusal)), *filter(None, loaded))
+    return kind(str(refusal), refusal.budget) if isinstance(refusal, BudgetExceeded) else kind(str(refusal))
 
 
 def _warn_of_metrics(error: Exception) -> None:
@@ -50,12 +52,14 @@ def _warn_of_metrics(error: Exception) -> None:
 
 
 class Core:
-    def __init__(self, location: str, secrets: Iterable[str | None], timeout: float) -> None:
+    def __init__(
+        self, location: str, secrets: Iterable[str | None], timeout: float, caps: "Caps | None" = None
+    ) -> None:
         if not 0 < timeout <= MAX_TIMEOUT:
             raise UsageError(f"timeout must be above 0 and at most {MAX_TIMEOUT} seconds, not {timeout}.")
-        self.labels = Labels(secrets)
+        self.labels, self.caps = Labels(secrets), caps
         try:
-            self.writer = Writer(database_at(location, timeout, writable=True), timeout)
+            self.writer = Writer(database_at(location, timeout, writable=True), timeout, caps)
         except DatabaseError as error:
             raise ReservationError(str(error)) from None
         weakref.finalize(self, self.writer.stop).atexit = False
@@ -73,24 +77,22 @@ class Core:
         labels = self.labels.screen_all(scope.labels) if scope.labels else None
         return Call(id, scope.context_id or id, scope.parent_id, kind, *names, started, labels)
 
-    def reserve(self, call: Call, refusal: Callable[[str], ReservationError] = ReservationError) -> None:
+    def reserve(self, call: Call) -> None:
         write = self.writer.submit(call)
         try:
             self.writer.wait(write)
             if not write.committed:
-                raise refusal(self._refused(write))
+                raise self._refusal(write)
         except BaseException:
             self._withdraw(write, call)
             raise
 
-    async def areserve(
-        self, call: Call, refusal: Callable[[str], ReservationError] = ReservationError
-    ) -> None:
+    async def areserve(self, call: Call) -> None:
         write = self.writer.submit(call)
         try:
             await self.writer.await_(write)
             if not write.committed:
-                raise refusal(self._refused(write))
+                raise self._refusal(write)
         except BaseException:
             self._withdraw(write, call)
             raise
@@ -98,8 +100,10 @@ class Core:
     def _reason(self, write: Write) -> str:
         return write.failure or f"{self.writer.database.name}: no answer within {self.writer.timeout:g} s"
 
-    def _refused(self, write: Write) -> str:
-        return f"The call was not made, because it could not be recorded. {self._reason(write)}"
+    def _refusal(self, write: Write) -> ReservationError:
+        return write.refusal or ReservationError(
+            f"The call was not made, because it could not be recorded. {self._reason(write)}"
+        )
 
     def _withdraw(self, write: Write, call: Call) -> None:
         """The call will not be made, but its row may be on its way to the disk."""

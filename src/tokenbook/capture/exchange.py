@@ -11,7 +11,9 @@ from weakref import WeakKeyDictionary
 
 import msgspec
 
-from tokenbook.capture.core import Core, Response, now_us, sdk_refusal
+from tokenbook.capture.caps.ceiling import Wanted
+from tokenbook.capture.core import Core, Response, for_sdks, now_us
+from tokenbook.capture.errors import BudgetExceeded, ReservationError
 from tokenbook.capture.failures import http_status
 from tokenbook.capture.lineage import SCOPE, Child
 from tokenbook.capture.metrics import AMOUNTS, clean
@@ -66,7 +68,20 @@ def _asked(request: Request) -> Asked:
         with suppress(ValueError, RecursionError):
             return _read_request(request.body)
     field = request.form.get
-    return Asked(field("model"), field("stream") == "true", size=field("size"), seconds=field("seconds"))
+    copies = int(n) if isinstance(n := field("n"), str) and n.isdecimal() and len(n) < 10 else None
+    return Asked(
+        field("model"), field("stream") == "true", size=field("size"), seconds=field("seconds"), n=copies
+    )
+
+
+def _size(request: Request) -> int | None:
+    """Of the request as the provider will read it, if that is known."""
+    if "content-encoding" in request.headers:
+        return None
+    if request.body is not None:
+        return len(request.body)
+    length = request.headers.get("content-length", "")
+    return int(length) if request.form and length.isdecimal() else None
 
 
 def _is_key(name: object, headers: Mapping[str, str]) -> bool:
@@ -98,9 +113,16 @@ class Exchange:
         asked.model = asked.model or route.model
         provider = options.provider or route.provider
         self.call = None  # A poll has none of its own.
+        self._refusal: BudgetExceeded | None = None
         if route.operation:
             model = None if _is_key(asked.model, request.headers) else asked.model
             self.call = self.core.new_call("call", provider, model, route.operation)
+            if caps := self.core.caps:
+                try:
+                    wanted = Wanted(asked, request.body or b"", _size(request), route.region)
+                    self.call = caps.hold(self.call, wanted)
+                except BudgetExceeded as refusal:
+                    self._refusal = refusal
         self._reader = route.reader(asked, provider)
         self._families = SCOPE.get().families
         self._pid = os.getpid()
@@ -123,11 +145,15 @@ class Exchange:
         self.hides_usage = self.new_body is not None
         if route.operation != "speech":
             asked.input = Asked().input  # It refers to the whole request body, which can now be freed.
+        asked.prompt = None
 
     def send(self, send: Callable[[], Response]) -> Response:
-        """Calls `send` once the row is on disk."""
-        if self.call:
-            self.core.reserve(self.call, sdk_refusal)
+        """Calls `send` once the row is on disk. Otherwise raises ReservationError, such as BudgetExceeded."""
+        try:
+            if call := self._to_reserve():
+                self.core.reserve(call)
+        except ReservationError as refusal:
+            raise for_sdks(refusal) from None
         _SENDING.set(sending := [self._route])
         try:
             return send()
@@ -138,8 +164,11 @@ class Exchange:
             sending.clear()  # Unlike a reset, this also reaches the tasks that were started meanwhile.
 
     async def asend(self, send: Callable[[], Awaitable[Response]]) -> Response:
-        if self.call:
-            await self.core.areserve(self.call, sdk_refusal)
+        try:
+            if call := self._to_reserve():
+                await self.core.areserve(call)
+        except ReservationError as refusal:
+            raise for_sdks(refusal) from None
         _SENDING.set(sending := [self._route])
         try:
             return await send()
@@ -151,6 +180,11 @@ class Exchange:
             raise
         finally:
             sending.clear()
+
+    def _to_reserve(self) -> Call | None:
+        if self._refusal:
+            raise self._refusal
+        return self.call
 
     def _failed(self, error: BaseException) -> Write | None:
         return self.core.fail(self.call, error) if self.call else None

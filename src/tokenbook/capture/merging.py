@@ -7,9 +7,9 @@ from msgspec import DecodeError, json
 from tokenbook.capture.errors import DatabaseError
 from tokenbook.capture.reading import Snapshot
 from tokenbook.capture.rows import Call, Ending
-from tokenbook.capture.stores.database import Database, marks
+from tokenbook.capture.stores.database import CALL_COLUMNS, Database, marks
+from tokenbook.capture.storing import store
 from tokenbook.capture.sums import QUARTER_US, stored_sums
-from tokenbook.capture.writer import store
 from tokenbook.usage.query import DAY_QUARTERS
 
 _BATCH = 500
@@ -26,7 +26,7 @@ def batches(file: Database) -> Iterator[list[Ending]]:
     """All calls of a SQLite file."""
     with file.snapshot() as execute:
         select = (
-            f"SELECT {', '.join(Call._fields[:-1])}, state, finished_us, status, job, metrics, carried,"
+            f"SELECT {', '.join(CALL_COLUMNS[:8])}, state, finished_us, status, job, metrics, carried,"
             f" {'labels' if file.version > 1 else 'NULL'} FROM tokenbook_calls WHERE id > ?"
             f" ORDER BY id LIMIT {_BATCH}"
         )
@@ -41,7 +41,9 @@ def batches(file: Database) -> Iterator[list[Ending]]:
                 except (DecodeError, TypeError):
                     raise DatabaseError(f"{file.name}: a captured call is damaged") from None
                 batch.append(
-                    Ending(Call._make((*call, labels)), state, finished, status, metrics, job, carried)
+                    Ending(
+                        Call._make((*call, labels, None, ())), state, finished, status, metrics, job, carried
+                    )
                 )
             yield batch
             last = rows[-1][0]
@@ -74,3 +76,4 @@ def remove_calls(database: Database, ids: Collection[str]) -> None:
                 execute(f"INSERT INTO tokenbook_call_sums VALUES ({marks(row)})", row)
         execute("DELETE FROM tokenbook_call_packs", ())  # Recorders pack the remaining calls again.
         execute("UPDATE tokenbook_calls SET packed = NULL WHERE packed", ())
+        execute("UPDATE tokenbook_meters SET round = round + 1, prices = NULL", ())  # And count them again.

@@ -21,7 +21,7 @@ def in_microseconds(start: int | None, end: int | None) -> tuple[int, int]:
     return EARLIEST_US if start is None else start * 1000, LATEST_US if end is None else end * 1000
 
 
-def _decoded(stored: Any) -> Any:
+def decoded(stored: Any) -> Any:
     if isinstance(stored, str):  # psycopg decodes JSON itself.
         from msgspec.json import decode
 
@@ -30,9 +30,9 @@ def _decoded(stored: Any) -> Any:
 
 
 def _call(row: Sequence[Any]) -> tuple[Call, State, list[Entry]]:
-    """From _CALL, then the labels, the state and some counters."""
-    *fields, labels, state, counters = row
-    return Call._make((*fields, _decoded(labels))), state, _decoded(counters) or []
+    """From _CALL, then the labels, the hold, the state and some counters."""
+    *fields, labels, hold, state, counters = row
+    return Call._make((*fields, decoded(labels), hold, ())), state, decoded(counters) or []
 
 
 def job_key(id: str) -> str:
@@ -45,7 +45,7 @@ def job_key(id: str) -> str:
 def find_job(database: Database, job: str) -> tuple[Call, str, list[Entry]] | None:
     """The latest call of a job or session, with its state and what it carries."""
     with database.snapshot() as execute:
-        sql = f"SELECT {_CALL}, labels, state, carried FROM tokenbook_calls WHERE job = ?"
+        sql = f"SELECT {_CALL}, labels, hold, state, carried FROM tokenbook_calls WHERE job = ?"
         # The + 0 keeps the planner from walking the whole time index in search of the job.
         rows = execute(f"{sql} ORDER BY started_us + 0 DESC LIMIT 1", (job,)) if execute else []
     return next(map(_call, rows), None)
@@ -63,8 +63,17 @@ def labelled_calls(
     execute: Execute, condition: str, values: Sequence[object] = ()
 ) -> list[tuple[Call, State, list[Entry]]]:
     """From version 2 on."""
-    sql = f"SELECT {_CALL}, labels, state, metrics FROM tokenbook_calls WHERE labels IS NOT NULL"
+    sql = f"SELECT {_CALL}, labels, hold, state, metrics FROM tokenbook_calls WHERE labels IS NOT NULL"
     return list(map(_call, execute(f"{sql} AND {condition}", values)))
+
+
+def unmetered_calls(execute: Execute, meter: str) -> list[tuple[Call, State, list[Entry], int, str]]:
+    """Each with what stays of its hold, and the ids of the meters that the hold went into."""
+    sql = f"""
+        SELECT {_CALL}, labels, hold, state, metrics, coalesce(kept, 0), coalesce(meters, '')
+        FROM tokenbook_unmetered JOIN tokenbook_calls ON id = call WHERE meter = ?
+    """
+    return [(*_call(row[:-2]), row[-2], row[-1]) for row in execute(sql, (meter,))]
 
 
 class Snapshot:
@@ -137,7 +146,7 @@ class Snapshot:
     def parts(self, start: int, end: int) -> Iterator[tuple[str, Sum]]:
         """Each finished call's id with each of its models' usage, in time order, read a page at a time."""
         sql = f"""
-            SELECT {_CALL}, NULL, state, metrics FROM tokenbook_calls
+            SELECT {_CALL}, NULL, NULL, state, metrics FROM tokenbook_calls
             WHERE started_us >= ? AND started_us < ? AND state <> 'pending' ORDER BY started_us, id
         """
         next_page = """

@@ -16,6 +16,15 @@ COUNTERS = (
 )  # fmt: skip
 
 
+class Share(NamedTuple):
+    """A total of a meter that a call's hold goes into. Amounts are in `meters.UNIT`."""
+
+    meter: str
+    value: str  # Of the budget's `each`, or "".
+    limit: int
+    budget: str
+
+
 class Call(NamedTuple):
     """What is known before the call is made."""
 
@@ -28,6 +37,8 @@ class Call(NamedTuple):
     operation: str | None
     started_us: int
     labels: dict[str, str] | None = None  # Screened.
+    hold: int | None = None  # The most that it can cost, if a cap covers it.
+    shares: tuple[Share, ...] = ()
 
 
 class Ending(NamedTuple):

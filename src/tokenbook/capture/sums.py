@@ -96,7 +96,7 @@ def _basis(entry: Entry) -> tuple[str, int]:
 
 def parts_of(call: Call, state: State, metrics: list[Entry] | None) -> list[tuple[Any, ...]]:
     """The call's own Sums, as plain tuples because this runs for every call."""
-    _, _, _, kind, provider, model, operation, started, _ = call
+    _, _, _, kind, provider, model, operation, started, _, _, _ = call
     entries = metrics or [{}]
     shape = crc32(repr([entry.get("model") for entry in entries]).encode()) + 1 if len(entries) > 1 else 0
     parts = []

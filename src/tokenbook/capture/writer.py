@@ -13,16 +13,17 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from queue import Empty, SimpleQueue
 from threading import RLock
+from typing import TYPE_CHECKING
 
-import msgspec
-
-from tokenbook.capture.errors import DatabaseError
+from tokenbook.capture.errors import BudgetExceeded, DatabaseError
 from tokenbook.capture.packs import pack
-from tokenbook.capture.reading import still_pending
 from tokenbook.capture.rows import Call, Ending
 from tokenbook.capture.stores.database import Database
-from tokenbook.capture.sums import parts_of, stored_sums
+from tokenbook.capture.storing import store
 from tokenbook.capture.waiting import Signal, announce, native_ident, start_thread, unpatched
+
+if TYPE_CHECKING:
+    from tokenbook.capture.caps.caps import Caps
 
 # A task runs on the writer's thread, for an ending that depends on what is stored.
 Task = Callable[[Database], Ending | None]
@@ -32,23 +33,24 @@ _RETRY_SECONDS = 1
 _MOST_RETRIED = 256  # In one transaction.
 
 log = logging.getLogger("tokenbook")
-_encode = msgspec.json.Encoder().encode
 
 
 class Write(Signal):
-    __slots__ = ("change", "committed", "failure", "withdrawn")
+    __slots__ = ("change", "committed", "failure", "refusal", "withdrawn")
 
     def __init__(self, change: Call | Ending | Task | None) -> None:
         super().__init__()
         self.change = change
         self.committed = False
         self.failure = ""
+        self.refusal: BudgetExceeded | None = None
         self.withdrawn = False
 
 
 class Writer:
-    def __init__(self, database: Database, timeout: float) -> None:
+    def __init__(self, database: Database, timeout: float, caps: "Caps | None" = None) -> None:
         self.database = database
+        self._caps = caps
         self.timeout = timeout
         self._stopping = False
         self._reset()
@@ -116,7 +118,7 @@ class Writer:
             if owes and (is_last or self._retry_at <= time.monotonic() or any(map(_needs_all, writes))):
                 self._retry()
             self._commit(writes)
-            self._owe([write for write in writes if write.failure])
+            self._owe([write for write in writes if write.failure and not write.refusal])
             announce(writes)
             if is_last:
                 self.database.close()
@@ -145,7 +147,8 @@ class Writer:
                 elif ending := change if isinstance(change, Ending) else change(self.database):
                     endings.setdefault(ending.call.id, ending)
             if calls or endings or must_open:
-                for id in store(self.database, reserved, list(endings.values())):
+                for id, refusal in store(self.database, reserved, list(endings.values()), self._caps).items():
+                    calls[id].refusal = refusal
                     calls[id].failure = f"{self.database.name}: its row was discarded, perhaps by a trigger"
         except Exception as error:
             for write in writes:
@@ -226,31 +229,6 @@ def _prompts_packing(write: Write) -> bool:
 
 def _reason(error: Exception) -> str:
     return str(error) if isinstance(error, DatabaseError) else f"unexpected {type(error).__name__}"
-
-
-def _json(value: object) -> str | None:
-    return _encode(value).decode() if value else None
-
-
-def store(database: Database, calls: list[Call], endings: list[Ending]) -> list[str]:
-    """One transaction. Returns the ids of the calls that got no row, and must not be made.
-
-    An ending for a row that is not pending is dropped.
-    """
-    reserved = [(*call[:-1], _json(call.labels)) for call in calls]
-    while True:
-        rows = [
-            (call.id, call.kind, state, finished, status, _json(metrics), job, _json(carried))
-            for call, state, finished, status, metrics, job, carried in endings
-        ]
-        finished = (ending for ending in endings if ending.state != "pending")
-        parts = (part for ending in finished for part in parts_of(ending.call, ending.state, ending.metrics))
-        if (absent := database.write(reserved, rows, stored_sums(parts) if endings else ())) is not None:
-            return absent
-        pending = still_pending(database, [ending.call.id for ending in endings])
-        if len(pending) == len(endings):
-            raise DatabaseError(f"{database.name}: pending rows could not be changed")
-        endings = [ending for ending in endings if ending.call.id in pending]
 
 
 _writers: weakref.WeakSet[Writer] = weakref.WeakSet()

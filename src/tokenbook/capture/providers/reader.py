@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 from tokenbook.capture.metrics import amount, count
 from tokenbook.capture.rows import State
@@ -30,6 +30,18 @@ class Asked(Struct, gc=False):
     duration: Any = None
     parameters: Any = None
     input: Raw = Raw(b"null")
+    max_tokens: Any = None
+    max_completion_tokens: Any = None
+    max_output_tokens: Any = None
+    generation: Any = field(default=None, name="generationConfig")
+    generation_config: Any = None
+    inference: Any = field(default=None, name="inferenceConfig")
+    n: Any = None
+    best_of: Any = None
+    prompt: Any = None
+    service_tier: Any = None
+    speed: Any = None
+    inference_geo: Any = None
 
 
 def decoder(shape: Any) -> Callable[[bytes], Any]:

@@ -8,7 +8,11 @@ from typing import Any
 Row = tuple[Any, ...]
 Execute = Callable[[str, Sequence[object]], list[Row]]  # Parameters are written `?`.
 
-ENDING_COLUMNS = ("kind", "state", "finished_us", "status", "metrics", "job", "carried")
+CALL_COLUMNS = (
+    "id", "context_id", "parent_id", "kind", "provider", "model", "operation", "started_us", "labels", "hold",
+    "meters",
+)  # fmt: skip
+ENDING_COLUMNS = ("kind", "state", "finished_us", "status", "metrics", "job", "carried", "kept", "settled")
 
 
 def marks(values: Collection[object]) -> str:
@@ -22,12 +26,15 @@ class Database(ABC):
     version = 0  # Of the tables, as the latest snapshot found them.
 
     @abstractmethod
-    def write(self, calls: Sequence[Row], endings: Sequence[Row], sums: Sequence[Row]) -> list[str] | None:
-        """One synced transaction, safe to repeat. A call is a Call, an ending an id and ENDING_COLUMNS.
+    def write(
+        self, calls: Sequence[Row], endings: Sequence[Row], sums: Sequence[Row], charges: Sequence[Row]
+    ) -> list[str] | None:
+        """One synced transaction, safe to repeat. A call is CALL_COLUMNS, an ending an id and ENDING_COLUMNS.
 
         Returns the ids of the calls that have no row after all, which a trigger can cause.
         `sums` are those of all the endings. So if one is for a row that is not pending, nothing at all is
-        written, and the result is None.
+        written, and the result is None. Likewise for `charges`, each a meter, a value, an amount to add and a
+        limit or None: if a total would pass its limit, or the meter of one with a limit is not up to date.
         """
 
     @abstractmethod
@@ -38,8 +45,11 @@ class Database(ABC):
         """
 
     @abstractmethod
-    def transaction(self) -> AbstractContextManager[Execute]:
-        """For upkeep: one at a time among all processes, and committed unless an error leaves it."""
+    def transaction(self, *, alone: bool = False) -> AbstractContextManager[Execute]:
+        """For upkeep: one at a time among all processes, and committed unless an error leaves it.
+
+        `alone` also waits for the calls that are being written, and keeps others out.
+        """
 
     @abstractmethod
     def close(self) -> None: ...

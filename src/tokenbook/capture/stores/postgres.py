@@ -37,8 +37,10 @@ class Postgres(Database):
         self._connection: Connection | None = None
         self._pid = 0
 
-    def write(self, calls: Sequence[Row], endings: Sequence[Row], sums: Sequence[Row]) -> list[str] | None:
-        values = [encode(rows).decode() if rows else None for rows in (calls, endings, sums)]
+    def write(
+        self, calls: Sequence[Row], endings: Sequence[Row], sums: Sequence[Row], charges: Sequence[Row]
+    ) -> list[str] | None:
+        values = [encode(rows).decode() if rows else None for rows in (calls, endings, sums, charges)]
 
         def attempt(connection: Connection) -> list[str] | None:
             try:
@@ -65,10 +67,12 @@ class Postgres(Database):
             connection.end()
 
     @contextmanager
-    def transaction(self) -> Iterator[Execute]:
+    def transaction(self, *, alone: bool = False) -> Iterator[Execute]:
         connection = self._start(lambda connection: connection)
         with safe_errors(self._url), connection.in_turn(_TURN_LOCK):
             self._version(connection)
+            if alone:
+                connection.execute("LOCK tokenbook_calls IN SHARE MODE")
             yield partial(self._execute, connection)
 
     def close(self) -> None:

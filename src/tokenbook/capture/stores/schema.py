@@ -66,13 +66,64 @@ def _labels(json: str, blob: str) -> Sequence[str]:
     )
 
 
+def _meters(uuid: str, json: str, storage: str) -> Sequence[str]:
+    """See `caps.meters`. A call's `meters` have its hold, and those in `settled` have its cost instead."""
+    return (
+        *(
+            f"ALTER TABLE tokenbook_calls ADD COLUMN {column}"
+            for column in ("hold bigint", "meters text", "kept bigint", "settled text")
+        ),
+        "CREATE INDEX tokenbook_calls_kept ON tokenbook_calls (started_us) WHERE kept IS NOT NULL",
+        *(f"DROP TABLE IF EXISTS tokenbook_{table}" for table in ("meters", "meter_totals", "unmetered")),
+        # In `labels`, null stands for any value.
+        f"""CREATE TABLE tokenbook_meters (id text PRIMARY KEY, start_us bigint NOT NULL,
+            end_us bigint NOT NULL, labels {json} NOT NULL, round bigint NOT NULL, prices text) {storage}""",
+        "CREATE INDEX tokenbook_meters_by_end ON tokenbook_meters (end_us)",
+        f"""CREATE TABLE tokenbook_meter_totals
+            (meter text, value text, used bigint NOT NULL, PRIMARY KEY (meter, value)) {storage}""",
+        # Once a call is added its `meter` is NULL, so that no role needs the right to delete.
+        f"CREATE TABLE tokenbook_unmetered (meter text, call {uuid})",
+        "CREATE INDEX tokenbook_unmetered_by_meter ON tokenbook_unmetered (meter) WHERE meter IS NOT NULL",
+    )
+
+
+_ENDED = "old.finished_us IS NULL AND new.finished_us IS NOT NULL"
+_SQLITE_TRIGGER = f"""
+    CREATE TRIGGER tokenbook_ended AFTER UPDATE OF finished_us ON tokenbook_calls WHEN {_ENDED} BEGIN
+        INSERT INTO tokenbook_unmetered SELECT meter.id, new.id FROM tokenbook_meters AS meter
+        WHERE end_us > new.started_us AND start_us <= new.started_us
+            AND NOT instr(coalesce(new.settled, ''), meter.id)
+            AND NOT EXISTS (
+                SELECT 1 FROM json_each(meter.labels) AS wanted WHERE NOT EXISTS (
+                    SELECT 1 FROM json_each(new.labels) AS own
+                    WHERE own.key = wanted.key AND own.value = coalesce(wanted.value, own.value)));
+    END
+"""
+_POSTGRES_TRIGGER = (
+    """CREATE OR REPLACE FUNCTION tokenbook_ended() RETURNS trigger LANGUAGE plpgsql AS $$
+    DECLARE meter record;
+    BEGIN
+        FOR meter IN SELECT id, labels FROM tokenbook_meters WHERE end_us > new.started_us
+            AND start_us <= new.started_us AND strpos(coalesce(new.settled, ''), id) = 0
+            AND coalesce(new.labels, '{}') @> jsonb_strip_nulls(labels)
+        LOOP
+            IF coalesce(new.labels, '{}') ?& ARRAY(SELECT jsonb_object_keys(meter.labels)) THEN
+                INSERT INTO tokenbook_unmetered VALUES (meter.id, new.id);
+            END IF;
+        END LOOP;
+        RETURN NULL;
+    END $$""",
+    f"""CREATE TRIGGER tokenbook_ended AFTER UPDATE OF finished_us ON tokenbook_calls
+        FOR EACH ROW WHEN ({_ENDED}) EXECUTE FUNCTION tokenbook_ended()""",
+)
 _GRANT_AS_FOR_THE_SUMS = """
     DO $$ DECLARE given record; BEGIN
         FOR given IN SELECT privilege_type, grantee
             FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
             WHERE oid = 'tokenbook_call_sums'::regclass
         LOOP
-            EXECUTE format('GRANT %s ON tokenbook_call_packs TO %s', given.privilege_type,
+            EXECUTE format('GRANT %s ON tokenbook_call_packs, tokenbook_meters, tokenbook_meter_totals, '
+                'tokenbook_unmetered TO %s', given.privilege_type,
                 CASE given.grantee WHEN 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END);
         END LOOP;
     END $$
@@ -81,19 +132,21 @@ _GRANT_AS_FOR_THE_SUMS = """
 # behind a pooler. They may be made while the table is empty, so the settings and the ANY leave one plan: look
 # the ids up in the index, then a hash join.
 _WRITE_FUNCTION = """
-    CREATE OR REPLACE FUNCTION tokenbook_write(known integer, calls jsonb, endings jsonb, sums jsonb)
+    CREATE OR REPLACE FUNCTION tokenbook_write
+        (known integer, calls jsonb, endings jsonb, sums jsonb, charges jsonb)
     RETURNS text LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
     SET enable_nestloop = off SET enable_mergejoin = off SET jit = off AS $$
-    DECLARE changed bigint; absent text;
+    DECLARE changed bigint; absent text; charge jsonb; total bigint;
     BEGIN
         IF current_setting('synchronous_commit') = 'off' THEN  -- Another user of a pooler can leave it so.
             SET LOCAL synchronous_commit = on;
         END IF;
         IF calls IS NOT NULL THEN
             INSERT INTO tokenbook_calls
-                (id, context_id, parent_id, kind, provider, model, operation, started_us, labels)
+                (id, context_id, parent_id, kind, provider, model, operation, started_us,
+                labels, hold, meters)
             SELECT (c->>0)::uuid, (c->>1)::uuid, (c->>2)::uuid, c->>3, c->>4, c->>5, c->>6, (c->>7)::bigint,
-                (c->>8)::jsonb
+                (c->>8)::jsonb, (c->>9)::bigint, c->>10
             FROM jsonb_array_elements(calls) AS c
             WHERE (SELECT version FROM tokenbook_capture_version) <= known ON CONFLICT DO NOTHING;
             GET DIAGNOSTICS changed = ROW_COUNT;
@@ -106,7 +159,8 @@ _WRITE_FUNCTION = """
         END IF;
         IF endings IS NOT NULL THEN
             UPDATE tokenbook_calls SET kind = e->>1, state = e->>2, finished_us = (e->>3)::bigint,
-                status = (e->>4)::integer, metrics = (e->>5)::jsonb, job = e->>6, carried = (e->>7)::jsonb
+                status = (e->>4)::integer, metrics = (e->>5)::jsonb, job = e->>6, carried = (e->>7)::jsonb,
+                kept = (e->>8)::bigint, settled = e->>9
             FROM jsonb_array_elements(endings) AS e
             WHERE id = ANY (ARRAY(SELECT (jsonb_array_elements(endings)->>0)::uuid))
                 AND id = (e->>0)::uuid AND state = 'pending'
@@ -145,6 +199,22 @@ _WRITE_FUNCTION = """
                 web_searches = was.web_searches + excluded.web_searches,
                 requests = was.requests + excluded.requests;
         END IF;
+        IF charges IS NOT NULL AND changed > 0 THEN  -- Not again for a repeated write.
+            FOR place IN 0 .. jsonb_array_length(charges) - 1 LOOP
+                charge := charges->place;
+                INSERT INTO tokenbook_meter_totals AS was
+                VALUES (charge->>0, charge->>1, (charge->2)::bigint)
+                ON CONFLICT (meter, value) DO UPDATE SET used = was.used + excluded.used
+                RETURNING used INTO total;
+                -- Only now, under the total's lock, which whoever brings the meter up to date needs too.
+                IF charge->>3 IS NOT NULL THEN
+                    IF (total <= (charge->3)::bigint
+                        AND (SELECT prices IS NOT NULL FROM tokenbook_meters WHERE id = charge->>0)
+                        AND NOT EXISTS (SELECT 1 FROM tokenbook_unmetered WHERE meter = charge->>0)
+                    ) IS NOT TRUE THEN RAISE no_data_found; END IF;
+                END IF;
+            END LOOP;
+        END IF;
         RETURN absent;
     END $$
 """
@@ -157,10 +227,14 @@ MIGRATIONS: Sequence[Migration] = (
     {
         "sqlite": [
             *_labels("text", "blob"),
+            *_meters("text", "text", "WITHOUT ROWID"),
+            _SQLITE_TRIGGER,
             "CREATE VIEW IF NOT EXISTS tokenbook_capture_version AS SELECT 2 AS version",
         ],
         "postgres": [
             *_labels("jsonb", "bytea"),
+            *_meters("uuid", "jsonb", ""),
+            *_POSTGRES_TRIGGER,
             _WRITE_FUNCTION,
             "CREATE OR REPLACE VIEW tokenbook_capture_version AS SELECT 2 AS version",
             # So that existing roles need no grant. The function has only the rights of its caller.

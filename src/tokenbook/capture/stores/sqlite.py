@@ -12,8 +12,7 @@ from threading import RLock
 from weakref import WeakSet
 
 from tokenbook.capture.errors import DatabaseError
-from tokenbook.capture.rows import Call
-from tokenbook.capture.stores.database import ENDING_COLUMNS, Database, Execute, Row, marks
+from tokenbook.capture.stores.database import CALL_COLUMNS, ENDING_COLUMNS, Database, Execute, Row, marks
 from tokenbook.capture.stores.schema import NOT_NEWER, VERSION, migrate, stored_version
 from tokenbook.capture.sums import ADDED, KEYS
 from tokenbook.usage.folders import read_only_uri
@@ -23,7 +22,7 @@ if sys.platform != "win32":
 
 
 _RESERVE = f"""
-    INSERT OR IGNORE INTO tokenbook_calls ({", ".join(Call._fields)})
+    INSERT OR IGNORE INTO tokenbook_calls ({", ".join(CALL_COLUMNS)})
     SELECT * FROM (VALUES {{}}) WHERE {NOT_NEWER}
 """
 _FINALIZE = f"""
@@ -36,6 +35,12 @@ _ADD = f"""
         first_us = min(first_us, excluded.first_us), last_us = max(last_us, excluded.last_us),
         prompt = max(prompt, excluded.prompt),
         {", ".join(f"{name} = {name} + excluded.{name}" for name in ADDED)}
+"""
+_CHARGE = """
+    INSERT INTO tokenbook_meter_totals SELECT ?1, ?2, ?3
+    WHERE ?4 IS NULL OR ?3 <= ?4 AND (SELECT prices IS NOT NULL FROM tokenbook_meters WHERE id = ?1)
+        AND NOT EXISTS (SELECT 1 FROM tokenbook_unmetered WHERE meter = ?1)
+    ON CONFLICT (meter, value) DO UPDATE SET used = used + ?3 WHERE ?4 IS NULL OR used + ?3 <= ?4
 """
 _ABSENT = """
     SELECT group_concat(column1, ' ') FROM (VALUES {})
@@ -57,12 +62,18 @@ class Sqlite(Database):
         with _registry:
             _databases.add(self)
 
-    def write(self, calls: Sequence[Row], endings: Sequence[Row], sums: Sequence[Row]) -> list[str] | None:
+    def write(
+        self, calls: Sequence[Row], endings: Sequence[Row], sums: Sequence[Row], charges: Sequence[Row]
+    ) -> list[str] | None:
         with self._writing() as connection:
-            if endings or len(calls) > _MAX_ROWS:
+            if endings or charges or len(calls) > _MAX_ROWS:
                 connection.execute("BEGIN IMMEDIATE")
-            _run(connection, _RESERVE, calls)
-            if sum(cursor.rowcount for cursor in _run(connection, _FINALIZE, endings)) < len(endings):
+            reserved = _run(connection, _RESERVE, calls)
+            if sum(cursor.rowcount for cursor in _run(connection, _FINALIZE, endings)) < len(endings) or (
+                charges
+                and (endings or any(cursor.rowcount for cursor in reserved))
+                and connection.executemany(_CHARGE, charges).rowcount < len(charges)
+            ):
                 connection.rollback()
                 self._version()
                 return None
@@ -75,7 +86,7 @@ class Sqlite(Database):
             return absent
 
     @contextmanager
-    def transaction(self) -> Iterator[Execute]:
+    def transaction(self, *, alone: bool = False) -> Iterator[Execute]:
         with self._writing() as connection:
             connection.execute("BEGIN IMMEDIATE")
             try:

@@ -12,13 +12,13 @@ from tokenbook.capture.packs import runs_between
 from tokenbook.capture.reading import EARLIEST_US, LATEST_US, Snapshot, in_microseconds
 from tokenbook.capture.rows import TOKEN_COUNTERS
 from tokenbook.capture.stores import database_at
-from tokenbook.capture.sums import BY_NOTHING, KEYS, QUARTER_US, Sum
+from tokenbook.capture.sums import BY_NOTHING, Sum
 from tokenbook.pricing import Charge, Prices
 from tokenbook.pricing.media import public_name
 from tokenbook.reports.calls.labelled import Labelled
 from tokenbook.reports.calls.question import FIELDS, PUBLIC_FIELDS, grouping, label_filters
 from tokenbook.reports.engine.backups import unpack_calls
-from tokenbook.reports.engine.call_costs import as_slice, is_uncertain, lacks_usage, sums_by_price
+from tokenbook.reports.engine.call_costs import as_slice, is_uncertain, lacks_usage, sums_between
 from tokenbook.reports.engine.dates import Zone, configured_zone
 from tokenbook.reports.engine.selection import Selection, matching, no_match
 from tokenbook.reports.engine.tally import Tally
@@ -80,15 +80,6 @@ class Priced(NamedTuple):
 
 
 Grouped = Iterable[tuple[tuple[str, ...], Priced]]
-
-
-def _read(snapshot: Snapshot, start: int, end: int, prices: Prices) -> list[Sum]:
-    """Whole quarter hours come from the stored sums, and the two ends from the calls themselves."""
-    first, last = -(-start // QUARTER_US) * QUARTER_US, end // QUARTER_US * QUARTER_US
-    if first >= last:
-        return snapshot.finished(start, end, prices.bands)
-    sums = sums_by_price(snapshot, prices, (first, last), KEYS[1:])
-    return sums + snapshot.finished(start, first, prices.bands) + snapshot.finished(last, end, prices.bands)
 
 
 def _traits(part: Priced) -> Iterator[str]:
@@ -214,7 +205,7 @@ def summarize(
         labelled = Labelled(runs, bounds, names, filters, prices)
         sums = []
         if snapshot and not needs_label:
-            sums = _read(snapshot, start, end, prices) + snapshot.pending(start, end)
+            sums = sums_between(snapshot, start, end, prices) + snapshot.pending(start, end)
         began = snapshot.coverage_began() if snapshot else None
     notes += [_unknown_label(name, labelled.names) for name in names if name not in labelled.names]
     if began is None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from tokenbook.capture.reading import Snapshot
-from tokenbook.capture.sums import BY_ESTIMATE, BY_NOTHING, BY_REPORT, BY_TOKENS, Sum
+from tokenbook.capture.sums import BY_ESTIMATE, BY_NOTHING, BY_REPORT, BY_TOKENS, KEYS, QUARTER_US, Sum
 from tokenbook.pricing import Prices, media
 from tokenbook.sources.names import tier_of
 from tokenbook.usage.query import AGENT_ESTIMATE, DAY_QUARTERS, NO_COST, QUARTER_MS, REPORTED, Slice
@@ -77,6 +77,15 @@ def sums_by_price(
         finer = [*periods, f"quarter / {DAY_QUARTERS}", *filter(None, (starts, hours))]  # Weekends differ.
         sums += snapshot.sums(*bounds, by, finer, hourly, splits_days=True)
     return sums
+
+
+def sums_between(snapshot: Snapshot, start: int, end: int, prices: Prices) -> list[Sum]:
+    """Whole quarter hours come from the stored sums, and the two ends from the calls themselves."""
+    first, last = -(-start // QUARTER_US) * QUARTER_US, end // QUARTER_US * QUARTER_US
+    if first >= last:
+        return snapshot.finished(start, end, prices.bands)
+    sums = sums_by_price(snapshot, prices, (first, last), KEYS[1:])
+    return sums + snapshot.finished(start, first, prices.bands) + snapshot.finished(last, end, prices.bands)
 
 
 def is_uncertain(usage: Sum) -> bool:

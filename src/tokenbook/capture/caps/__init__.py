@@ -1,0 +1,1 @@
+"""Budgets, and the caps that hold captured calls to the enforced ones."""

@@ -1,0 +1,1 @@
+"""What has been spent of each budget, and who is told."""
