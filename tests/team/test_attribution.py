@@ -95,3 +95,16 @@ def test_the_upgrade_takes_a_stored_password_out(machine, monkeypatch):
         ((segment,),) = db.execute("SELECT id FROM segments")
         assert load_sightings(db, segment)[0].origin.repository == "host/x"
     assert ana.json("doctor")["faults"] == []
+
+
+def test_single_records_follow_a_choice_of_several_projects_exactly(machine):
+    ana = machine("ana")
+    ana.claude_log(
+        "a.jsonl", reply("no remote", output=1, cwd="/gone/app"), reply("n", output=20, cwd="/notes")
+    )
+    rollout(ana, "r1", "https://github.com/acme/one", 300)
+    rollout(ana, "r2", "https://github.com/acme/two", 4000)
+    for name in ("one", "two"):
+        chosen = "--project", f"github.com/acme/{name},/notes"
+        listed = sum(row["output"] for row in ana.json("events", *chosen)["rows"])
+        assert listed == ana.totals(*chosen)["output"] in ((320, 321) if name == "one" else (4020, 4021))

@@ -50,7 +50,9 @@ DIMENSIONS = {
         Dimension("machine", LOG, "only these machines", True, True, "(this one)"),
         Dimension("account", LOG, "only these accounts, such as work", True),
         Dimension("person", TEAM, "only these people, with --from", True),
-        Dimension("team", "", "only these teams, with --from", True, unnamed="(none)", named_from=("person",)),
+        Dimension(
+            "team", "", "only these teams, with --from", True, unnamed="(none)", named_from=("person",),
+        ),
     )
 }  # fmt: skip
 

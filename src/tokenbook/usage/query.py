@@ -28,6 +28,8 @@ class Query(NamedTuple):
     # With "week" or "month", "day" may be any day of the period, which makes far fewer slices.
     period: str = "day"
     week_start: int = 0  # Monday.
+    # Pairs of project and repository that `where` lets in by accident. Only single records honour it.
+    strays: Collection[tuple[str, ...]] = ()
 
 
 class Slice(NamedTuple):

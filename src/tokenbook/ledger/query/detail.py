@@ -249,6 +249,8 @@ def _filter(
         if provider is None and model is not None and "provider" in where and model not in served:
             return False
         names = _attribution(snapshot, owner, origin, model or "", provider or "")
+        if (names.project, names.repository) in query.strays:
+            return False
         unknown = {"model": model is None, "provider": provider is None}
         return all(unknown.get(name) or names.name(name) in kept for name, kept in where.items())
 

@@ -119,6 +119,8 @@ def _select(snapshot: Snapshot, query: Query, table: str, without: Collection[in
     for row in rows.fetchall():
         tool, source, machine, _, directory = row[7:12]
         project, repository = snapshot.projects.of(machine, directory, row[-1] if split else "")
+        if (project, repository) in query.strays:
+            continue
         if project in where.get("project", [project]) and repository in where.get("repository", [repository]):
             yield ToolUse(
                 row[12 : 12 + len(by)],

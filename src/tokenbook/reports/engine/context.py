@@ -75,7 +75,7 @@ class Context:
 
     def query(self, *by: str) -> Query:
         """The range and filters, for a store or the ledger's records."""
-        return Query(*self.zone.bounds(self.span), by=by, where=self.where)
+        return Query(*self.zone.bounds(self.span), by=by, where=self.where, strays=self._strays())
 
     def tally(self, *by: str) -> dict[Key, Tally]:
         """Priced sums of the selected usage, by what `charged` groups by."""
