@@ -143,3 +143,28 @@ def test_a_deleted_current_folder_is_named(cli, usage, tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     folder.rmdir()
     assert "current folder, which is gone" in cli.run("--project", ".", status=2).err
+
+
+@pytest.mark.parametrize("words", ["--offline", "-O monthly", "monthly --offline --all", "session -O"])
+def test_offline_is_accepted(cli, usage, words):
+    assert cli.totals(*words.split(), "--all")["output"] == 321
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        ("daily --locale de-DE", "--locale. Dates are always"),
+        ("daily -b", "Use --by model."),
+        ("daily --mode=calculate", "--mode. A provider's own cost"),
+        ("weekly -w sunday", "reports.week_start"),
+        ("session --id abc", "tokenbook session ID"),
+        ("blocks --live", "--watch"),
+        ("daily --sinse 2026-01", "Did you mean --since?"),
+        ("daily --tz UTC", "--tz.\n"),
+        ("daily --force", "--force.\n"),
+        ("daily --verbose", "--verbose.\n"),
+        ("daily --sort", "--sort.\n"),
+    ],
+)
+def test_a_flag_of_another_tool_gets_our_way_or_no_guess(cli, words, hint):
+    assert hint in cli.run(*words.split(), status=2).err

@@ -21,6 +21,10 @@ COMMANDS = {
     "run": ("run:run", "Run gemini, claude or codex as a recorded session"),
     "machine": ("machine:machine", "One total across machines: export, import, sync, list, remove"),
     "push": ("push:push", "Send new usage to a team's PostgreSQL or ClickHouse"),
+    "import": (
+        "outside.importing:importing",
+        "Add saved ccusage reports, Cursor's export, backups and bundles",
+    ),
     "prices": ("prices:prices", "A model's rates; `prices update` fetches newer ones"),
     "setup": ("setup:setup", "Collect every hour, add the status line, and find your accounts"),
     "collect": ("upkeep:collect", "Store new usage and print nothing, for a scheduler or a hook"),

@@ -14,13 +14,34 @@ Run = Callable[[Arguments], int | None]
 
 # What people type from habit with other tools. A likeness of spelling would mislead them.
 _INSTEAD = {
-    "--breakdown": " Use --by model.",
-    "--by-agent": " Use --by source.",
-    "--instances": " Use --by project.",
-    "--offline": " Prices are always offline.",
-    "--compact": " Tables fit the terminal, or COLUMNS.",
-    "--version": " It goes alone: tokenbook --version",
+    "-b --breakdown": "Use --by model.",
+    "--by-agent": "Use --by source.",
+    "--instances": "Use --by project.",
+    "-i --id": "For one session: tokenbook session ID. For projects: --by project.",
+    "-p": "Use --project.",
+    "--project-aliases": "Projects are named after their repository. See tokenbook projects.",
+    "--no-offline": "To fetch newer prices: tokenbook prices update",
+    "-m --mode --cost-source": "A provider's own cost is used if logged. JSON keeps estimates apart.",
+    "--speed": "Each request is priced at the speed that its log names.",
+    "--no-cost": "Costs are always shown. --csv and --json let you choose columns.",
+    "-o --order": "Periods are always oldest first.",
+    "-w --start-of-week": "Set reports.week_start in config.toml.",
+    "-l --locale": "Dates are always written like 2026-01-31.",
+    "--compact": "Tables fit the terminal, or COLUMNS.",
+    "-q --jq": "Use --json | jq.",
+    "--sections": "Run each report by itself.",
+    "--config": "Settings are in config.toml. See tokenbook config.",
+    "-d --debug --debug-samples": "See tokenbook doctor.",
+    "-r --recent": "Use --last 3.",
+    "--live --refresh-interval": "Use tokenbook blocks --active --watch.",
+    "-t --token-limit": "See tokenbook limits, which has the provider's own readings.",
+    "-n --session-length": "A block is always five hours, as the provider's is.",
+    "-B --visual-burn-rate --no-cache --context-low-threshold --context-medium-threshold": (
+        "The status line needs no settings."
+    ),
+    "--version": "It goes alone: tokenbook --version",
 }
+_ALWAYS = ("--offline", "-O")  # Accepted, as that is how tokenbook works.
 
 
 class _Formatter(argparse.RawDescriptionHelpFormatter):
@@ -50,13 +71,19 @@ class Parser(argparse.ArgumentParser):
 
     def parse(self) -> Arguments:
         arguments, extra = self.parse_known_args(self.words)
-        if extra:
+        if extra := [word for word in extra if word not in _ALWAYS]:
             word = extra[0].partition("=")[0]
             if word.startswith("-"):
-                hint = _INSTEAD.get(word) or did_you_mean(word, self._option_string_actions)
-                self.error(f"Unknown option {word}.{hint}")
+                self.error(f"Unknown option {word}.{self._instead_of(word)}")
             self.error(f"Unexpected argument {extra[0]!r}.")
         return arguments
+
+    def _instead_of(self, flag: str) -> str:
+        if hints := [hint for flags, hint in _INSTEAD.items() if flag in flags.split()]:
+            return f" {hints[0]}"
+        # All flags begin alike, which says nothing about what was meant.
+        names = [known[2:] for known in self._option_string_actions if known.startswith("--")]
+        return did_you_mean(flag.lstrip("-"), names, prefix="--", near=0.75)
 
     def takes_value(self, flag: str) -> bool:
         return flag in self._option_string_actions and self._option_string_actions[flag].nargs != 0

@@ -81,7 +81,9 @@ def prune(parser: Parser) -> Run:
 def backup(parser: Parser) -> Run:
     parser.add_argument("file", metavar="FILE", help="where to write the copy")
     parser.add_argument("-f", "--force", action="store_true", help="replace FILE if it exists")
-    parser.examples(("tokenbook backup ~/Backups/tokenbook.db --force", "to restore, copy it back"))
+    parser.examples(
+        ("tokenbook backup ~/Backups/tokenbook.db --force", "to restore, give it to `tokenbook import`")
+    )
 
     def run(arguments: Arguments) -> None:
         from tokenbook.render.pages.upkeep import size

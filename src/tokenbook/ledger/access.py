@@ -13,6 +13,7 @@ from tokenbook.ledger.errors import (
     is_corrupt,
     reason,
 )
+from tokenbook.ledger.imports.matching import match_imports
 from tokenbook.ledger.ingest.plan import sync
 from tokenbook.ledger.intact import require_intact
 from tokenbook.ledger.llm_usage.first_run import match_new_logs, move_in
@@ -106,7 +107,7 @@ def _answer(
             known[:] = folders.remembered(db) or known
             searches = search_all(scope, known)
             files, unread = sync(db, scope, searches)
-            if match_new_logs(db):
+            if match_new_logs(db) | match_imports(db):
                 files, _ = compare(db, searches)
             return ask(Snapshot(db, scope, searches, files, unread, failure, remarks))
 

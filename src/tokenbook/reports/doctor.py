@@ -24,6 +24,7 @@ from tokenbook.usage.query import Query
 from tokenbook.usage.times import utc_time
 
 FOUND, NO_LOGS, NOT_INSTALLED, UNREADABLE = "found", "no logs", "not installed", "unreadable"
+BY_IMPORT = "by import"
 _OLD_PRICES_DAYS = 60
 
 
@@ -151,6 +152,8 @@ def _source(view: View, name: str, held: Counter[str]) -> SourceState:
     search = view.searched[name]
     if any(problem.startswith(f"{name}: ") for problem in view.unreadable):
         status = UNREADABLE
+    elif not (search.source.roots or search.custom):
+        status = BY_IMPORT
     elif search.logs:
         status = FOUND
     else:

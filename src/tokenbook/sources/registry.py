@@ -15,11 +15,13 @@ BUILT_IN = (
     copilot_vscode.SOURCE,
     vibe.SOURCE,
 )
+# It leaves no logs with counts. Its usage comes from `tokenbook import`.
+_CURSOR = Source("cursor", roots=(), patterns=(), read=lambda _: ())
 
 
 def all_sources(modules: Sequence[str] = ()) -> dict[str, Source]:
     """By name. Each of `modules` defines one more as `SOURCE`."""
-    sources = {source.name: source for source in BUILT_IN}
+    sources = {source.name: source for source in (*BUILT_IN, _CURSOR)}
     for module in modules:
         try:
             source = import_module(module).SOURCE

@@ -11,7 +11,7 @@ def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def did_you_mean(typed: str, known: Iterable[str]) -> str:
+def did_you_mean(typed: str, known: Iterable[str], prefix: str = "", near: float = _NEAR) -> str:
     """A sentence with a leading space, or "" if nothing is near."""
     from difflib import SequenceMatcher
 
@@ -19,7 +19,7 @@ def did_you_mean(typed: str, known: Iterable[str]) -> str:
 
     def ratio(text: str) -> float:
         matcher.set_seq1(text[:_LONGEST].lower())
-        return matcher.ratio() if matcher.quick_ratio() >= _NEAR else 0
+        return matcher.ratio() if matcher.quick_ratio() >= near else 0
 
     # People leave out a table's name, a model's maker or its date, so a name's words count too.
     scores = {
@@ -27,6 +27,6 @@ def did_you_mean(typed: str, known: Iterable[str]) -> str:
         for name in known
         if name
     }
-    enough = max(_NEAR, max(scores.values(), default=0) - 0.05)
-    near = sorted((name for name in scores if scores[name] >= enough), key=lambda name: (-scores[name], name))
-    return f" Did you mean {' or '.join(near[:3])}?" if near else ""
+    enough = max(near, max(scores.values(), default=0) - 0.05)
+    best = sorted((name for name in scores if scores[name] >= enough), key=lambda name: (-scores[name], name))
+    return f" Did you mean {' or '.join(prefix + name for name in best[:3])}?" if best else ""

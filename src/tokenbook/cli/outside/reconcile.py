@@ -35,7 +35,7 @@ def reconcile(parser: Parser) -> Run:
 
     def run(arguments: Arguments) -> int:
         from tokenbook.render.pages.outside.reconcile import reconcile as lay_out
-        from tokenbook.reports.reconcile import reconcile as compare
+        from tokenbook.reports.outside.reconcile import reconcile as compare
         from tokenbook.sources.exports.bills import read_bill
 
         bills = [read_bill(path) for path in arguments.files]

@@ -80,6 +80,18 @@ class Exchange:
         self._db.execute("DELETE FROM self WHERE name = ?", (BEGAN_ANEW,))
         return grown
 
+    def forget_recovered(self, bundle: str) -> int:
+        """Takes out what `recover` added of the bundle with this digest. Returns how many requests go."""
+        from tokenbook.ledger.store.writer import Writer
+
+        with transaction(self._db):
+            before = self._requests()
+            select = "SELECT id FROM files WHERE machine = '' AND CAST(path AS TEXT) GLOB ?"
+            with Writer(self._db) as writer:
+                writer.remove_files([id for (id,) in self._db.execute(select, (f"bundle:{bundle}:*",))])
+            self.notes.remember(PRUNED, str(times.now()))
+            return before - self._requests()
+
     def _store(self, logs: Iterable[Delivery], finish_batch: Callable[[bool], None]) -> int:
         """Nothing is stored until all of `logs` has been read and found sound."""
         from tokenbook.ledger.sharing.staging import staged

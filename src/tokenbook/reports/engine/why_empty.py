@@ -31,6 +31,8 @@ def _nothing_at_all(context: Context) -> list[str]:
         return ["No usage has been recorded yet."]
     if not view.searched:
         return ["No calls have been captured yet. See tokenbook calls --help."]
+    if not any(search.source.roots or search.custom for search in view.searched.values()):
+        return ["Nothing has been imported yet. See tokenbook import --help."]
     if view.scope.history is False and view.stored_sources():
         return ["The logs on disk hold no usage. Without --no-history, usage whose logs are gone counts too."]
     from tokenbook.sources.uncounted import installed

@@ -4,7 +4,7 @@ from typing import Any
 from tokenbook.render.page import Column, Page, Row, Table, Text
 from tokenbook.render.pages import parts
 from tokenbook.render.text import count, dollars, percent, short_count
-from tokenbook.reports.reconcile import Compared, Reconciliation
+from tokenbook.reports.outside.reconcile import Compared, Reconciliation
 
 _CAUSES = {
     "elsewhere": ("use elsewhere", "another person, program or machine uses the account."),
@@ -28,7 +28,7 @@ def reconcile(report: Reconciliation) -> Page:
     has_tokens, has_cost = totals["billed_total"] is not None, totals["billed_usd"] is not None
     columns = [
         Column("Day", lambda row: str(row["day"])),
-        parts.name_column("model", least=10)._replace(cell=lambda row: row["model"] or "(no model)"),
+        parts.name_column("model", least=10),
     ]
     if has_tokens:
         columns += [

@@ -1,0 +1,1 @@
+"""Files that were saved elsewhere: compared with the ledger, or added to it."""
