@@ -7,7 +7,7 @@ import pytest
 from tests.capture.helpers import record
 from tests.exports.story import CLAUDE_TOTAL, claude_logs
 from tests.support.logs import reply
-from tests.team.fleet import over_routes
+from tests.team.fleet import over_databases, over_routes
 from tokenbook import Recorder
 
 SAMPLES = Path(__file__).parents[1] / "exports" / "samples"
@@ -133,3 +133,13 @@ def test_a_file_that_is_cut_short_changes_nothing(machine, cli, tmp_path, comman
 
     assert str(saved) in cli.run("import", REPORT, saved, status=1).err
     assert (cli.totals("monthly")["total"], cli.rows("import", "--list")) == (0, [])
+
+
+@over_databases
+def test_a_bill_against_a_teams_database(machine, route):
+    for name in ("ana", "bo"):
+        (one := machine(name)).claude_log("a.jsonl", reply(name, input=100))
+        route.send(one)
+    totals = route.json("reconcile", SAMPLES / "anthropic-usage.csv")["totals"]
+
+    assert (totals["billed_total"], totals["total"]) == (2_381_250, 200)
