@@ -15,7 +15,8 @@ EVERYTHING = ("prune", "--suppressed", "--departed-before", "2100-01-01")
 
 def note(events, files, suppressed):
     return (
-        f"History: included {events} events from {files} departed files "
+        f"History: included {events} request{'s' * (events != 1)} "
+        f"from {files} departed file{'s' * (files != 1)} "
         f"({suppressed} suppressed as moved or duplicated)\n"
     )
 
@@ -33,9 +34,10 @@ def log(home, cli):
     return path
 
 
-def test_a_deleted_log_counts_and_is_announced(cli, log):
+def test_a_deleted_log_counts_and_is_announced_when_asked_for(cli, log):
     log.unlink()
-    assert monthly(cli) == (21, note(2, 1, 0))
+    assert monthly(cli) == (21, "")
+    assert monthly(cli, "--history") == (21, note(2, 1, 0))
     assert cli.totals("monthly", "--no-history")["output"] == 0
 
 
@@ -49,13 +51,13 @@ def test_history_that_adds_nothing_is_announced_only_when_asked_for(cli, log):
 def test_history_outside_the_range_is_not_announced(home, cli, log):
     home.claude_log("b.jsonl", reply("m3", input=5, output=300, at="2026-05-01T00:00:00Z"))
     log.unlink()
-    assert monthly(cli, "--since", "2026-04-01") == (300, "")
+    assert monthly(cli, "--since", "2026-04-01", "--history") == (300, note(0, 0, 0))
 
 
 def test_a_partly_copied_file_adds_only_its_own_events(home, cli, log):
     home.claude_log("b.jsonl", reply("m1", input=5, output=1), reply("m3", input=5, output=300))
     log.unlink()
-    assert monthly(cli) == (321, note(1, 1, 0))
+    assert monthly(cli, "--history") == (321, note(1, 1, 0))
 
 
 def test_of_two_departed_twins_one_is_suppressed(cli, log):
@@ -63,7 +65,7 @@ def test_of_two_departed_twins_one_is_suppressed(cli, log):
     monthly(cli)
     log.unlink()
     twin.unlink()
-    assert monthly(cli) == (21, note(2, 1, 1))
+    assert monthly(cli, "--history") == (21, note(2, 1, 1))
 
 
 def test_a_file_that_exists_outside_this_run_is_neither_replayed_nor_pruned(home, cli, log):
@@ -78,7 +80,7 @@ def test_a_file_that_exists_outside_this_run_is_neither_replayed_nor_pruned(home
 def test_a_missing_root_keeps_its_usage_and_is_not_pruned(home, cli, log):
     (home.path / ".claude").rename(home.path / "unplugged")
     assert cli.rows(*EVERYTHING, "--apply") == []
-    assert monthly(cli) == (21, note(2, 1, 0))
+    assert monthly(cli, "--history") == (21, note(2, 1, 0))
 
 
 def test_a_folder_that_cannot_be_searched_keeps_its_usage_and_is_not_pruned(cli, log):
@@ -152,9 +154,9 @@ def test_a_custom_directory_gets_history_only_when_asked_for(home, cli, log):
     log.unlink()
     codex.unlink()
     custom = "--claude-dir", home.log("elsewhere/b.jsonl", reply("m3", input=5, output=300)).parent
-    assert monthly(cli, *custom) == (4300, note(1, 1, 0))
+    assert monthly(cli, *custom) == (4300, "")
     (custom[1] / "b.jsonl").unlink()
-    assert monthly(cli, *custom) == (4000, note(1, 1, 0))
+    assert monthly(cli, *custom) == (4000, "")
     assert monthly(cli, *custom, "--history") == (4300, note(2, 2, 0))
 
 

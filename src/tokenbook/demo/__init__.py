@@ -9,8 +9,9 @@ from decimal import Decimal
 from functools import cache
 
 from tokenbook.demo.logs import WRITERS, write_logs
-from tokenbook.demo.story import sessions
+from tokenbook.demo.story import Session, sessions
 from tokenbook.settings import Settings
+from tokenbook.sources.commits import Commit
 
 MONTHLY_BUDGET = Decimal(400)
 CLIENTS = {
@@ -25,16 +26,31 @@ CLIENTS = {
 
 
 @cache
+def _sessions() -> list[Session]:
+    return list(sessions(datetime.now().astimezone()))
+
+
+@cache
 def _folder() -> str:
     folder = tempfile.mkdtemp(prefix="tokenbook-demo-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    write_logs(folder, sessions(datetime.now().astimezone()))
+    write_logs(folder, _sessions())
     return folder
 
 
 def folders() -> dict[str, str]:
     """Each source's logs. They are written once in a process, and removed when it ends."""
     return {source: os.path.join(_folder(), source) for source in WRITERS}
+
+
+def commits(project: str) -> list[Commit]:
+    """The demo has no repositories. Some of its answers are followed by a commit."""
+    return [
+        Commit(int(request.at * 1000), request.output // 12, request.fresh // 150)
+        for session in _sessions()
+        for request in session.requests
+        if session.project == project and not request.tool and request.output % 4 == 0
+    ]
 
 
 def settings(real: Settings) -> Settings:

@@ -57,6 +57,10 @@ def _claude(sessions: list[Session]) -> Lines:
             for number, (role, at, message) in enumerate(_claude_messages(request)):
                 line = {"type": role, "uuid": f"{request.id}-{number}", "timestamp": _time(at), **where}
                 yield name, {**line, "message": {"role": role, **message}}
+        yield f"{stem}.jsonl", {"type": "ai-title", "aiTitle": session.title, "sessionId": session.id}
+        if session.pr:
+            link = {"type": "pr-link", "prNumber": session.pr, "prRepository": f"demo/{session.project}"}
+            yield f"{stem}.jsonl", {**link, "timestamp": _time(session.requests[-1].at)}
 
 
 def _claude_messages(request: Request) -> Iterator[tuple[str, float, Line]]:
@@ -82,8 +86,10 @@ def _claude_messages(request: Request) -> Iterator[tuple[str, float, Line]]:
 def _codex(sessions: list[Session]) -> Lines:
     limits = _codex_limits(request for session in sessions for request in session.requests)
     for session in sessions:
+        name = f"sessions/rollout-{session.id}.jsonl"
         for at, kind, payload in _codex_payloads(session, limits):
-            yield f"rollout-{session.id}.jsonl", {"timestamp": _time(at), "type": kind, "payload": payload}
+            yield name, {"timestamp": _time(at), "type": kind, "payload": payload}
+        yield "session_index.jsonl", {"id": session.id, "thread_name": session.title}
 
 
 def _codex_payloads(session: Session, limits: dict[str, Line]) -> Iterator[tuple[float, str, Line]]:
@@ -131,6 +137,7 @@ def _pi(sessions: list[Session]) -> Lines:
         name = f"{session.project}/{session.id}.jsonl"
         header = {"type": "session", "version": 3, "id": session.id, "cwd": _directory(session)}
         yield name, {**header, "timestamp": _time(session.requests[0].at - 3)}
+        yield name, {"type": "session_info", "name": session.title}
         for request in session.requests:
             for number, (at, message) in enumerate(_pi_messages(request)):
                 line = {"type": "message", "id": f"{request.id}{number}", "timestamp": _time(at)}

@@ -14,6 +14,13 @@ _PROJECTS = {
     "data-pipeline": ("main", "backfill"),
     "docs-site": ("main",),
 }
+_TASKS = {
+    "storefront": ("Fix rounding in cart totals", "Add Apple Pay to checkout", "Speed up product search"),
+    "billing-api": ("Prorate plan changes", "Retry failed webhooks", "Invoice by metered usage"),
+    "mobile-app": ("Resolve sync conflicts", "Fix the crash on resume", "Queue edits while offline"),
+    "data-pipeline": ("Backfill March orders", "Drop duplicate clicks"),
+    "docs-site": ("Rewrite the quick start", "Repair broken links"),
+}
 _AGENTS = (
     ("claude", "claude-opus-4-6"),
     ("claude", "claude-sonnet-4-6"),
@@ -58,6 +65,17 @@ class Session(NamedTuple):
     project: str
     branch: str
     requests: list[Request]
+
+    @property
+    def title(self) -> str:
+        return Random(self.id).choice(_TASKS[self.project])
+
+    @property
+    def pr(self) -> int:
+        """A branch has one pull request for each fortnight. 0 for none."""
+        fortnight = int(self.requests[0].at) // (14 * 86_400) % 200
+        place = _PROJECTS[self.project].index(self.branch)
+        return place and 2 * fortnight + place
 
 
 def sessions(now: datetime) -> Iterator[Session]:

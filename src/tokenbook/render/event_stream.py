@@ -12,7 +12,7 @@ from tokenbook.reports.engine.values import TOTALS, AnyReport
 # New ones go at the end.
 FIELDS = (
     "time", "source", "session", "id", "response_id", "project", "project_path", "branch", "subagent",
-    "provider", "model", "tier", *TOTALS, "cost_mode", "price_entry", "machine", "log", "account",
+    "provider", "model", "tier", *TOTALS, "cost_mode", "price_entry", "machine", "log", "account", "pr",
 )  # fmt: skip
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
-from tokenbook.render.text import bar, cut, cut_list, plain, width_of, wrap
+from tokenbook.render.text import bar, cut_apart, cut_list, plain, width_of, wrap
 
 STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _GAP = 2
@@ -140,7 +140,7 @@ def _column(laid: _Laid, table: Table, screen: Screen) -> list[str]:
         full = column.full or max(sizes) or 1
         cells[: len(rows)] = [bar(size / full, width) for size in sizes]
     elif width < laid.most and not column.spills:
-        cells = [(cut_list if column.listed else cut)(cell, width) for cell in cells]
+        cells = [cut_list(cell, width) for cell in cells] if column.listed else cut_apart(cells, width)
     if not column.repeats:
         cells = [cell if cell != above else "" for above, cell in zip(["", *cells], cells, strict=False)]
     style, measure = column.style, len if column.size else width_of

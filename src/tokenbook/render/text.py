@@ -1,5 +1,7 @@
 """Names and numbers as text that is safe to show."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 _OUR_SYMBOLS = dict.fromkeys(map(ord, "…↳›✗▲▼×·━╸█▁▂▃▄▅▆▇"))
@@ -42,6 +44,30 @@ def cut(text: str, width: int) -> str:
     while text and width_of(text) >= width:
         text = text[:-1]
     return f"{text}…"
+
+
+def cut_apart(names: Sequence[str], width: int) -> list[str]:
+    """Names that would look alike when cut give up a part that they share instead."""
+    shown = _cut_apart(set(names), width)
+    return [shown[name] for name in names]
+
+
+def _cut_apart(names: set[str], width: int) -> dict[str, str]:
+    shown = {name: cut(name, width) for name in names}
+    alike = defaultdict(list)
+    for name, short in shown.items():
+        alike[short].append(name)
+    for group in (group for group in alike.values() if len(group) > 1):
+        first, last = min(group), max(group)
+        shared = next((at for at, char in enumerate(first) if char != last[at]), len(first))
+        start = cut(first, max(width // 3, 2))
+        if (room := width - width_of(start)) < 2:
+            continue
+        # As much of the ends as fits, but no less than from where they differ.
+        begin = min(shared, max(max(map(len, group)) - room, len(start) - 1))
+        ends = _cut_apart({name[begin:] for name in group}, room)
+        shown |= {name: start + ends[name[begin:]] for name in group}
+    return shown
 
 
 def cut_list(text: str, width: int) -> str:

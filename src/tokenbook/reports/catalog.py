@@ -94,8 +94,11 @@ REPORTS = {
     "projects": Kind(
         "Usage and cost by repository",
         "projects:projects",
-        options=[_top()],
-        examples=[("--last 30 --top 5", "the five costliest of the last 30 days")],
+        options=[_top(), Option("git", "add your own commits and changed lines, and the cost of a commit")],
+        examples=[
+            ("--last 30 --top 5", "the five costliest of the last 30 days"),
+            ("--last 30 --git", "what a commit cost in each"),
+        ],
     ),
     "models": Kind(
         "Usage and cost by model, with cache hits and savings",

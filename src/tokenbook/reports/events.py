@@ -74,6 +74,7 @@ def _logged_rows(context: Context) -> Iterator[Event]:
             "project": context.naming.project[names.project, names.repository],
             "project_path": names.project,
             "branch": origin.branch,
+            "pr": origin.pr,
             "subagent": origin.subagent,
             "account": names.account,
         }

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from datetime import datetime
+from typing import cast
 
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.selection import trim
@@ -10,6 +11,8 @@ from tokenbook.reports.engine.values import Report, Totals
 
 
 class ProjectUse(Totals):
+    """With --git, it has the keys of `git_work.Work` too."""
+
     project: str
     path: str
     repository: str
@@ -21,10 +24,10 @@ class ProjectUse(Totals):
 
 class Projects(Report[ProjectUse, Totals]):
     omitted: int
-    summary: dict[str, int]
+    summary: dict[str, object]
 
 
-def projects(context: Context, *, top: int = 0) -> Projects:
+def projects(context: Context, *, top: int = 0, git: bool = False) -> Projects:
     tallies: dict[Key, Tally] = defaultdict(Tally)
     days: dict[str, set[object]] = defaultdict(set)
     for (label, day), usage, charge in context.charged("project", "day"):
@@ -47,5 +50,11 @@ def projects(context: Context, *, top: int = 0) -> Projects:
         }
         for (label,), tally in shown
     ]
-    summary = {"active_days": len(set().union(*days.values()))}
+    summary: dict[str, object] = {"active_days": len(set().union(*days.values()))}
+    if git:
+        from tokenbook.reports.engine.git_work import git_work
+
+        work, together = git_work(context, {label: tally for (label,), tally in sums.items()}, days)
+        rows = [cast(ProjectUse, {**row, **work[row["project"]]}) for row in rows]
+        summary.update(together)
     return {**context.envelope("projects", rows, total.totals()), "omitted": omitted, "summary": summary}

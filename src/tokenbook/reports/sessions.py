@@ -8,6 +8,7 @@ from typing import final
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.selection import matching, no_match, trim
 from tokenbook.reports.engine.tally import Key, Tally, costliest, nest, ranked_rows, ratio, regroup
+from tokenbook.reports.engine.titles import titles
 from tokenbook.reports.engine.values import Report, Totals
 from tokenbook.reports.timeline import Step, steps
 from tokenbook.usage.errors import TokenbookError, UsageError
@@ -21,6 +22,7 @@ class Session(Totals):
     source: str
     session: str
     short_id: str
+    title: str | None
     project: str
     branch: str
     first: datetime
@@ -56,6 +58,7 @@ def sessions(
     shown, omitted = trim(costliest(sums), top)
     closer = context.narrowed(session=[session for (_, session), _ in shown]) if omitted else context
     details = nest(closer.tally("source", "session", *_PARTS), 2)
+    titled = titles(context.books, [(source, session) for (source, session), _ in shown])
 
     def row(key: Key, tally: Tally) -> Session:
         source, session = key
@@ -65,6 +68,7 @@ def sessions(
             "source": source,
             "session": session,
             "short_id": short_id(session, ids),
+            "title": titled.get((source, session)),
             "project": costliest(parts["project"])[0][0][0],
             "branch": costliest(parts["branch"])[0][0][0],
             "first": context.zone.moment(tally.first),

@@ -94,6 +94,12 @@ class Log:
         lines = Lines(shape, kinds, self.reject, self._consume)
         return chain.from_iterable(self._batches(lines, file)), carried
 
+    def rewind(self) -> None:
+        """Has the next `follow` start at the first line, for a new line that changes what old ones mean."""
+        self._offset, self._hash, self._resume = 0, xxh3_64(), False
+        self.rejected.clear()
+        self.first_lines.clear()
+
     def changed(self, part: str, stamp: str) -> bool:
         """Whether a part of a database, such as one session, must be read. Ask for every part there is.
 

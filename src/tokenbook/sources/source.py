@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
     from tokenbook.sources.log import Log
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     Reader = Callable[[Log], Iterable[Record]]
 
+Function = TypeVar("Function")
 
 JSON_LINES = ("**/*.jsonl", "**/*.jsonl.zst")
 
@@ -31,6 +32,8 @@ class Source(NamedTuple):
     recalls   Given a log's path, other logs of this source, for `Log.recalled`. They may be gone.
     divisible The endings of databases that several processes can read at once, each some of the parts.
               The reader goes by `sqlite.changed_parts`, and its memory holds only dicts by part.
+    title     Given a log's path and a session's id, what the agent calls that session, or None: a function,
+              or `module:function`. It is asked each time a title is shown, so it must be quick.
     """
 
     name: str
@@ -41,13 +44,21 @@ class Source(NamedTuple):
     sidecars: Callable[[str], Iterable[str]] | None = None
     recalls: Callable[[str], Iterable[str]] | None = None
     divisible: tuple[str, ...] = ()
+    title: Callable[[str, str], str | None] | str | None = None
 
     def reader(self) -> Reader:
-        if not isinstance(self.read, str):
-            return self.read
-        module, _, function = self.read.partition(":")
-        reader: Reader = getattr(import_module(module), function)
-        return reader
+        return _imported(self.read)
+
+    def title_in(self, path: str, session: str) -> str | None:
+        return _imported(self.title)(path, session) if self.title else None
+
+
+def _imported(function: Function | str) -> Function:
+    if not isinstance(function, str):
+        return function
+    module, _, name = function.partition(":")
+    imported: Function = getattr(import_module(module), name)
+    return imported
 
 
 def write_ahead_log(path: str) -> Iterable[str]:

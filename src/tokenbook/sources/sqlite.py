@@ -197,7 +197,7 @@ def snapshot(log: Log, path: str | None = None) -> Iterator[Database]:
     """Of the log, or of its sidecar at `path`."""
     path = path or log.path
     before = file_version(path)
-    connection, is_locked = _open(path)
+    connection, is_locked = open_database(path)
     with closing(connection):
         yield Database(connection, log)
     if not is_locked and file_version(path) != before:
@@ -209,7 +209,7 @@ def file_version(path: str) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _open(path: str) -> tuple[sqlite3.Connection, bool]:
+def open_database(path: str) -> tuple[sqlite3.Connection, bool]:
     """A read transaction, and whether SQLite's locks keep its snapshot whole."""
     if not (os.path.exists(f"{path}-wal") or os.path.exists(f"{path}-journal")):
         try:

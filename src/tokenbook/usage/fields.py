@@ -46,6 +46,7 @@ DIMENSIONS = {
             named_from=("project", "repository"),
         ),
         Dimension("branch", ORIGIN, "only this git branch", True, True, "(none)", commas=True),
+        Dimension("pr", ORIGIN, "only these pull requests: 12, or acme/shop#12", True, unnamed="(none)"),
         Dimension("subagent", ORIGIN, splits=True, unnamed="(main)"),
         Dimension("machine", LOG, "only these machines", True, True, "(this one)"),
         Dimension("account", LOG, "only these accounts, such as work", True),

@@ -46,6 +46,7 @@ class Origin(Struct, array_like=True, frozen=True, order=True, cache_hash=True, 
     branch: str = ""
     subagent: str = ""
     repository: str = ""  # Only if the log names it: `github.com/owner/name`, never a URL.
+    pr: str = ""  # The pull request that it counts for: `owner/name#12`.
 
 
 class Sighting(Struct, array_like=True, gc=False):

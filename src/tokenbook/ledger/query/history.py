@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tokenbook.ledger.store.database import id_list
 from tokenbook.ledger.store.files import GIVEN, State, StoredFile
+from tokenbook.usage.spelling import plural
 
 if TYPE_CHECKING:
     from tokenbook.ledger.query.snapshot import Snapshot
@@ -76,7 +77,9 @@ def _can_cover(snapshot: Snapshot, file: StoredFile) -> bool:
 
 
 def note(snapshot: Snapshot, query: Query) -> list[str]:
-    """What history adds to a report, if it adds something or was asked for. Counted in whole segments."""
+    """What history adds to a report, if --history asked for it. Counted in whole segments."""
+    if not snapshot.scope.history:
+        return []
     past = past_segments(snapshot)
     spare = suppressed(snapshot, past)
     added = _events_added(past, snapshot.hidden, spare)
@@ -87,12 +90,10 @@ def note(snapshot: Snapshot, query: Query) -> list[str]:
         and (query.end is None or segment.first < query.end)
     ]
     events = sum(added[segment.id] for segment in in_range)
-    if not (events or snapshot.scope.history):
-        return []
     files = {segment.file for segment in in_range if added[segment.id]}
     copies = spare.intersection(segment.file for segment in in_range)
     return [
-        f"History: included {events} events from {len(files)} departed files "
+        f"History: included {plural(events, 'request')} from {plural(len(files), 'departed file')} "
         f"({len(copies)} suppressed as moved or duplicated)"
     ]
 

@@ -133,6 +133,7 @@ def create_tables(db: sqlite3.Connection) -> None:
 
 _SECOND_TABLES = """
 ALTER TABLE rollup ADD web_searches INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE rollup ADD pr TEXT NOT NULL DEFAULT '';
 ALTER TABLE rollup ADD account TEXT NOT NULL DEFAULT 'default';
 
 ALTER TABLE files ADD account TEXT NOT NULL DEFAULT 'default';
@@ -177,9 +178,12 @@ DELETE FROM tool_families;
 DROP TABLE tool_sums;
 CREATE TABLE tool_sums (
     tool TEXT, source TEXT, machine TEXT, account TEXT, directory TEXT, segment INTEGER, session TEXT,
-    branch TEXT, subagent TEXT, model TEXT, first INTEGER, calls INTEGER NOT NULL, errors INTEGER NOT NULL,
-    unknown INTEGER NOT NULL, timed INTEGER NOT NULL, milliseconds INTEGER NOT NULL, longest INTEGER NOT NULL,
-    PRIMARY KEY (tool, source, machine, account, directory, segment, session, branch, subagent, model, first)
+    branch TEXT, pr TEXT, subagent TEXT, model TEXT, first INTEGER, calls INTEGER NOT NULL,
+    errors INTEGER NOT NULL, unknown INTEGER NOT NULL, timed INTEGER NOT NULL, milliseconds INTEGER NOT NULL,
+    longest INTEGER NOT NULL,
+    PRIMARY KEY (
+        tool, source, machine, account, directory, segment, session, branch, pr, subagent, model, first
+    )
 ) WITHOUT ROWID;
 CREATE INDEX tool_sums_by_segment ON tool_sums (segment);
 

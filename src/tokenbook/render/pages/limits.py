@@ -128,6 +128,8 @@ def _label(dimension: str, share: Row) -> str:
         return parts.short_model(share["model"])
     if dimension == "project":
         return str(share["project"])
+    if title := share.get("title"):
+        return f"{share['session'][:13]} {title}"
     # Codex's ids start with the time, and eight characters tell only minutes apart.
     return f"{parts.name(dimension, share[dimension])[:13]} in {share['project']}"
 
@@ -144,8 +146,8 @@ def _share_columns(position: int, window: Row) -> list[Column]:
 
 
 def _earlier(rows: Sequence[Row]) -> Table:
-    def leader(dimension: str, title: str, drop: int) -> Column:
-        return Column(title, lambda row: _top(row, dimension), drop=drop, least=13)
+    def top_session(row: Row) -> str:
+        return next((share["title"] or share["session"] for share in row["sessions"]), "")
 
     columns = [
         Column("Limit", _name, least=24),
@@ -156,7 +158,7 @@ def _earlier(rows: Sequence[Row]) -> Table:
         parts.count_column("Requests", "events", drop=4),
         parts.token_column("Tokens", "total", drop=6),
         Column("Cost", parts.cost, right=True, drop=2),
-        leader("project", "Top project", drop=3),
-        leader("session", "Top session", drop=7),
+        Column("Top project", lambda row: _top(row, "project"), drop=3, least=13),
+        Column("Top session", top_session, drop=7, least=24),
     ]
     return Table(columns, rows, title="Earlier windows")

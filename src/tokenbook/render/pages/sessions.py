@@ -4,22 +4,26 @@ from tokenbook.render.text import duration
 from tokenbook.reports.engine.values import TOTALS
 from tokenbook.reports.sessions import Sessions, Timeline
 
-_FIELDS = ("source", "session", "project", "branch", "first", "last", "duration_seconds", *TOTALS, "models")
+_FIELDS = (
+    "source", "session", "project", "branch", "first", "last", "duration_seconds", *TOTALS, "models", "title",
+)  # fmt: skip
 
 
 def sessions(report: Sessions | Timeline) -> Page:
     if "session" in report:
         from tokenbook.render.pages.timeline import timeline
 
-        return timeline(report)
+        return _titled(timeline(report), report["session"])
     rows, totals = report["rows"], report["totals"]
     if report["id"] and len(rows) == 1 and not report["omitted"]:
-        return _one(report, rows[0])
+        return _titled(_one(report, rows[0]), rows[0])
     has_subagents = any(row["subagents"] for row in rows)
+    has_titles = any(row["title"] for row in rows)
     columns = [
         Column("Session", lambda row: row["short_id"] or "(none)", style="cyan"),
+        *([Column("Title", lambda row: row["title"] or "", least=28)] * has_titles),
         parts.name_column("source", "Agent", drop=2),
-        parts.name_column("project", least=18),
+        parts.name_column("project", least=14 if has_titles else 18),
         parts.name_column("branch", drop=8, least=12),
         Column(
             "Started",
@@ -38,6 +42,12 @@ def sessions(report: Sessions | Timeline) -> Page:
         *(["Look inside one: tokenbook session ID [--timeline]"] if rows else []),
     ]
     return parts.page("Costliest sessions", report, [Table(columns, rows, totals)], _FIELDS, notes)
+
+
+def _titled(page: Page, session: Row | None) -> Page:
+    if session and session["title"]:
+        return page._replace(blocks=[Text(session["title"], "bold"), *page.blocks])
+    return page
 
 
 def _subagents(row: Row) -> str:

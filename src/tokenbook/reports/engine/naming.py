@@ -92,6 +92,8 @@ class Naming:
             from tokenbook.reports.engine.project_choice import chosen
 
             return chosen(typed, self.projects)
+        if dimension == "pr" and (number := typed.removeprefix("#")).isdecimal():
+            return [name for name in choices if name.endswith(f"#{number}")]
         is_nobody = dimension == "client" and typed == DIMENSIONS[dimension].unnamed
         return matching(dimension, "" if is_nobody else typed, choices)
 

@@ -10,6 +10,7 @@ from tokenbook.pricing import Charge
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.requests import charged_requests
 from tokenbook.reports.engine.tally import Tally
+from tokenbook.reports.engine.titles import titles
 from tokenbook.reports.engine.values import Report, Totals, named
 from tokenbook.reports.limits.blocks import Block, active_rows
 from tokenbook.reports.limits.shares import ELSEWHERE, Weighed, share_out
@@ -26,7 +27,10 @@ _SEPARATE = {"codex_bengalfox": "codex spark"}
 
 
 class Share(Totals):
-    """With the name of what it is the share of; for a session or a subagent, with its project too."""
+    """With the name of what it is the share of; for a session or a subagent, with its project too.
+
+    A session's also has its `title`.
+    """
 
     estimated_percent: float
 
@@ -56,7 +60,9 @@ class WindowUse(NamedTuple):
 
 def limits(context: Context) -> Limits:
     """The windows that overlap the range, oldest first, each whole. `totals` are the range's usage."""
-    rows = [_row(context, *use) for use in window_uses(context)]
+    uses = list(window_uses(context))
+    titled = titles(context.books, {(u.source, u.origin.session) for use in uses for u in use.tallies})
+    rows = [_row(context, *use, titled) for use in uses]
     rows.sort(
         key=lambda row: (row["starts_at"], row["source"], row["account"], row["limit"], row["window_minutes"])
     )
@@ -147,7 +153,11 @@ def _tallies(context: Context, spent: Iterable[Spent]) -> dict[Attribution, Tall
 
 
 def _row(
-    context: Context, window: Window, tallies: dict[Attribution, Tally], points: Mapping[Hashable, float]
+    context: Context,
+    window: Window,
+    tallies: dict[Attribution, Tally],
+    points: Mapping[Hashable, float],
+    titled: Mapping[tuple[str, str], str],
 ) -> Limit:
     labels = {user: context.naming.project[user.project, user.repository] for user in tallies}
 
@@ -162,6 +172,8 @@ def _row(
             if dimension in ("session", "subagent"):
                 main = max(users, key=lambda user: (tallies[user].cost, user))
                 share = named(["project"], [labels[main]], share)
+            if dimension == "session":
+                share = named(["title"], [titled.get((main.source, name))], share)
             rows.append(named([dimension], [name], share))
         return sorted(rows, key=lambda row: (-row["estimated_percent"], -row["cost_usd"]))
 

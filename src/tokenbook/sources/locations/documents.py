@@ -56,6 +56,7 @@ SOURCES = (
         roots=("$DROID_SESSIONS_DIR | $FACTORY_HOME_OVERRIDE/.factory/sessions | ~/.factory/sessions",),
         patterns=("**/*.settings.json",),
         read="tokenbook.sources.agents.droid:read",
+        title="tokenbook.sources.titles:droid",
         version=2,
         sidecars=droid_transcript,
     ),
@@ -64,6 +65,7 @@ SOURCES = (
         roots=("$AMP_DATA_DIR/threads | $XDG_DATA_HOME/amp/threads | ~/.local/share/amp/threads",),
         patterns=("T-*.json",),
         read="tokenbook.sources.agents.amp:read",
+        title="tokenbook.sources.titles:amp",
         version=2,
     ),
     Source(
@@ -76,6 +78,7 @@ SOURCES = (
         ),
         patterns=(*TASKS, "*/*.messages.json"),
         read="tokenbook.sources.agents.cline:read",
+        title="tokenbook.sources.titles:cline",
         version=2,
         sidecars=cline_sidecars,
     ),
@@ -112,5 +115,6 @@ SOURCES = (
         # Never `*.json`: below a folder named with --source-dir, that would match the login.
         patterns=("sessions/*.json", "????????-????-????-????-*.json"),
         read="tokenbook.sources.agents.augment:read",
+        title="tokenbook.sources.titles:augment",
     ),
 )

@@ -89,6 +89,7 @@ SOURCES = (
         ),
         patterns=(*JSON_LINES, f"**/*{MODEL_CALLS}"),
         read="tokenbook.sources.agents.claude:read",
+        title="tokenbook.sources.titles:claude",
         version=2,
         sidecars=_claude_sidecars,
     ),
@@ -102,6 +103,7 @@ SOURCES = (
         ),
         patterns=JSON_LINES,
         read="tokenbook.sources.agents.codex:read",
+        title="tokenbook.sources.titles:codex",
         version=2,
     ),
 )

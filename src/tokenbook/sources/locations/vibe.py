@@ -81,5 +81,6 @@ SOURCE = Source(
     roots=("$VIBE_HOME/logs/session | ~/.vibe/logs/session", _folder_in_settings),
     patterns=(f"*_*/{META}", f"*_*/agents/*/{META}", f"unified/*/{CURRENT}", f"*-*/{CURRENT}"),
     read="tokenbook.sources.agents.vibe:read",
+    title="tokenbook.sources.titles:vibe",
     sidecars=_sidecars,
 )

@@ -72,12 +72,14 @@ _SECOND = Migration(
     postgres=(
         """ALTER TABLE {s}.tokenbook_sightings
             ADD web_searches bigint NOT NULL DEFAULT 0, ADD requests bigint NOT NULL DEFAULT 1,
+            ADD pr text COLLATE "C" NOT NULL DEFAULT '',
             ADD account text COLLATE "C" NOT NULL DEFAULT 'default'""",
         "ALTER TABLE {s}.tokenbook_machines ADD lacks text NOT NULL DEFAULT '' CHECK (length(lacks) <= 4096)",
     ),
     clickhouse=(
         """ALTER TABLE tokenbook_sightings{s}
             ADD COLUMN IF NOT EXISTS web_searches Int64, ADD COLUMN IF NOT EXISTS requests Int64 DEFAULT 1,
+            ADD COLUMN IF NOT EXISTS pr LowCardinality(String),
             ADD COLUMN IF NOT EXISTS account LowCardinality(String) DEFAULT 'default'""",
         # It begins with the time, so that the greatest is the latest.
         """ALTER TABLE tokenbook_machines{s}

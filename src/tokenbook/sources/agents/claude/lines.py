@@ -94,6 +94,9 @@ class Row(Line, gc=False):
     modelUsage: dict[str, ModelTotal] | None = None  # Of a `cost-state` line, as are the next two.
     startTime: int | None = None
     totalDuration: float | None = None
+    prNumber: Count | None = None  # Of a `pr-link` line, as are the next two.
+    prRepository: str | None = None
+    prUrl: str | None = None
 
 
 def origin_of(line: Line, path: str) -> Origin:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 
 from msgspec.structs import replace
@@ -9,10 +10,10 @@ from msgspec.structs import replace
 from tokenbook.sources.agents.claude import model_calls
 from tokenbook.sources.agents.claude.cost_state import side_calls
 from tokenbook.sources.agents.claude.lines import Usage
-from tokenbook.sources.agents.claude.transcript import Trail, prompt_counts, trail_of
+from tokenbook.sources.agents.claude.transcript import Trail, prompt_counts, read, trail_of
 from tokenbook.sources.locations.embedded import MODEL_CALLS, session_folder
 from tokenbook.sources.log import Log
-from tokenbook.usage.records import Sighting
+from tokenbook.usage.records import Record, Sighting
 
 
 def beyond_transcript(path: str, trail: Trail) -> Iterator[Sighting]:
@@ -21,12 +22,7 @@ def beyond_transcript(path: str, trail: Trail) -> Iterator[Sighting]:
         return
     if not trail.is_whole:
         trail = trail_of(path)
-    files = {
-        os.path.join(folder, name): name.partition(".jsonl")[0]
-        for folder, _, names in os.walk(session_folder(path))
-        for name in names
-        if name.endswith((".jsonl", ".jsonl.zst", MODEL_CALLS))
-    }
+    files = _files_of(path)
     by_name = {name: file for file, name in files.items()}
     requests_in = cache(_requests_in)
     logged = list(trail.requests)
@@ -51,6 +47,23 @@ def beyond_transcript(path: str, trail: Trail) -> Iterator[Sighting]:
     if trail.totals:
         logged += [request for file in files for request in requests_in(file)]
         yield from side_calls(path, trail, logged, gone)
+
+
+def subagents_records(path: str) -> Iterator[Record]:
+    for file in sorted(_files_of(path)):
+        with suppress(OSError):  # Its own read reports that.
+            log = Log(file)
+            yield from model_calls.read(log) if file.endswith(MODEL_CALLS) else read(log, Trail())
+
+
+def _files_of(path: str) -> dict[str, str]:
+    """The logs in a transcript's folder, with their names."""
+    return {
+        os.path.join(folder, name): name.partition(".jsonl")[0]
+        for folder, _, names in os.walk(session_folder(path))
+        for name in names
+        if name.endswith((".jsonl", ".jsonl.zst", MODEL_CALLS))
+    }
 
 
 def _requests_in(path: str) -> list[Sighting]:

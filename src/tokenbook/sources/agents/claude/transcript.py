@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from tokenbook.sources import anthropic_usage
 from tokenbook.sources.agents.claude.lines import Body, Row, ToolOutcome, Usage, origin_of, sighting_of
+from tokenbook.sources.agents.claude.pull_requests import Link, pull_request
 from tokenbook.sources.anthropic_usage import Refusal, charges
 from tokenbook.sources.jsonl import NO_KNOWN_COUNTER, NO_TIME, Lines
 from tokenbook.sources.log import Log
@@ -48,6 +49,7 @@ _NOT_TYPED = (
 _OLD_REFUSAL = "Claude AI usage limit reached|"
 _UNIQUE_ID = re.compile(r"(?=.*[1-9]).{16}")
 _OPEN_REQUESTS = 16
+_MOST_LINKS = 1000
 
 
 class Total(NamedTuple):
@@ -73,6 +75,8 @@ class Trail(Struct):
     reports: list[tuple[datetime, ToolOutcome]] = []  # Of subagents.
     compactions: list[datetime] = []
     recoveries: list[datetime] = []  # Where a run took over from one that ended in mid-turn.
+    links: list[Link] = []  # With those of earlier reads.
+    has_new_link: bool = False
 
 
 class _AnyUsage(Struct):
@@ -99,11 +103,13 @@ class _State(Struct):
     prompt: Message | None = None  # The last one, until it is answered.
     sent: list[str] = []  # The ids of the last `api-request` lines, which a fork does not copy.
     awaited: set[str] = set()  # Calls of the tools that call models.
+    links: list[Link] = []  # The first to each pull request: Claude Code repeats them.
 
 
 def read(log: Log, trail: Trail) -> Iterator[Record]:
     rows, state = log.follow(Row, _State, _KINDS)
     trail.is_whole, state.begun = not state.begun, True
+    trail.links = state.links
     origin, place, times = state.origin, None, trail.times
     with_other_counters = cache(partial(_lines_with_other_counters, log.path))
     held: Sighting | None = None  # The next line may be the same reply again, with more output.
@@ -112,7 +118,7 @@ def read(log: Log, trail: Trail) -> Iterator[Record]:
             if row.data is None or not isinstance(row.data.message, Row):
                 if row.timestamp is not None:
                     times.append(row.timestamp)
-                if row.type in ("api-request", "cost-state"):
+                if row.type in ("api-request", "cost-state", "pr-link"):
                     _note(row, origin, state, trail)
                 continue
             row = _nested_line(row, row.data.message, row.data.agentId)
@@ -248,6 +254,10 @@ def _lines_with_other_counters(path: str) -> set[str | None]:
 def _note(row: Row, origin: Origin, state: _State, trail: Trail) -> None:
     if row.type == "api-request" and row.id:
         state.sent = [*state.sent[-_OPEN_REQUESTS:], row.id]
+    elif (pr := pull_request(row)) and all(link.pr != pr for link in state.links):
+        if row.timestamp and len(state.links) < _MOST_LINKS:
+            state.links.append(Link(pr, row.timestamp, origin.branch))
+            trail.has_new_link = True
     elif row.modelUsage is not None:
         trail.totals.append(Total(row, origin, len(trail.times), len(trail.turns), len(trail.requests)))
         state.run_ended = trail.reaches_out = True
