@@ -188,10 +188,10 @@ def lone(ours, theirs, repeats):
     print(f"    an instrumented client adds {added:.0f} µs, parsing included: {added / bare:.2f}x")
 
 
-def fill(location, size):
+def fill(location, size, span=MONTH):
     """A month of calls, spread evenly over time, models and labels. Returns their output tokens."""
     chance = random.Random(1)
-    start, end = (int(moment.timestamp()) * 10**6 for moment in MONTH)
+    start, end = (int(moment.timestamp()) * 10**6 for moment in span)
     output = 0
     with closing(database_at(location, 600, writable=True)) as database:
         for first in range(0, size, 5000):

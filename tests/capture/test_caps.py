@@ -338,6 +338,7 @@ PICTURE = {"type": "image", "source": {"type": "base64", "data": "iVBOR" + "A" *
         (f"{URL}/videos", {"model": "sora-2", "seconds": "8"}, lambda _: 800_000),
         (CLAUDE, HAIKU, lambda size: size + 100 * 5),
         (CLAUDE, HAIKU | {"tools": [{"name": "a"}]}, lambda size: size + 3000 + 100 * 5),
+        (CLAUDE, HAIKU | {"tools": [{"file_id": {"type": "string"}}]}, lambda size: size + 3000 + 100 * 5),
         (CLAUDE, HAIKU | {"cache_control": {}}, lambda size: size * 1.25 + 100 * 5),
         (CLAUDE, HAIKU | {"cache_control": {"ttl": "1h"}}, lambda size: size * 2 + 100 * 5),
         (CLAUDE, HAIKU | {"messages": [PICTURE]}, lambda size: size - 90_014 + 50_000 + 100 * 5),
@@ -345,7 +346,7 @@ PICTURE = {"type": "image", "source": {"type": "base64", "data": "iVBOR" + "A" *
         (
             CLAUDE,
             HAIKU | {"tools": [{"type": "web_search_20250305", "max_uses": 2}]},
-            lambda _: 200_500 + 20_000,
+            lambda size: size + 3000 + 20_000 + 500 + 20_000,
         ),
         (
             f"{GEMINI}/gemini-2.5-flash:generateContent",

@@ -29,6 +29,7 @@ FILES = Path(__file__).with_name("capture")
 # Dollars a million: gpt-5 1.25 in, 0.125 cached, 10 out; claude-haiku-4-5 1 in, 5 out.
 # gpt-5 0.0015 + 0.00025 + 0.0034, acme 0.25 + 0.5, haiku 0.004 + 0.000005, the session 0.0024.
 COST = Decimal("0.761555")
+DAY_OF_THE_CALLS = 1_773_150_000
 TOTALS = {
     "events": 9, "sessions": 1, "succeeded": 5, "failed": 1, "unknown": 1, "partial": 1, "pending": 1,
     "input": 1000 + 10 + 200 + 4000 + 500, "cache_read": 2000, "output": 300 + 20 + 40 + 1 + 60,
@@ -90,6 +91,13 @@ def test_reports_read_it_whole_and_do_not_upgrade_it(released, cli):
     ]
     assert cli.rows("calls", "--all", "--label", "feature=search") == []
     assert layout(released) == before
+
+
+@on_both
+def test_budgets_read_it_too(released, cli, home, monkeypatch):
+    monkeypatch.setattr("time.time", lambda: DAY_OF_THE_CALLS)
+    home.config("[budgets]\nall = { usd = 1, enforce = true }\nsome = { usd = 1, each = 'feature' }\n")
+    assert [Decimal(row["spent_usd"]) for row in cli.rows("budget")] == [COST - Decimal("0.0024"), 0]
 
 
 @on_both
@@ -166,7 +174,7 @@ def test_a_released_application_stays_right_after_the_upgrade(released, cli, upg
 @on_both
 def test_what_a_released_application_spends_counts_against_a_cap(released, monkeypatch):
     name = "postgres" if released.is_postgres else "sqlite"
-    monkeypatch.setattr(core, "now_us", lambda: 1_773_150_000 * 10**6)  # On the day of its calls.
+    monkeypatch.setattr(core, "now_us", lambda: DAY_OF_THE_CALLS * 10**6)
     recorder = Recorder(budgets=[{"usd": 1}])
     recorder.capture(int, most_usd=0)
     with closing(released.connect()) as connection:
@@ -230,7 +238,7 @@ def test_a_role_that_may_not_upgrade_is_told_who_can_and_then_needs_no_new_grant
     assert layout(released) == before
 
     Recorder(released.location).close()
-    with Recorder(url) as recorder:
+    with Recorder(url, budgets=[{"usd": 100}]) as recorder:
         record(recorder)
     assert released.column("state")[9:] == ["succeeded"]
 

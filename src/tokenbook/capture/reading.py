@@ -10,6 +10,7 @@ from tokenbook.usage.query import DAY_QUARTERS
 
 EARLIEST_US = 0
 LATEST_US = 253_370_764_800_000_000  # 9999-01-01
+_FIRST_COLUMNS = 14
 _PAGE = 20_000
 _IDS = "CAST(id AS text), CAST(context_id AS text), CAST(parent_id AS text)"
 _CALL = f"{_IDS}, kind, provider, model, operation, started_us"
@@ -80,12 +81,16 @@ class Snapshot:
     """Times are Unix microseconds; `start` is inclusive and `end` exclusive."""
 
     def __init__(self, execute: Execute) -> None:
-        self._execute = execute
+        self.execute = execute
+
+    def has_labels(self) -> bool:
+        """Whether there are calls, in tables of version 2 or later."""
+        return any(
+            len(row) > _FIRST_COLUMNS for row in self.execute("SELECT * FROM tokenbook_calls LIMIT 1", ())
+        )
 
     def coverage_began(self) -> int | None:
-        return next(
-            (began for (began,) in self._execute("SELECT began_us FROM tokenbook_coverage", ())), None
-        )
+        return next((began for (began,) in self.execute("SELECT began_us FROM tokenbook_coverage", ())), None)
 
     def labels(self, kind: str | None = None) -> list[tuple[str, str]]:
         """Each provider and model, at any time."""
@@ -94,12 +99,12 @@ class Snapshot:
             UNION SELECT coalesce(provider, ''), coalesce(model, '') FROM tokenbook_calls
             WHERE finished_us IS NULL AND kind LIKE ?
         """
-        return self._execute(sql, (DAY_QUARTERS, kind or "%", kind or "%"))
+        return self.execute(sql, (DAY_QUARTERS, kind or "%", kind or "%"))
 
     def days(self) -> range:
         """The UTC days, since 1970, from the first finished call's to the last's."""
         one = f"(SELECT {{}}(quarter) FROM tokenbook_call_sums WHERE quarters = {DAY_QUARTERS})"
-        ((first, last),) = self._execute(f"SELECT {one.format('min')}, {one.format('max')}", ())
+        ((first, last),) = self.execute(f"SELECT {one.format('min')}, {one.format('max')}", ())
         return range(0) if first is None else range(first // DAY_QUARTERS, last // DAY_QUARTERS + 1)
 
     def sums(
@@ -128,7 +133,7 @@ class Snapshot:
         one = "SELECT * FROM tokenbook_call_sums WHERE quarters = ? AND quarter >= ? AND quarter < ?"
         one += f" AND model IN ({marks(models)})" if models else ""
         keys = (name if name in by else "''" if name in TEXTS else "0" for name in KEYS)
-        rows = self._execute(
+        rows = self.execute(
             f"SELECT {', '.join(keys)}, {_TOTALS} FROM ({' UNION ALL '.join([one] * len(ranges))}) AS sums"
             f" GROUP BY {', '.join((*periods, *by))}",
             [value for each in ranges for value in (*each, *models)],
@@ -154,14 +159,14 @@ class Snapshot:
             ORDER BY started_us LIMIT 1 OFFSET ?
         """
         while start < end:
-            stop = next((at for (at,) in self._execute(next_page, (start, end, _PAGE))), end)
-            for row in self._execute(sql, (start, stop)):
+            stop = next((at for (at,) in self.execute(next_page, (start, end, _PAGE))), end)
+            for row in self.execute(sql, (start, stop)):
                 for part in parts_of(*_call(row)):
                     yield row[0], Sum._make(part)
             start = stop
 
     def pending(self, start: int, end: int) -> list[Sum]:
-        rows = self._execute(
+        rows = self.execute(
             """
             SELECT kind, provider, model, operation, min(started_us), count(*) FROM tokenbook_calls
             WHERE started_us >= ? AND started_us < ? AND finished_us IS NULL GROUP BY 1, 2, 3, 4

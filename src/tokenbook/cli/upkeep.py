@@ -33,6 +33,10 @@ def collect(parser: Parser) -> Run:
 
             unpack_calls(loaded, ledger)
         note_collect(ledger)
+        if loaded.values["budgets"]:
+            from tokenbook.reports.budgets.notify import notify
+
+            problems = [*problems, *notify(loaded)]
         for problem in [*problems, *(() if was_there else warnings)]:
             console.note(f"tokenbook: {problem}")
         return 1 if problems else 0

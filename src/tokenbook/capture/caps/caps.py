@@ -6,7 +6,7 @@ from time import time_ns
 
 from tokenbook.capture.caps.budgets import Allowance
 from tokenbook.capture.caps.ceiling import Unbounded, Wanted, ceiling
-from tokenbook.capture.caps.meters import UNIT, Costs, Meter, bring_up_to_date, in_units, totals
+from tokenbook.capture.caps.meters import UNIT, Costs, Meter, bring_up_to_date, in_units, note_refusal, totals
 from tokenbook.capture.errors import BudgetExceeded
 from tokenbook.capture.lineage import SCOPE
 from tokenbook.capture.reading import LATEST_US
@@ -30,6 +30,7 @@ class Caps:
         self._current: tuple[range, list[tuple[Allowance, Meter]]] = range(0), []
         self._meters: dict[str, Meter] = {}
         self._counted: set[str] = set()  # At this recorder's prices.
+        self._noted: set[Share] = set()
 
     def _meters_at(self, at_us: int) -> list[tuple[Allowance, Meter]]:
         times, meters = self._current
@@ -94,7 +95,8 @@ class Caps:
         refused = {}
         for call in calls:
             hold = call.hold or 0
-            for meter, value, limit, name in call.shares:
+            for share in call.shares:
+                meter, value, limit, name = share
                 if (taken := used[meter][value]) + hold > limit:
                     whose = f" for {self._meters[meter].each} {value}" if value else ""
                     refused[call.id] = BudgetExceeded(
@@ -102,6 +104,9 @@ class Caps:
                         f"{_dollars(max(limit - taken, 0))} of {_dollars(limit)} left{whose}.",
                         name,
                     )
+                    if hold <= limit and share not in self._noted:  # A larger one says nothing of the total.
+                        note_refusal(database, share, call.started_us)
+                        self._noted.add(share)
                     break
             else:
                 for share in call.shares:

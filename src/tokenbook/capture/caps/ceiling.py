@@ -7,18 +7,20 @@ from typing import NamedTuple
 from tokenbook.capture.metrics import amount, count
 from tokenbook.capture.providers.reader import Asked, dig
 from tokenbook.capture.rows import Call
-from tokenbook.pricing import Prices, Rates, media
+from tokenbook.pricing import Prices, media
 from tokenbook.pricing.names import ModelName
 from tokenbook.pricing.rules import tier_name
 from tokenbook.pricing.table import Limits
 from tokenbook.sources.names import tier_of
 from tokenbook.usage.money import from_dollars
+from tokenbook.usage.query import DAY_MS
 
 # No token is shorter than a byte, so a request's size bounds its prompt, but for what the provider adds.
 _FRAMING_TOKENS = 32
 _TOOL_TOKENS = 3000
 _IMAGE_TOKENS = 50_000  # For one picture, in or out.
 _SEARCHES = 10  # For a tool with no max_uses.
+_SEARCH_TOKENS = 10_000  # An allowance for one search's results, which nothing bounds.
 _VIDEO_SECONDS = 20  # For a request that names no length.
 _AUDIO_BYTES_A_SECOND = 750  # Opus at its lowest rate.
 _AUDIO_TOKENS_A_SECOND = 50
@@ -30,7 +32,8 @@ _MARKS = re.compile(
        | (?P<image> type":\s*"(?:image|image_url|input_image|computer_screenshot)"
           | mime_?[tT]ype":\s*"image/ )
        | (?P<unseen> (?: previous_response_id | previous_interaction_id | conversation | cached_?[cC]ontent
-            | file_id | file_url | file_?[dD]ata | input_audio | video_url | mcp_servers )":\s*["{[]
+            | file_id | file_url | file_?[dD]ata | input_audio | video_url | mcp_servers )":\s*
+            (?: ["[] | \{(?!\s*"(?:type|description|title|anyOf|\$ref)") )  # Not a tool's parameter.
           | type":\s*"(?:document|item_reference|audio|video|mcp|file_search|code_interpreter
             |(?:web_fetch|code_execution)_\d+|url_context)"
           | mime_?[tT]ype":\s*" | (?:url_?[cC]ontext|code_?[eE]xecution)":\s*\{ | id":\s*"pmpt_ )
@@ -64,7 +67,7 @@ class _Model(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def _model(prices: Prices, model: str, provider: str, tier: str, day: int) -> _Model:
-    units = prices.unit_prices(model, provider, tier, day * 86_400_000, 10**9)
+    units = prices.unit_prices(model, provider, tier, day * DAY_MS, 10**9)
 
     def dearest(*names: str) -> int:
         return max(round(units.get(f"{name}_mtok", 0) * 10**6) for name in names)
@@ -129,7 +132,7 @@ def ceiling(prices: Prices, call: Call, wanted: Wanted) -> int:
     tier = tier if tier in ("fast", "priority", "ultrafast") else ""  # A cheaper one may not be granted.
     if region or asked.inference_geo == "us":
         tier = tier_of(tier, region or "us")
-    model = _model(prices, name, provider, tier, at // 86_400_000)
+    model = _model(prices, name, provider, tier, at // DAY_MS)
     window, largest = model.limits
 
     seen: dict[str | None, int] = {}
@@ -141,8 +144,8 @@ def ceiling(prices: Prices, call: Call, wanted: Wanted) -> int:
         seen[kind] = seen.get(kind, 0) + more
     searches = seen.get("uses", _SEARCHES) if "search" in seen else 0
     prompt, output = window, _output_limit(asked, provider) or largest or window
-    if size is not None and not ("unseen" in seen or "search" in seen):
-        prompt = size + _FRAMING_TOKENS + _TOOL_TOKENS * ("tools" in seen)
+    if size is not None and "unseen" not in seen:
+        prompt = size + _FRAMING_TOKENS + _TOOL_TOKENS * ("tools" in seen) + searches * _SEARCH_TOKENS
         if "image" in seen:
             prompt += seen["image"] * _IMAGE_TOKENS - seen.get("picture", 0)
         if operation in ("transcription", "translation"):
@@ -152,7 +155,7 @@ def ceiling(prices: Prices, call: Call, wanted: Wanted) -> int:
         elif operation not in ("embeddings", "completions", "predict"):  # These take many prompts at once.
             prompt = min(prompt, window or prompt)
 
-    rates: Rates | None = prices.rates(name, provider, tier, at, prompt or 0)
+    rates = prices.rates(name, provider, tier, at, prompt or 0)
     if rates is None or (searches and rates.web_search is None):
         if (by_unit := _by_unit(prices, call, wanted)) is not None:
             return by_unit

@@ -12,7 +12,7 @@ from json import dumps
 from typing import NamedTuple, Protocol
 
 from tokenbook.capture.reading import decoded, unmetered_calls
-from tokenbook.capture.rows import Call, Entry, State
+from tokenbook.capture.rows import Call, Entry, Share, State
 from tokenbook.capture.stores.database import Database, Execute, marks
 
 UNIT = 1000  # Picodollars. In nanodollars, 64 bits reach nine billion dollars.
@@ -78,6 +78,18 @@ def held(execute: Execute, meter: Meter, counts: Callable[[str], bool] = bool) -
 def totals(execute: Execute, meter: str, values: list[str] | None = None) -> dict[str, int]:
     sql = "SELECT value, used FROM tokenbook_meter_totals WHERE meter = ?"
     return dict(execute(f"{sql} AND value IN ({marks(values)})" if values else sql, (meter, *(values or ()))))
+
+
+def note_refusal(database: Database, share: Share, at_us: int) -> None:
+    with database.transaction() as execute:
+        sql = "INSERT INTO tokenbook_refusals VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
+        execute(sql, (share.meter, share.limit, share.value, at_us))
+
+
+def first_refusals(execute: Execute, meter: str, limit: int) -> dict[str, int]:
+    """By value, when a call first found no room under this limit."""
+    sql = "SELECT value, first_us FROM tokenbook_refusals WHERE meter = ? AND cap = ?"
+    return dict(execute(sql, (meter, limit)))
 
 
 def _unmetered(execute: Execute, meter: Meter, costs: Costs) -> Iterator[tuple[str, str, int]]:

@@ -66,6 +66,9 @@ def _labels(json: str, blob: str) -> Sequence[str]:
     )
 
 
+_METER_TABLES = ("meters", "meter_totals", "unmetered", "refusals", "notices")
+
+
 def _meters(uuid: str, json: str, storage: str) -> Sequence[str]:
     """See `caps.meters`. A call's `meters` have its hold, and those in `settled` have its cost instead."""
     return (
@@ -74,7 +77,7 @@ def _meters(uuid: str, json: str, storage: str) -> Sequence[str]:
             for column in ("hold bigint", "meters text", "kept bigint", "settled text")
         ),
         "CREATE INDEX tokenbook_calls_kept ON tokenbook_calls (started_us) WHERE kept IS NOT NULL",
-        *(f"DROP TABLE IF EXISTS tokenbook_{table}" for table in ("meters", "meter_totals", "unmetered")),
+        *(f"DROP TABLE IF EXISTS tokenbook_{table}" for table in _METER_TABLES),
         # In `labels`, null stands for any value.
         f"""CREATE TABLE tokenbook_meters (id text PRIMARY KEY, start_us bigint NOT NULL,
             end_us bigint NOT NULL, labels {json} NOT NULL, round bigint NOT NULL, prices text) {storage}""",
@@ -84,6 +87,10 @@ def _meters(uuid: str, json: str, storage: str) -> Sequence[str]:
         # Once a call is added its `meter` is NULL, so that no role needs the right to delete.
         f"CREATE TABLE tokenbook_unmetered (meter text, call {uuid})",
         "CREATE INDEX tokenbook_unmetered_by_meter ON tokenbook_unmetered (meter) WHERE meter IS NOT NULL",
+        f"""CREATE TABLE tokenbook_refusals (meter text, cap bigint, value text, first_us bigint NOT NULL,
+            PRIMARY KEY (meter, cap, value)) {storage}""",
+        # When a `notify` command may next be run, in Unix seconds. NULL once it has succeeded.
+        f"CREATE TABLE tokenbook_notices (id text PRIMARY KEY, due bigint) {storage}",
     )
 
 
@@ -123,7 +130,7 @@ _GRANT_AS_FOR_THE_SUMS = """
             WHERE oid = 'tokenbook_call_sums'::regclass
         LOOP
             EXECUTE format('GRANT %s ON tokenbook_call_packs, tokenbook_meters, tokenbook_meter_totals, '
-                'tokenbook_unmetered TO %s', given.privilege_type,
+                'tokenbook_unmetered, tokenbook_refusals, tokenbook_notices TO %s', given.privilege_type,
                 CASE given.grantee WHEN 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END);
         END LOOP;
     END $$

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from decimal import Decimal
 
 from tokenbook.render.page import Page, Row, Text
 from tokenbook.render.pages import parts
@@ -38,7 +39,14 @@ def statusline(report: Status) -> Page:
         for name, minutes in (("5h", FIVE_HOURS), ("7d", WEEK))
         for key in ("used_percent", "resets_at")
     }
-    return Page("Status", "", [Text(to_line(report, Screen()))], (), (*_FIELDS, *windows), [record | windows])
+    tightest, spend = (facts[key] or {} for key in ("budget", "spend_limit"))
+    later = {
+        **windows,
+        "tightest_budget": tightest.get("budget"),
+        "tightest_budget_used": tightest.get("used"),
+        "spend_limit_used_percent": spend.get("used_percent"),
+    }
+    return Page("Status", "", [Text(to_line(report, Screen()))], (), (*_FIELDS, *later), [record | later])
 
 
 def to_line(report: Status, screen: Screen) -> str:
@@ -62,12 +70,18 @@ def _parts(report: Status) -> Iterator[list[Text]]:
     for row in report["rows"]:
         # Inside Claude Code, whose limit it is goes without saying.
         yield _limit(row, report, named=report["streak_days"] is not None)
+    if spend := report["spend_limit"]:
+        yield _spend_limit(spend, report)
     if block := report["block"]:
         pace = f", {dollars(block['usd_per_hour'])}/h" if block["usd_per_hour"] else ""
         left = f"(≈{duration(block['remaining_seconds'] or 0)} left{pace})"
         yield [Text("block", "dim"), Text(_cost(block, behind)), Text(left, "dim")]
     if month and (month["events"] or month["budget_usd"]):
         yield _month(month, behind)
+    if (budget := report["budget"]) and not (month and month["budget_usd"] and budget["budget"] == "monthly"):
+        name = cut(": ".join(filter(None, (budget["budget"], budget["value"]))), _LONGEST_MODEL)
+        percent = 100 if budget["used"] is None else 100 * budget["used"]
+        yield [Text(name, "dim"), *_spent(budget["spent_usd"], budget["budget_usd"], percent)]
     if (report["streak_days"] or 0) > 1:
         yield [Text("streak", "dim"), Text(f"{report['streak_days']}d")]
 
@@ -91,6 +105,20 @@ def _limit(row: Row, report: Status, *, named: bool) -> list[Text]:
         part.append(Text(f"↻{until('resets_at')}", "dim"))
     if row["runs_out_at"] and 50 <= row["used_percent"] < 100:
         part.append(Text(f"(out in {until('runs_out_at')})", "red"))
+    return part
+
+
+def _spent(spent: Decimal | None, limit: Decimal | None, percent: float) -> list[Text]:
+    share = Text(used({"used_percent": percent}), alarm(percent))
+    if spent is None or limit is None:
+        return [share]
+    return [Text(dollars(spent)), Text(f"of {dollars(limit).removesuffix('.00')}", "dim"), share]
+
+
+def _spend_limit(spend: Row, report: Status) -> list[Text]:
+    part = [Text("spend", "dim"), *_spent(spend["used_usd"], spend["limit_usd"], spend["used_percent"])]
+    if spend["resets_at"]:
+        part.append(Text(f"↻{duration(max(seconds_between(report['now'], spend['resets_at']), 0))}", "dim"))
     return part
 
 

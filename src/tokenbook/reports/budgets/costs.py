@@ -44,9 +44,10 @@ class CallCosts:
         names = [*meter.labels, *filter(None, [meter.each])]
         if not names:
             sums = sums_between(Snapshot(execute), *bounds, self._prices)
-            return [("", usage) for usage in sums if usage.kind == "call"]
+            return [("", usage) for usage in sums if usage.kind == "call" and usage.basis != BY_NOTHING]
         filters = {"kind": ["call"], **{name: [value] for name, value in meter.labels.items()}}
         tables = Labelled(runs_between(execute, *bounds), bounds, names, filters, self._prices).tables
+        tables = [table for table in tables if table.like.basis != BY_NOTHING]
         if not meter.each:
             return [("", table.total()) for table in tables]
         return [(value, usage) for table in tables for (value,), usage in table.sums([meter.each]) if value]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tokenbook.usage.fields import DEFAULT_ACCOUNT
-from tokenbook.usage.query import MINUTE_MS
+from tokenbook.usage.query import DAY_MS, MINUTE_MS
 from tokenbook.usage.readings import FIVE_HOURS, WEEK, Reading
 
 SOURCE = "claude"
@@ -12,6 +12,15 @@ _WINDOWS = {"five_hour": FIVE_HOURS, "seven_day": WEEK}
 _PROMPT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _MOST = 10**12
 _LONGEST_TEXT = 4096
+
+
+class SpendLimit(NamedTuple):
+    """Behind a gateway, the fullest of the user's limits. Older gateways give no dollars."""
+
+    percent: float
+    resets: int | None
+    used_usd: float | None
+    limit_usd: float | None
 
 
 class Handed(NamedTuple):
@@ -22,6 +31,7 @@ class Handed(NamedTuple):
     context_tokens: int | None
     context_percent: float | None
     readings: list[Reading]
+    spend_limit: SpendLimit | None
     account: str = DEFAULT_ACCOUNT
 
     def of_account(self, account: str) -> "Handed":
@@ -40,6 +50,18 @@ def parse(given: object, now: int) -> Handed | None:
         _number(given, "cost", "total_cost_usd"),
         *_context(_field(given, "context_window")),
         list(_readings(_field(given, "rate_limits"), now)),
+        _spend_limit(_field(given, "rate_limits", "spend_limit"), now),
+    )
+
+
+def _spend_limit(limit: object, now: int) -> SpendLimit | None:
+    percent, seconds = _number(limit, "used_percentage"), _number(limit, "resets_at")
+    resets = int(seconds * 1000) if seconds else None
+    if percent is None or (resets and resets <= now):
+        return None
+    is_near = resets and resets < now + 366 * DAY_MS
+    return SpendLimit(
+        percent, resets if is_near else None, _number(limit, "used_usd"), _number(limit, "limit_usd")
     )
 
 

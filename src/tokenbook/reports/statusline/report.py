@@ -18,6 +18,7 @@ from tokenbook.usage.readings import FIVE_HOURS, Reading
 if TYPE_CHECKING:
     from tokenbook.reports.budget import Month
     from tokenbook.reports.limits.blocks import Block
+    from tokenbook.reports.statusline.budgets import Tightest
 
 _REACH_MS = 7 * DAY_MS  # How far back it looks for readings, and for the pause that places a block.
 
@@ -39,6 +40,13 @@ class ContextUse(TypedDict):
     percent: float | None
 
 
+class Spend(TypedDict):
+    used_percent: float
+    resets_at: datetime | None
+    used_usd: Decimal | None
+    limit_usd: Decimal | None
+
+
 class Facts(TypedDict):
     model: str | None
     session: AgentFigure | LedgerFigure | None
@@ -46,6 +54,8 @@ class Facts(TypedDict):
     block: "Block | None"
     month: "Month | None"
     streak_days: int | None
+    budget: "Tightest | None"
+    spend_limit: Spend | None
 
 
 class Status(Report[Gauge, Totals], Facts):
@@ -55,7 +65,12 @@ class Status(Report[Gauge, Totals], Facts):
 
 def statusline(context: Context, *, input: Mapping[str, Any] | None = None) -> Status:
     """`input` is the object that Claude Code sends. `totals` are today's, and `rows` the open windows."""
-    return status(context, parse(input and dict(input), context.now))
+    report = status(context, parse(input and dict(input), context.now))
+    if context.books.settings.values["budgets"]:
+        from tokenbook.reports.statusline.budgets import tightest_of
+
+        report["budget"] = tightest_of(context)
+    return report
 
 
 def status(
@@ -65,10 +80,25 @@ def status(
     today = context.narrowed(Span(context.today, context.today))
     rows = _windows(context, handed.readings if handed else _latest_readings(context))
     rows = [row for row in rows if handed or row["active"]]
-    facts = Facts(model=None, session=None, context=None, block=None, month=None, streak_days=None)
+    facts = Facts(
+        model=None,
+        session=None,
+        context=None,
+        block=None,
+        month=None,
+        streak_days=None,
+        budget=None,
+        spend_limit=None,
+    )
     if handed:
         facts["model"] = handed.model or None
         facts["session"] = _session(context, handed, session_read)
+        if limit := handed.spend_limit:
+            used, most = (None if usd is None else to_dollars(from_dollars(usd)) for usd in limit[2:])
+            resets = context.zone.moment(limit.resets) if limit.resets else None
+            facts["spend_limit"] = Spend(
+                used_percent=limit.percent, resets_at=resets, used_usd=used, limit_usd=most
+            )
         if handed.context_percent is not None or handed.context_tokens:
             facts["context"] = {"tokens": handed.context_tokens, "percent": handed.context_percent}
         if not any(row["active"] and row["window_minutes"] == FIVE_HOURS for row in rows):

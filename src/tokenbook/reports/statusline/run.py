@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 
 from tokenbook import settings as settings_file
 from tokenbook.ledger import Scope, consult
@@ -13,6 +14,7 @@ from tokenbook.ledger.statusline.quick_look import quick_look
 from tokenbook.pricing import Prices
 from tokenbook.reports.engine.books import Books
 from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.dates import configured_zone
 from tokenbook.reports.engine.opening import Access, ledger_scope
 from tokenbook.reports.engine.selection import Selection
 from tokenbook.reports.statusline.input import SOURCE, Handed, parse
@@ -50,12 +52,17 @@ def catch_up() -> None:
     """The work of the background process."""
     settings = settings_file.load()
     scope = ledger_scope(settings, Prices(settings.prices), Access())
-    if scope.ledger:
+
+    def work(ledger: str) -> None:
         # Another program's ledger is left for a run whose user can see what was done with it.
-        search_alone(
-            scope.ledger,
-            lambda: consult(scope._replace(history=True, everywhere=True), lambda _: None, moving_in=False),
-        )
+        consult(scope._replace(history=True, everywhere=True), lambda _: None, moving_in=False)
+        if settings.values["budgets"]:
+            from tokenbook.reports.statusline.budgets import note_tightest
+
+            note_tightest(settings, ledger)
+
+    if scope.ledger:
+        search_alone(scope.ledger, partial(work, scope.ledger))
 
 
 def _answer(
@@ -88,7 +95,13 @@ def _answer(
             _keep(ledger, handed.readings, look.latest_handed(), session.last if session.events else None)
         with suppress(*_FAILURES):
             look.store_handed(ledger)
-    if not is_read or age > _SEARCH_EVERY_SECONDS:
+    is_recent = True
+    if books.settings.values["budgets"]:
+        from tokenbook.reports.statusline.budgets import noted_tightest
+
+        today = configured_zone(books.settings).day(context.now)
+        report["budget"], is_recent = noted_tightest(books.settings, ledger, today)
+    if not (is_read and is_recent) or age > _SEARCH_EVERY_SECONDS:
         with suppress(OSError):
             search(ledger)
     return report
