@@ -174,12 +174,13 @@ def test_a_period_ends_at_midnight_in_the_configured_zone(home, location, monkey
 
 @on_both
 def test_a_cap_for_a_run_covers_its_own_calls_past_the_end_of_the_month(location, monkeypatch):
-    spend(Recorder(), 50, run="r1")
-    recorder = capped(per="run", labels={"run": "r1"})
-    spend(recorder, 6, run="r1")
+    recorder = capped(per="run")
+    spend(recorder, 6)
+    spend(Recorder(), 50)
+    spend(capped(per="run"), 9)
     monkeypatch.setattr(core, "now_us", lambda: int(time.time() + 40 * 86400) * 10**6)
-    spend(recorder, 1, run="r1")
-    assert left(recorder, run="r1") == 3
+    spend(recorder, 1)
+    assert left(recorder) == 3
 
 
 @pytest.mark.parametrize(

@@ -76,4 +76,5 @@ def remove_calls(database: Database, ids: Collection[str]) -> None:
                 execute(f"INSERT INTO tokenbook_call_sums VALUES ({marks(row)})", row)
         execute("DELETE FROM tokenbook_call_packs", ())  # Recorders pack the remaining calls again.
         execute("UPDATE tokenbook_calls SET packed = NULL WHERE packed", ())
-        execute("UPDATE tokenbook_meters SET round = round + 1, prices = NULL", ())  # And count them again.
+        # And count them again.
+        execute("UPDATE tokenbook_meters SET round = round + 1, prices = NULL WHERE start_us < end_us", ())

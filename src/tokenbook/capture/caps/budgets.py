@@ -24,7 +24,7 @@ class Budget(TypedDict, total=False):
 
     name: str
     usd: Required[Decimal | float]
-    per: Literal["day", "week", "month", "run"]  # By default "month". A run is the life of the recorder.
+    per: Literal["day", "week", "month", "run"]  # By default "month". A run is this recorder's calls.
     labels: Mapping[str, object]  # It covers the calls that have all of these.
     each: str  # One such budget for every value of this label.
 

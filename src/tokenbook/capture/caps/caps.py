@@ -35,15 +35,14 @@ class Caps:
     def _meters_at(self, at_us: int) -> list[tuple[Allowance, Meter]]:
         times, meters = self._current
         if at_us not in times:
-            meters = []
+            times, meters = range(LATEST_US), []
             for budget in self._budgets:
-                is_run = budget.per == "run"
-                period = (self._began_us, LATEST_US) if is_run else self._costs.period(budget.per, at_us)
-                meter = Meter.of(*period, budget.labels, budget.each)
+                start = end = self._began_us
+                if budget.per != "run":
+                    start, end = self._costs.period(budget.per, at_us)
+                    times = range(max(times.start, start), min(times.stop, end))
+                meter = Meter.of(start, end, budget.labels, budget.each)
                 meters.append((budget, self._meters.setdefault(meter.id, meter)))
-            times = range(
-                max(meter.start_us for _, meter in meters), min(meter.end_us for _, meter in meters)
-            )
             self._current = times, meters
         return meters
 
@@ -87,7 +86,7 @@ class Caps:
             values.setdefault(share.meter, set()).add(share.value)
         for id in values:
             reprice = id not in self._counted
-            bring_up_to_date(database, self._meters[id], self._costs, time_ns() // 1000, reprice=reprice)
+            bring_up_to_date(database, self._meters[id], self._costs, reprice=reprice)
             self._counted.add(id)
         with database.snapshot() as execute:
             assert execute
@@ -118,9 +117,12 @@ def _refuse_if_dropped(
     budget: Allowance, meter: Meter, given: Mapping[str, object], kept: Mapping[str, str]
 ) -> None:
     """A call that lost a label to screening would be covered by nothing, and appear in no count."""
-    meant = {name: str(value).strip() if isinstance(value, str) else "" for name, value in given.items()}
-    meant = {name: text for name, text in meant.items() if given[name] is not None and given[name] != ""}
-    if meter.value(meant) is not None:
+    meant = {
+        name: value.strip() if isinstance(value, str) else "?"
+        for name, value in given.items()
+        if value is not None
+    }
+    if meter.value({name: text for name, text in meant.items() if text}) is not None:
         name = next(name for name in (*meter.labels, meter.each) if name not in kept)
         raise BudgetExceeded(
             f"The call was not made. The budget {budget.name} goes by the label {name}, which this call "

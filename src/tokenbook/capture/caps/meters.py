@@ -18,7 +18,6 @@ from tokenbook.capture.stores.database import Database, Execute, marks
 UNIT = 1000  # Picodollars. In nanodollars, 64 bits reach nine billion dollars.
 _MOST_UNMETERED = 5000  # Past this, counting the whole period again is quicker.
 _TICK_OFF = "UPDATE tokenbook_unmetered SET meter = NULL, call = NULL WHERE meter = ?"
-_LONGEST_WATCH_US = 32 * 86_400 * 10**6
 
 
 def in_units(picodollars: int) -> int:
@@ -26,7 +25,10 @@ def in_units(picodollars: int) -> int:
 
 
 class Meter(NamedTuple):
-    """Neither the budget's name nor its amount is a part of it, so those can change at no cost."""
+    """Neither the budget's name nor its amount is a part of it, so those can change at no cost.
+
+    That of a run has an empty period, so that no other recorder's call is ever added to it.
+    """
 
     id: str
     start_us: int
@@ -113,7 +115,7 @@ def _add(execute: Execute, meter: Meter, amounts: Mapping[str, int]) -> None:
         )
 
 
-def bring_up_to_date(database: Database, meter: Meter, costs: Costs, now_us: int, *, reprice: bool) -> None:
+def bring_up_to_date(database: Database, meter: Meter, costs: Costs, *, reprice: bool) -> None:
     """`reprice` counts again what was counted at other prices."""
     waiting = "SELECT count(*) FROM (SELECT 1 FROM tokenbook_unmetered WHERE meter = ? LIMIT ?) AS few"
     with database.snapshot() as execute:
@@ -122,31 +124,29 @@ def bring_up_to_date(database: Database, meter: Meter, costs: Costs, now_us: int
         ((unmetered,),) = execute(waiting, (meter.id, _MOST_UNMETERED))
     prices = found[0][0] if found else None
     if prices is None or (reprice and prices != costs.version) or unmetered == _MOST_UNMETERED:
-        _open(database, meter, now_us)
+        _open(database, meter)
         _count(database, meter, costs)
     elif unmetered:
         _catch_up(database, meter, costs)
 
 
-def _open(database: Database, meter: Meter, now_us: int) -> None:
+def _open(database: Database, meter: Meter) -> None:
     """From here on the trigger knows of it. Until it has been counted, its `prices` are NULL."""
     wanted = dumps({**({meter.each: None} if meter.each else {}), **meter.labels})
-    # A run has no end, and the trigger must not have to look at every run there ever was.
-    until = min(meter.end_us, now_us + _LONGEST_WATCH_US)
     with database.transaction(alone=True) as execute:
         if execute("SELECT 1 FROM tokenbook_meters WHERE id = ? AND prices IS NULL", (meter.id,)):
             return
         execute(
             """INSERT INTO tokenbook_meters AS was VALUES (?, ?, ?, ?, 0, NULL)
             ON CONFLICT (id) DO UPDATE SET round = was.round + 1, prices = NULL""",
-            (meter.id, meter.start_us, until, wanted),
+            (meter.id, meter.start_us, meter.end_us, wanted),
         )
         execute(_TICK_OFF, (meter.id,))
         # What is held under the budget as it was before a change is held under this one too.
         execute(
             """UPDATE tokenbook_calls SET meters = meters || ?
-            WHERE finished_us IS NULL AND started_us >= ? AND meters NOT LIKE ?""",
-            (f" {meter.id}", meter.start_us, f"%{meter.id}%"),
+            WHERE finished_us IS NULL AND started_us >= ? AND started_us < ? AND meters NOT LIKE ?""",
+            (f" {meter.id}", meter.start_us, meter.end_us, f"%{meter.id}%"),
         )
 
 

@@ -78,7 +78,7 @@ def _parts(report: Status) -> Iterator[list[Text]]:
         yield [Text("block", "dim"), Text(_cost(block, behind)), Text(left, "dim")]
     if month and (month["events"] or month["budget_usd"]):
         yield _month(month, behind)
-    if (budget := report["budget"]) and not (month and month["budget_usd"] and budget["budget"] == "monthly"):
+    if (budget := report["budget"]) and not _repeats(budget, month):
         name = cut(": ".join(filter(None, (budget["budget"], budget["value"]))), _LONGEST_MODEL)
         percent = 100 if budget["used"] is None else 100 * budget["used"]
         yield [Text(name, "dim"), *_spent(budget["spent_usd"], budget["budget_usd"], percent)]
@@ -106,6 +106,12 @@ def _limit(row: Row, report: Status, *, named: bool) -> list[Text]:
     if row["runs_out_at"] and 50 <= row["used_percent"] < 100:
         part.append(Text(f"(out in {until('runs_out_at')})", "red"))
     return part
+
+
+def _repeats(budget: Row, month: Row | None) -> bool:
+    """The line's own month lacks captured calls, so the monthly budget can have more to say."""
+    is_monthly = month and budget["budget"] == "monthly" and budget["budget_usd"] == month["budget_usd"]
+    return bool(month and is_monthly and budget["spent_usd"] <= month["cost_usd"])
 
 
 def _spent(spent: Decimal | None, limit: Decimal | None, percent: float) -> list[Text]:

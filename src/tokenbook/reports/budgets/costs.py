@@ -4,13 +4,11 @@ from collections import Counter
 from zlib import crc32
 
 from tokenbook.capture.caps.meters import Meter
-from tokenbook.capture.packs import runs_between
 from tokenbook.capture.reading import LATEST_US, Snapshot
 from tokenbook.capture.rows import Call, Entry, State
 from tokenbook.capture.stores.database import Execute
 from tokenbook.capture.sums import BY_NOTHING, Sum, parts_of
 from tokenbook.pricing import Prices
-from tokenbook.reports.calls.labelled import Labelled
 from tokenbook.reports.engine.call_costs import as_slice, is_uncertain, sums_between
 from tokenbook.reports.engine.dates import Span, Zone
 from tokenbook.settings import Settings
@@ -45,6 +43,10 @@ class CallCosts:
         if not names:
             sums = sums_between(Snapshot(execute), *bounds, self._prices)
             return [("", usage) for usage in sums if usage.kind == "call" and usage.basis != BY_NOTHING]
+
+        from tokenbook.capture.packs import runs_between
+        from tokenbook.reports.calls.labelled import Labelled
+
         filters = {"kind": ["call"], **{name: [value] for name, value in meter.labels.items()}}
         tables = Labelled(runs_between(execute, *bounds), bounds, names, filters, self._prices).tables
         tables = [table for table in tables if table.like.basis != BY_NOTHING]
