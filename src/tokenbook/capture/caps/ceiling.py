@@ -90,8 +90,8 @@ def _copies(asked: Asked) -> int:
     return (copies or 1) * (len(asked.prompt) or 1 if type(asked.prompt) is list else 1)
 
 
-def _output_limit(asked: Asked, provider: str) -> int:
-    if provider == "xai":  # Its limit leaves reasoning out.
+def _output_limit(asked: Asked, model: str) -> int:
+    if "grok" in model:  # xAI's limit leaves reasoning out.
         return 0
     limit = _largest(asked.max_tokens, asked.max_completion_tokens, asked.max_output_tokens)
     settings = asked.generation or asked.generation_config or asked.inference
@@ -143,7 +143,7 @@ def ceiling(prices: Prices, call: Call, wanted: Wanted) -> int:
         more = len(mark[0]) if kind == "picture" else int(mark["uses"]) if kind == "uses" else 1
         seen[kind] = seen.get(kind, 0) + more
     searches = seen.get("uses", _SEARCHES) if "search" in seen else 0
-    prompt, output = window, _output_limit(asked, provider) or largest or window
+    prompt, output = window, _output_limit(asked, name) or largest or window
     if size is not None and "unseen" not in seen:
         prompt = size + _FRAMING_TOKENS + _TOOL_TOKENS * ("tools" in seen) + searches * _SEARCH_TOKENS
         if "image" in seen:
