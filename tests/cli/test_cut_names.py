@@ -34,3 +34,15 @@ def test_a_table_tells_long_branches_apart(home, cli):
     lines = cli.run("monthly", "--by", "branch", env={"COLUMNS": 80}).out.splitlines()
     assert max(map(len, lines)) <= 80
     assert [sum(f"-{end}" in line for line in lines) for end in ("one", "two")] == [1, 1]
+
+
+def test_doctor_and_prune_fit_80_columns_and_lose_no_path(home, cli):
+    name = f"{'a-folder-with-a-long-name/' * 3}{'x' * 90}.jsonl"
+    log = home.claude_log(name, reply("m1", output=1), "{broken")
+    doctor = cli.run("doctor", env={"COLUMNS": 80}).out
+    log.unlink()
+    prune = cli.run("prune", "--departed-before", "2100-01-01", env={"COLUMNS": 80}).out
+
+    for out in (doctor, prune):
+        assert max(map(len, out.splitlines())) <= 80
+        assert name in "".join(out.split()).replace("\\", "/")

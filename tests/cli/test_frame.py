@@ -48,7 +48,10 @@ def test_a_wrong_call_exits_2_and_names_the_cause(cli, words, message):
 
 
 def test_help_and_version(cli):
-    overview = cli.run("--help").out
+    overview = cli.run("--help", env={"COLUMNS": 80}).out
+    assert max(map(len, overview.splitlines())) <= 80
+    assert re.search(r"\n\nspend less:\n  advise .*\n  plan ", overview)
+    assert not re.search(r"\n\n ", overview), "a command has no heading"
     for command in COMMANDS:
         assert f"\n  {command} " in overview
         assert cli.run(command, "--help").out.startswith("usage: tokenbook")

@@ -46,7 +46,7 @@ def test_a_dry_run_lists_its_candidates_and_changes_nothing(home, cli):
     out = cli.run("prune", "--departed-before", "2026-03-11").out
     assert "a.jsonl" in out
     assert out.endswith(
-        "1 tool call and 3 messages.\nWould delete 1 files / 2 requests. Re-run with --apply.\n"
+        "1 tool call and 3 messages.\nWould delete 1 file / 2 requests. Re-run with --apply.\n"
     )
     assert contents(home.store.parent) == before
 

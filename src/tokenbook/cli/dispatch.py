@@ -1,10 +1,22 @@
 """From the words of a command line to a running command."""
 
 import os
+from collections.abc import Iterator
 
 from tokenbook.cli import console
 from tokenbook.cli.commands import COMMANDS, DEFAULT_COMMAND, command_parser
 
+# Each stands above the command named, so a new command needs only its place in COMMANDS.
+_HEADINGS = {
+    "hourly": "see what you spent",
+    "session": "find where it went",
+    "blocks": "stay within limits",
+    "advise": "spend less",
+    "statement": "bill, share and check",
+    "calls": "record calls as they are made",
+    "machine": "bring usage together",
+    "prices": "set up and maintain",
+}
 _EXAMPLES = (
     ("tokenbook", "the last 30 days"),
     ("tokenbook --demo", "the same, on made-up data"),
@@ -55,14 +67,24 @@ def dispatch(words: list[str]) -> int:
 
 def _overview() -> str:
     paint = console.screen().paint
-    name_width, example_width = max(map(len, COMMANDS)), max(len(line) for line, _ in _EXAMPLES)
+    example_width = max(len(line) for line, _ in _EXAMPLES)
     return "\n".join(
         [
-            "usage: tokenbook [COMMAND] [options]\n\nOne exact ledger of what you spend on AI.\n",
-            paint("commands:", "bold"),
-            *(f"  {name:{name_width}}  {summary}" for name, (_, summary) in COMMANDS.items()),
+            "usage: tokenbook [COMMAND] [options]\n\nOne exact ledger of what you spend on AI.",
+            *_commands(),
             paint("\nexamples:", "bold"),
             *(f"  {line:{example_width}}  {paint(result, 'dim')}" for line, result in _EXAMPLES),
             "\n--version shows the version. Exit status: 0 done, 1 failed, 2 wrong call.",
         ]
     )
+
+
+def _commands() -> Iterator[str]:
+    from tokenbook.render.text import fold
+
+    screen, name_width = console.screen(), max(map(len, COMMANDS))
+    for name, (_, summary) in COMMANDS.items():
+        if name in _HEADINGS:
+            yield screen.paint(f"\n{_HEADINGS[name]}:", "bold")
+        for number, line in enumerate(fold(summary, screen.width - name_width - 4)):
+            yield f"  {'' if number else name:{name_width}}  {line}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
-from tokenbook.render.text import bar, cut_apart, cut_list, plain, width_of, wrap
+from tokenbook.render.text import bar, cut_apart, cut_list, fold, plain, width_of, wrap
 
 STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _GAP = 2
@@ -110,6 +110,7 @@ def _table(table: Table, screen: Screen) -> Iterator[str]:
         # Names that do not fit side by side go under their row, whole.
         table = table._replace(columns=[column for column in table.columns if column not in names])
         laid = _fit(table, screen.width)
+    spilled = _spill(laid[-1], len(table.rows))
     rule = screen.paint("─" * (screen.width - max(_spare(laid, screen.width), 0)), "dim")
     columns = [_column(each, table, screen) for each in laid]
     upper, lower, *lines = ((" " * _GAP).join(cells).rstrip() for cells in zip(*columns, strict=True))
@@ -119,12 +120,26 @@ def _table(table: Table, screen: Screen) -> Iterator[str]:
     if stacked:
         yield from _under([column.title for column in names], "bold", screen)
     yield rule
-    for row, line in zip(table.rows, lines, strict=False):
-        yield line
+    for row, line, rest in zip(table.rows, lines, spilled, strict=False):
+        if line or not rest:
+            yield line
+        if rest:  # At the right, so that the rows' names stand clear.
+            parts = fold(rest, screen.width - _GAP)
+            indent = " " * (screen.width - max(map(width_of, parts)))
+            yield from (indent + screen.paint(part, "dim") for part in parts)
         if stacked:
             yield from _under([column.cell(row) for column in names], "", screen)
     if table.totals is not None:
         yield from (rule, lines[-1])
+
+
+def _spill(last: _Laid, rows: int) -> list[str]:
+    """Takes out the cells that are too long for a column that spills. They go under their rows."""
+    spilled = [
+        cell if last.column.spills and width_of(cell) > last.width else "" for cell in last.cells[:rows]
+    ]
+    last.cells[:rows] = ["" if rest else cell for cell, rest in zip(last.cells, spilled, strict=False)]
+    return spilled
 
 
 def _under(names: list[str], style: str, screen: Screen) -> list[str]:
@@ -139,7 +154,7 @@ def _column(laid: _Laid, table: Table, screen: Screen) -> list[str]:
         sizes = [column.size(row) for row in rows]
         full = column.full or max(sizes) or 1
         cells[: len(rows)] = [bar(size / full, width) for size in sizes]
-    elif width < laid.most and not column.spills:
+    elif width < laid.most:
         cells = [cut_list(cell, width) for cell in cells] if column.listed else cut_apart(cells, width)
     if not column.repeats:
         cells = [cell if cell != above else "" for above, cell in zip(["", *cells], cells, strict=False)]

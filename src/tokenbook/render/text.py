@@ -1,5 +1,6 @@
 """Names and numbers as text that is safe to show."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
@@ -35,6 +36,24 @@ def wrap(text: str, width: int) -> list[str]:
     import wcwidth
 
     return wcwidth.wrap(text, width)
+
+
+def fold(text: str, width: int) -> list[str]:
+    """As `wrap`, but a `command` or a path stays whole if a line has room; else a path breaks at a slash."""
+    lines = [""]
+    for word in re.findall(r"`[^`]*`\S* *|\S+ *", text):
+        for piece in _pieces(word, width):
+            if lines[-1] and width_of(lines[-1] + piece.rstrip()) > width:
+                lines.append("")
+            lines[-1] += piece
+    return [line.rstrip() for line in lines]
+
+
+def _pieces(word: str, width: int) -> list[str]:
+    if width_of(word.rstrip()) <= width:
+        return [word]
+    parts = re.split(r"(?<=[/\\ ])", word)
+    return [piece for part in parts for piece in ([part] if width_of(part) <= width else part)]
 
 
 def cut(text: str, width: int) -> str:

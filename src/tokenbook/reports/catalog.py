@@ -65,6 +65,7 @@ def _periods(summary: str, unit: str, usual: int | None = None) -> Kind:
     )
 
 
+# In the order of --help, whose headings are in `cli.dispatch`.
 REPORTS = {
     "hourly": Kind(
         "Usage and cost by hour",
@@ -77,6 +78,33 @@ REPORTS = {
     "daily": _periods("Usage and cost by day (the default)", "day", 30),
     "weekly": _periods("Usage and cost by week", "week", 12),
     "monthly": _periods("Usage and cost by month", "month"),
+    "compare": Kind(
+        "One range of dates against another",
+        "compare:compare",
+        options=[
+            _by("split the cost (by default by source) by"),
+            Option("baseline_since", "the baseline's first date", str, "DATE"),
+            Option("baseline_until", "the baseline's last date", str, "DATE"),
+        ],
+        examples=[
+            ("", "this month so far against the same days of the last"),
+            ("--last 7 --by project", "seven days against the seven before"),
+            ("-s 2026-03-01 -u 2026-03-31 --baseline-since 2026-01-01", "March against January"),
+        ],
+    ),
+    "trends": Kind(
+        "A chart by day, with spikes and the monthly budget",
+        "trends:trends",
+        usual=30,
+        options=[
+            Option("metric", "what to chart; by default cost", str, choices=METRICS),
+            _by("add a line for each"),
+        ],
+        examples=[
+            ("", "30 days of cost, spikes, and the month against its budget"),
+            ("--last 90 --metric hours --by source", "active hours, agent by agent"),
+        ],
+    ),
     "session": Kind(
         "The costliest sessions, or one session's timeline",
         "sessions:sessions",
@@ -119,6 +147,14 @@ REPORTS = {
         ],
         priced=False,
     ),
+    "events": Kind(
+        "Every request, as JSON Lines or CSV",
+        "events:events",
+        examples=[
+            ("--last 1 | jq .cost_usd", "today's requests, a JSON object on each line"),
+            ("--project shop --csv > shop.csv", "one project's, for a spreadsheet"),
+        ],
+    ),
     "blocks": Kind(
         "5-hour blocks, with burn rate and projection",
         "limits.blocks:blocks",
@@ -141,6 +177,11 @@ REPORTS = {
         priced=False,
         watched=True,
     ),
+    "statusline": Kind(
+        "One line for Claude Code or tmux: cost, context and limits",
+        "statusline.report:statusline",
+        options=[Option("input", "the object that Claude Code sends")],
+    ),
     "advise": Kind(
         "What would have saved most, and what to do about it",
         "advice.report:advise",
@@ -154,46 +195,6 @@ REPORTS = {
         "month",
         examples=[("", "every cycle, or the lines to add to config.toml"), ("--last 3", "the latest three")],
         priced=False,
-    ),
-    "statusline": Kind(
-        "One line for Claude Code or tmux: cost, context and limits",
-        "statusline.report:statusline",
-        options=[Option("input", "the object that Claude Code sends")],
-    ),
-    "compare": Kind(
-        "One range of dates against another",
-        "compare:compare",
-        options=[
-            _by("split the cost (by default by source) by"),
-            Option("baseline_since", "the baseline's first date", str, "DATE"),
-            Option("baseline_until", "the baseline's last date", str, "DATE"),
-        ],
-        examples=[
-            ("", "this month so far against the same days of the last"),
-            ("--last 7 --by project", "seven days against the seven before"),
-            ("-s 2026-03-01 -u 2026-03-31 --baseline-since 2026-01-01", "March against January"),
-        ],
-    ),
-    "trends": Kind(
-        "A chart by day, with spikes and the monthly budget",
-        "trends:trends",
-        usual=30,
-        options=[
-            Option("metric", "what to chart; by default cost", str, choices=METRICS),
-            _by("add a line for each"),
-        ],
-        examples=[
-            ("", "30 days of cost, spikes, and the month against its budget"),
-            ("--last 90 --metric hours --by source", "active hours, agent by agent"),
-        ],
-    ),
-    "events": Kind(
-        "Every request, as JSON Lines or CSV",
-        "events:events",
-        examples=[
-            ("--last 1 | jq .cost_usd", "today's requests, a JSON object on each line"),
-            ("--project shop --csv > shop.csv", "one project's, for a spreadsheet"),
-        ],
     ),
 }
 

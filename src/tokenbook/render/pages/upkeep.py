@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tokenbook.render.page import Column, Drawing, Page, Row, Table, Text
-from tokenbook.render.text import count, short_count
+from tokenbook.render.text import count, fold, plain, short_count
 from tokenbook.usage.folders import from_home
 from tokenbook.usage.spelling import plural
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _STATUS_STYLES = {"found": "green", "unreadable": "red"}
 _LOGS_NAMED = 5
+_LABEL = 10
 _COUNTED = {"events": "Requests", "tool_calls": "Tool calls", "messages": "Messages"}
 
 
@@ -23,9 +24,16 @@ def size(count_of_bytes: int) -> str:
     return plural(count_of_bytes, "byte") if count_of_bytes < 1000 else f"{short_count(count_of_bytes)}B"
 
 
-def _lines(lines: list[Text]) -> Drawing:
-    """Never wrapped, so that a path or a command can be copied."""
-    return Drawing(lambda _: [[line] for line in lines])
+def _lines(lines: list[Text], margin: int = 0) -> Drawing:
+    """What follows a line's first `margin` characters, and its indent, is folded under itself."""
+
+    def draw(width: int) -> Iterator[list[Text]]:
+        for text, style in lines:
+            indent = len(text) - len(rest := text[margin:].lstrip())
+            for number, part in enumerate(fold(plain(rest), width - indent)):
+                yield [Text((" " * indent if number else text[:indent]) + part, style)]
+
+    return Drawing(lambda width: list(draw(width)))
 
 
 def prune_page(report: Pruning) -> Page:
@@ -40,12 +48,13 @@ def prune_page(report: Pruning) -> Page:
         Column("Log", lambda row: from_home(row["path"]), least=16, spills=True),
     ]
     totals = report["totals"]
-    amount = f"{totals['files']} files / {totals['events']} requests"
+    amount = f"{plural(totals['files'], 'file')} / {plural(totals['events'], 'request')}"
     activity = f"{plural(totals['tool_calls'], 'tool call')} and {plural(totals['messages'], 'message')}"
     if report["applied"]:
+        reclaimed = plural(report["bytes_reclaimed"], "byte")
         lines = [
             Text(f"Deleted {amount}, with {activity}.", "bold"),
-            Text(f"Reclaimed {report['bytes_reclaimed']:,} bytes; {size(report['bytes_after'])} remain."),
+            Text(f"Reclaimed {reclaimed}; {size(report['bytes_after'])} remain."),
         ]
     else:
         lines = [Text(f"These hold {activity}.")] if report["rows"] else []
@@ -80,14 +89,14 @@ def doctor_page(report: Diagnosis) -> Page:
         for row in sorted(report["rows"], key=lambda row: bool(row["logs"] or row["stored"]["files"]))
         for line, path in enumerate(row["paths"] or ["-"])
     ]
-    facts = [Text(f"{name:10}{fact}") for name, fact in _facts(report)]
+    facts = [Text(f"{name:{_LABEL}}{fact}") for name, fact in _facts(report)]
     faults = [
         _lines([Text(f"Fault: {fault['problem']}", "red"), Text(f"  {fault['remedy']}")])
         for fault in report["faults"]
     ]
     advice = _lines([Text(advice, "yellow") for advice in report["advice"]])
     verdict = Text(f"{plural(len(faults), 'fault')}.", "red") if faults else Text("No faults.", "green")
-    return Page("Doctor", "", [Table(columns, rows), _lines(facts), advice, *faults], [verdict])
+    return Page("Doctor", "", [Table(columns, rows), _lines(facts, _LABEL), advice, *faults], [verdict])
 
 
 def _figure(row: Row, number: int) -> str:
