@@ -84,7 +84,7 @@ def _size(request: Request) -> int | None:
     return int(length) if request.form and length.isdecimal() else None
 
 
-def _is_key(name: object, headers: Mapping[str, str]) -> bool:
+def holds_key(name: object, headers: Mapping[str, str]) -> bool:
     if not isinstance(name, str) or len(name) < SHORTEST_REAL_KEY:
         return False
     keys = (headers[header].removeprefix("Bearer ") for header in _KEY_HEADERS if header in headers)
@@ -115,7 +115,7 @@ class Exchange:
         self.call = None  # A poll has none of its own.
         self._refusal: BudgetExceeded | None = None
         if route.operation:
-            model = None if _is_key(asked.model, request.headers) else asked.model
+            model = None if holds_key(asked.model, request.headers) else asked.model
             self.call = self.core.new_call("call", provider, model, route.operation)
             if caps := self.core.caps:
                 try:

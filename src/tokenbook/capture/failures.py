@@ -7,7 +7,7 @@ from tokenbook.capture.rows import State
 # By class name, so that no HTTP library has to be imported.
 _NEVER_SENT = {
     "ConnectError", "ConnectTimeout", "PoolTimeout", "UnsupportedProtocol", "ProxyError",
-    "ConnectionRefusedError", "gaierror", "ClientConnectorError",
+    "ConnectionRefusedError", "gaierror", "ClientConnectorError", "ConnectionTimeoutError",
 }  # fmt: skip
 _MAY_HAVE_ARRIVED = {
     "TimeoutError", "ConnectionError", "TransportError", "APIConnectionError", "Timeout", "IncompleteRead",

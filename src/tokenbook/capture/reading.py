@@ -1,9 +1,9 @@
 """Reads a capture database. The database does the grouping, over the sums wherever they serve."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from tokenbook.capture.rows import Call, Entry, State
+from tokenbook.capture.rows import AGENT_OPERATION, AGENT_SESSION, Call, Entry, State
 from tokenbook.capture.stores.database import Database, Execute, marks
 from tokenbook.capture.sums import ADDED, KEYS, QUARTER_US, TEXTS, Sum, merged, parts_of
 from tokenbook.usage.query import DAY_QUARTERS
@@ -75,6 +75,15 @@ def unmetered_calls(execute: Execute, meter: str) -> list[tuple[Call, State, lis
         FROM tokenbook_unmetered JOIN tokenbook_calls ON id = call WHERE meter = ?
     """
     return [(*_call(row[:-2]), row[-2], row[-1]) for row in execute(sql, (meter,))]
+
+
+class AgentCall(NamedTuple):
+    """One model's part in a call that a coding agent sent through the proxy."""
+
+    id: str
+    agent: str
+    session: str  # Empty if its request named none.
+    usage: Sum
 
 
 class Snapshot:
@@ -164,6 +173,21 @@ class Snapshot:
                 for part in parts_of(*_call(row)):
                     yield row[0], Sum._make(part)
             start = stop
+
+    def of_agents(self, start: int, end: int) -> list[AgentCall]:
+        """Those that have finished, in time order. From version 2 on."""
+        sql = f"""
+            SELECT {_CALL}, labels, NULL, state, metrics FROM tokenbook_calls WHERE started_us >= ?
+            AND started_us < ? AND state <> 'pending' AND operation LIKE ? ORDER BY started_us, id
+        """
+        found = []
+        for call, state, metrics in map(_call, self.execute(sql, (start, end, f"{AGENT_OPERATION}%"))):
+            agent = str(call.operation).removeprefix(AGENT_OPERATION)
+            session = (call.labels or {}).get(AGENT_SESSION, "")
+            found += [
+                AgentCall(call.id, agent, session, Sum._make(p)) for p in parts_of(call, state, metrics)
+            ]
+        return found
 
     def pending(self, start: int, end: int) -> list[Sum]:
         rows = self.execute(

@@ -7,6 +7,10 @@ Kind = Literal["call", "parent", "session"]
 State = Literal["pending", "succeeded", "failed", "partial", "unknown"]
 Entry = dict[str, Any]  # One model's metrics, as `metrics.clean` leaves them.
 
+# A call that an agent sent through the proxy has this operation, then the source's name, and this label.
+AGENT_OPERATION = "agent/"
+AGENT_SESSION = "agent_session"
+
 TOKEN_COUNTERS = ("input", "cache_read", "cache_write", "output")
 MEDIA_COUNTERS = ("images", "milliseconds", "characters")
 COUNTERS = (

@@ -19,8 +19,9 @@ COMMANDS = {
     "reconcile": ("outside.reconcile:reconcile", "A provider's usage or cost export against the ledger"),
     "calls": ("calls:calls", "Your application's model calls, as a Recorder captured them"),
     "budget": ("budget:budget", "Each budget: spent, held, and when it runs out"),
-    "run": ("run:run", "Run gemini, claude or codex as a recorded session"),
+    "run": ("recording.run:run", "Run gemini, claude or codex as a recorded session"),
     "machine": ("machine:machine", "One total across machines: export, import, sync, list, remove"),
+    "proxy": ("recording.proxy:proxy", "Record the model calls of programs in any language"),
     "push": ("push:push", "Send new usage to a team's PostgreSQL or ClickHouse"),
     "import": (
         "outside.importing:importing",

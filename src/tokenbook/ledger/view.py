@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, cast
 from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.store.database import carries_calls, schema_version
 from tokenbook.usage.folders import is_within
-from tokenbook.usage.query import Query, Slice, UsageStore
+from tokenbook.usage.query import Query, Size, Slice, UsageStore
 
 if TYPE_CHECKING:
     from tokenbook.ledger.query.detail import Call, Request, Said
@@ -61,6 +61,14 @@ class View(UsageStore):
         from tokenbook.ledger.statements import requests_by_key
 
         return requests_by_key(self._snapshot, keys)
+
+    def sizes(self, sources: Collection[str], start: int, end: int) -> list[Size]:
+        from tokenbook.usage.times import milliseconds
+
+        return [
+            Size(names.source, s.origin.session, milliseconds(s.at), s.single, s.total - s.output, s.output)
+            for s, names, _ in self.requests(Query(start, end, where={"source": sources}))
+        ]
 
     def tool_calls(self, query: Query) -> Iterator[Call]:
         from tokenbook.ledger.query.detail import tool_calls

@@ -58,6 +58,17 @@ class Slice(NamedTuple):
         return self.input + self.cache_read + self.cache_write + self.output
 
 
+class Size(NamedTuple):
+    """What tells a logged request, or a sum of them, from others without its key."""
+
+    source: str
+    session: str
+    at: int
+    single: bool
+    prompt: int
+    output: int
+
+
 class UsageStore(Protocol):
     """Events, each counted once: the local ledger, or a team's database."""
 

@@ -1,1 +1,1 @@
-"""Runs of the gemini, claude and codex commands, each recorded as one session."""
+"""Coding agents: their runs as recorded sessions, and their calls through the proxy beside their logs."""

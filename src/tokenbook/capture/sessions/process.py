@@ -1,6 +1,7 @@
 """Runs a command as if nothing stood between it and the caller, while a copy of its output is read."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -76,6 +77,8 @@ def run_process(
     command: Sequence[str], watch: Callable[[bytes], None] | None, output: IO[bytes] | None, **options: Any
 ) -> int:
     """Returns the exit status, or minus the number of the signal that ended the command."""
+    if sys.platform == "win32":  # CreateProcess does not find the .cmd files that npm installs.
+        command = [shutil.which(command[0]) or command[0], *command[1:]]
     process: subprocess.Popen[bytes] | None = None
     early: list[int] = []
 

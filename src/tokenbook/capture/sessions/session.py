@@ -1,7 +1,6 @@
 """Reserve a session's row, run the agent's command, and finalize the row with its usage."""
 
 import os
-import shutil
 import sys
 from collections.abc import Sequence
 from itertools import pairwise
@@ -32,7 +31,7 @@ def _model(words: Sequence[str]) -> str | None:
     return _option(words, "--model", "-m") or next(reversed(named), None)
 
 
-def _agent_of(command: Sequence[str], agent: str | None) -> str:
+def agent_of(command: Sequence[str], agent: str | None) -> str:
     if not command:
         raise UsageError("Give the command to run, as in: tokenbook run -- claude -p PROMPT")
     name = agent or os.path.splitext(os.path.basename(command[0]))[0].lower()
@@ -41,6 +40,11 @@ def _agent_of(command: Sequence[str], agent: str | None) -> str:
             f"{name!r} is not one of {', '.join(AGENTS)}. If the command starts one, name it with --agent."
         )
     return name
+
+
+def arguments_of(command: Sequence[str]) -> list[str]:
+    """With `--flag=value` as two words."""
+    return [part for word in command[1:] for part in (word.split("=", 1) if word[:1] == "-" else [word])]
 
 
 def _tokens(metrics: Sequence[Entry]) -> int:
@@ -56,14 +60,11 @@ def _earlier_totals(database: Database, agent: str, session: str | None, words: 
 def run_session(
     core: Core, command: Sequence[str], agent: str | None, output: IO[bytes] | None, **options: Any
 ) -> int:
-    agent = _agent_of(command, agent)
-    words = [part for word in command[1:] for part in (word.split("=", 1) if word[:1] == "-" else [word])]
+    agent, words = agent_of(command, agent), arguments_of(command)
     prints_json = "--json" in words or "json" in (_option(words, "--output-format", "-o") or "")
     # An interactive agent needs the terminal itself, and prints no statistics that could be read.
     is_watched = output is not None or prints_json or not os.isatty(1)
     statistics = Statistics(agent)
-    if sys.platform == "win32":  # CreateProcess does not find the .cmd files that npm installs.
-        command = [shutil.which(command[0]) or command[0], *command[1:]]
     if sys.stdout:
         sys.stdout.flush()
 

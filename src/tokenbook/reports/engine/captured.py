@@ -1,10 +1,16 @@
-"""Captured calls as the source `app`. Sessions are left out: the agents' own logs count them."""
+"""Captured calls as the source `app`. What the agents' own logs count is left out: sessions, and most
+of the calls that agents sent through the proxy.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
-from tokenbook.capture.reading import Snapshot, in_microseconds
+from tokenbook.capture.reading import AgentCall, Snapshot, in_microseconds
+from tokenbook.capture.rows import AGENT_OPERATION
 from tokenbook.capture.sums import BY_NOTHING, Sum
 from tokenbook.pricing import Prices
 from tokenbook.reports.engine.call_costs import as_slice, is_uncertain, lacks_usage, sums_by_price
@@ -13,7 +19,10 @@ from tokenbook.usage.periods import local_day, period_edges
 from tokenbook.usage.query import QUARTER_MS, Query, Slice, UsageStore, local_day_sql
 from tokenbook.usage.spelling import plural
 
-_KEYS = ("kind", "provider", "model", "state", "tier", "variant", "basis", "band", "position")
+if TYPE_CHECKING:
+    from tokenbook.capture.sessions.unlogged import Logs
+
+_KEYS = ("kind", "provider", "model", "operation", "state", "tier", "variant", "basis", "band", "position")
 _LABELS = ("provider", "model")
 
 
@@ -34,10 +43,16 @@ def _matches(usage: Sum, query: Query) -> bool:
     )
 
 
+def _is_an_agents(usage: Sum) -> bool:
+    return usage.operation.startswith(AGENT_OPERATION)
+
+
 class CapturedCalls(UsageStore):
     """A UsageStore over one snapshot. What the answers lack is kept up to date in `incomplete`."""
 
-    def __init__(self, snapshot: Snapshot, prices: Prices, incomplete: list[str]) -> None:
+    def __init__(self, snapshot: Snapshot, prices: Prices, incomplete: list[str], logs: Logs | None) -> None:
+        self._logs = logs
+        self._unlogged_within: dict[tuple[int, int], dict[tuple[str, int], AgentCall]] = {}
         self.snapshot, self._prices, self._incomplete = snapshot, prices, incomplete
         self._labels: list[tuple[str, str]] | None = None
         self._lacking = 0
@@ -52,9 +67,22 @@ class CapturedCalls(UsageStore):
         if not _may_match(query):
             return []
         pending = self.snapshot.pending(*in_microseconds(query.start, query.end))
-        sums = [usage for usage in (*self._sums(query), *pending) if _matches(usage, query)]
+        sums = self._sums(query)
+        if any(map(_is_an_agents, sums)):
+            sums = [usage for usage in sums if not _is_an_agents(usage)]
+            sums += [call.usage for call in self._unlogged(query).values()]
+        sums = [usage for usage in (*sums, *pending) if _matches(usage, query)]
         self._note(sum(u.events for u in sums if not u.position and (is_uncertain(u) or lacks_usage(u))))
         return [self._slice(usage, query) for usage in sums if usage.basis != BY_NOTHING]
+
+    def _unlogged(self, query: Query) -> dict[tuple[str, int], AgentCall]:
+        """By a call's id and the position of its model."""
+        from tokenbook.capture.sessions.unlogged import unlogged
+
+        if (bounds := in_microseconds(query.start, query.end)) not in self._unlogged_within:
+            calls = unlogged(self.snapshot, self._logs, *bounds)
+            self._unlogged_within[bounds] = {(call.id, call.usage.position): call for call in calls}
+        return self._unlogged_within[bounds]
 
     def _sums(self, query: Query) -> list[Sum]:
         start, end = in_microseconds(query.start, query.end)
@@ -79,7 +107,8 @@ class CapturedCalls(UsageStore):
         for id, usage in (
             self.snapshot.parts(*in_microseconds(query.start, query.end)) if _may_match(query) else ()
         ):
-            if _matches(usage, query) and usage.basis != BY_NOTHING:
+            is_logged = _is_an_agents(usage) and (id, usage.position) not in self._unlogged(query)
+            if _matches(usage, query) and usage.basis != BY_NOTHING and not is_logged:
                 yield id, usage.tier, self._slice(usage, query)
 
     def _slice(self, usage: Sum, query: Query) -> Slice:

@@ -24,7 +24,7 @@ def with_calls(location: str, books: Books, ask: Callable[[Books], T]) -> T:
             if execute is None:
                 return ask(books)
             incomplete = list(books.incomplete)
-            store = CapturedCalls(Snapshot(execute), books.prices, incomplete)
+            store = CapturedCalls(Snapshot(execute), books.prices, incomplete, books.ledger or books.team)
             return ask(books._replace(calls=store, incomplete=incomplete))
     except DatabaseError as error:
         lack = f"Captured calls could not be read. {error}"

@@ -1,6 +1,6 @@
 """Reports from a team's database. It does the grouping; pricing stays with the reports."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from tokenbook.capture.errors import DatabaseError
@@ -10,7 +10,7 @@ from tokenbook.team.databases import sql
 from tokenbook.team.databases.database import TeamDatabase, Values
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.fields import NAMES, TEAM, held_by
-from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Slice, UsageStore, local_day_sql
+from tokenbook.usage.query import DAY_MS, QUARTER_MS, Query, Size, Slice, UsageStore, local_day_sql
 from tokenbook.usage.times import LATEST_MS
 
 _PRICED_BY = (*sql.RATE, "logged")
@@ -52,6 +52,13 @@ class TeamStore(UsageStore):
         table = "tokenbook_totals" if _are_in_totals(dimensions) else "tokenbook_sums"
         columns = (f"{_column(name)} AS by_{at}" for at, name in enumerate(dimensions))
         return list(self._rows(f"SELECT DISTINCT {', '.join(columns)} FROM {table}"))
+
+    def sizes(self, sources: Collection[str], start: int, end: int) -> list[Size]:
+        select = f"""
+            SELECT source, session, at, single, input + cache_read + cache_write, output FROM tokenbook_events
+            WHERE {self._database.is_among.format("source")} AND at >= {start:d} AND at < {end:d}
+        """
+        return list(map(Size._make, self._rows(select, [list(sources)])))
 
     def last_seen(self) -> dict[tuple[str, str], int]:
         """By person and machine, the time of its last push, even one with nothing new."""

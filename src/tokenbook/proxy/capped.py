@@ -1,0 +1,62 @@
+"""One run of an agent, through a proxy of its own that lets it spend only so much."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from decimal import Decimal
+from typing import Any
+from uuid import uuid4
+
+from tokenbook.capture.sessions.process import run_process
+from tokenbook.capture.sessions.session import agent_of, arguments_of
+from tokenbook.proxy.agents import routing
+from tokenbook.proxy.server import Proxy
+from tokenbook.proxy.upstreams import PROVIDERS, upstreams, variables
+
+
+@contextmanager
+def _in_a_thread(proxy: Proxy) -> Iterator[str]:
+    """The main thread is needed for the agent's signals."""
+    address: Future[str] = Future()
+    ended: Future[None] = Future()
+
+    async def serve() -> None:
+        async with proxy.listening("127.0.0.1", 0) as listening_at:
+            address.set_result(listening_at)
+            await asyncio.wrap_future(ended)
+
+    with ThreadPoolExecutor(1) as thread:
+        serving = thread.submit(asyncio.run, serve())
+        try:
+            either: list[Future[Any]] = [address, serving]
+            wait(either, return_when="FIRST_COMPLETED")
+            if address.done():
+                yield address.result()
+        finally:
+            ended.set_result(None)
+        serving.result()
+
+
+def run_capped(command: Sequence[str], agent: str | None, usd: Decimal, note: Callable[[str], None]) -> int:
+    """Returns the exit status, as `run_process` does. Each request has a row, and the run has none."""
+    agent = agent_of(command, agent)
+    route = routing(agent, arguments_of(command))
+    # Every provider's variable, for the programs that the agent starts. A gateway stays behind the proxy.
+    gateways = {name: url for name, known in PROVIDERS.items() if (url := os.environ.get(known.variable))}
+    targets = upstreams(gateways | ({agent: route.url} if route.url else {}))
+    labels = {"capped_run": str(uuid4())}
+    proxy = Proxy(targets, cap={"name": "cap", "usd": usd, "per": "run", "labels": labels})
+    with _in_a_thread(proxy) as address:
+        env = os.environ | variables((targets[name] for name in PROVIDERS), address)
+        direct = ",".join(filter(None, [env.get("no_proxy") or env.get("NO_PROXY"), "127.0.0.1"]))
+        env |= {"no_proxy": direct, "NO_PROXY": direct}
+        added = route.words(targets[agent].base_url(address)) if route.url else ()
+        end = command.index("--") if "--" in command else len(command)
+        status = run_process([*command[:end], *added, *command[end:]], None, None, env=env)
+    if proxy.over_budget:
+        note(proxy.over_budget)
+    elif not proxy.served:
+        note(f"tokenbook: No request came through the proxy. If {agent} made any, they were not capped.")
+    return status
