@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import random
+import shutil
 import statistics
 import tempfile
 import time
@@ -19,6 +20,7 @@ from tests.support.postgres import Postgres
 from tokenbook import Recorder
 from tokenbook.capture.exchange import Options, Request, exchange_for
 from tokenbook.capture.providers.routes import route_of
+from tokenbook.capture.stores import is_postgres
 
 ROUTE = route_of("POST", "api.openai.com", "/v1/chat/completions")
 ASKED = {"model": "gpt-5", "max_tokens": 500, "messages": [{"role": "user", "content": "word " * 800}]}
@@ -43,8 +45,9 @@ def overhead(new, size, repeats):
     """On two databases with the same calls, so that the one without a cap has never had one."""
     now = datetime.now(UTC)
     places = new(), new()
-    for place in places if size else ():
-        fill(place, size, (now.replace(day=1, hour=0, minute=0, second=0), now))
+    if size:
+        fill(places[0], size, month := (now.replace(day=1, hour=0, minute=0, second=0), now))
+        fill(places[1], size, month) if is_postgres(places[1]) else shutil.copy(*places)
     print(f"  with {size:,} calls this month")
     for name, keys in CAPS.items():
         with ExitStack() as stack:

@@ -203,6 +203,7 @@ def test_the_status_line_shows_the_tightest_once_the_background_has_found_it(
     assert ("app" in line(), len(searches)) == (False, 1)
     cli.run("statusline", "--catch-up")
     assert (line().endswith(" · app $9.00 of $10 90%"), len(searches)) == (True, 1)
+    assert "calls.db" not in next(home.path.rglob("tightest-budget")).read_text()  # It could be a URL.
     assert tokenbook.report("statusline")["budget"]["used"] == 0.9
     set_clock("00:00", 11)
     assert "app" not in line()

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 Task = Callable[[Database], Ending | None]
 
 MAX_OWED = 10_000
+_DISCARDED = "its row was discarded, perhaps by a trigger"
 _RETRY_SECONDS = 1
 _MOST_RETRIED = 256  # In one transaction.
 
@@ -149,7 +150,7 @@ class Writer:
             if calls or endings or must_open:
                 for id, refusal in store(self.database, reserved, list(endings.values()), self._caps).items():
                     calls[id].refusal = refusal
-                    calls[id].failure = f"{self.database.name}: its row was discarded, perhaps by a trigger"
+                    calls[id].failure = str(refusal or f"{self.database.name}: {_DISCARDED}")
         except Exception as error:
             for write in writes:
                 write.failure = _reason(error)

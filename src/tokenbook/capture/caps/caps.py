@@ -20,7 +20,8 @@ _MOST_HELD = 10**6 * DOLLAR  # So that no sum of holds overflows.
 
 
 def _dollars(units: int) -> str:
-    return f"${to_dollars(units * UNIT):,.6f}".rstrip("0").rstrip(".")
+    text = f"${to_dollars(units * UNIT):,.6f}"
+    return (text[:-4] + text[-4:].rstrip("0")).removesuffix(".00")
 
 
 class Caps:

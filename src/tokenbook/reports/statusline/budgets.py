@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from binascii import crc32
 from contextlib import suppress
 from decimal import Decimal
 from typing import TYPE_CHECKING, TypedDict
@@ -44,9 +45,10 @@ def _path(ledger: str) -> str:
     return os.path.join(status_folder(ledger), "tightest-budget")
 
 
-def _question(settings: Settings, today: object) -> str:
-    """An answer holds for these budgets on this day: every period ends at a midnight."""
-    return repr((settings.values["budgets"], settings.monthly_budget, settings.capture_url, today))
+def _question(settings: Settings, today: object) -> int:
+    """An answer holds for these budgets on this day. Only a checksum is kept: settings can hold passwords."""
+    asked = settings.values["budgets"], settings.monthly_budget, settings.capture_url, today
+    return crc32(ascii(asked).encode())
 
 
 def note_tightest(settings: Settings, ledger: str) -> None:
