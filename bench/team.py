@@ -18,9 +18,9 @@ import psycopg
 from bench import large_ledger, timing
 from tests.support.clickhouse import ClickHouse
 from tests.support.postgres import Postgres
-from tokenbook.pricing import Prices
 from tokenbook.team.databases import clickhouse_schema
 from tokenbook.team.databases.connecting import connect
+from tokenbook.team.databases.tariffs import Tariffs
 from tokenbook.usage.query import DAY_MS, QUARTER_MS
 
 _SESSION, _SESSIONS_A_DAY, _WORKING_DAYS = 200, 2, 250
@@ -121,7 +121,7 @@ def fill_clickhouse(server: ClickHouse, url: str, events: int) -> int:
 
 def _set_up(url: str) -> None:
     with closing(connect(url)) as database:
-        database.set_up(Prices().bands)
+        database.set_up(Tariffs())
 
 
 def runner(folder: Path, events: int = 0, seed: int = 0, days: int = 365) -> Callable[..., timing.Run]:

@@ -173,6 +173,9 @@ def test_an_upgrade_keeps_requests_grants_and_the_teams_own_views(released, bo):
     next_release(bo, *bo.push_words(pusher))
 
     assert_holds_the_samples_and_bo(reader)
+    assert rows(reader, "SELECT sum(requests), sum(output_tokens) FROM tokenbook_costs") == [
+        (70, TOTALS["output"] + 7)
+    ]
     assert rows(released.url, "SELECT output FROM ours") == [(TOTALS["output"] + 7,)]
     next_release(bo, *bo.push_words(reader), status=1)
     next_release(bo, "push", released.url, "--setup")  # The owner is still the owner.

@@ -53,10 +53,13 @@ def test_a_pusher_pushes_a_reader_reads_and_neither_does_more(machine, login):
     assert route.by("person") == {"ana": 7}
     for words in (["models"], ["projects"], ["session"], ["machine", "list"]):
         assert route.json(*words)["totals"]["output"] == 7
+    assert not is_refused(reader, "SELECT * FROM tokenbook_costs")
+    with psycopg.connect(login("stranger")) as stranger:
+        assert stranger.execute("SELECT tokenbook_own_prices()").fetchall() == [(None,)]
     assert "permission denied" in ana.run("monthly", "--from", pusher, status=1).err
     for url in (reader, login("nobody")):
         assert "permission denied" in ana.run("push", url, status=1).err
-    for table in ("sightings", "sums", "totals", "machines", "people", "team"):
+    for table in ("sightings", "sums", "totals", "machines", "people", "team", "rates", "tariffs"):
         assert is_refused(pusher, f"SELECT * FROM tokenbook_{table}")
         assert is_refused(pusher, f"DELETE FROM tokenbook_{table}")
         assert is_refused(reader, f"DELETE FROM tokenbook_{table}")
@@ -108,8 +111,10 @@ def test_on_clickhouse_a_pusher_only_adds_and_a_reader_only_reads(machine, click
     assert Database(ana, reader).by("person") == {"ana": 7}
     assert "Not enough privileges" in ana.run("monthly", "--from", pusher, status=1).err
     assert "Not enough privileges" in ana.run("push", reader, status=1).err
-    for table in ("sightings", "keys", "cells", "days"):
-        for statement in ("SELECT * FROM {}", "TRUNCATE {}", "INSERT INTO {} (day) VALUES (1)"):
+    assert float(clickhouse.sql("SELECT cost_usd FROM tokenbook_costs", reader)) == 0.000105
+    columns = dict.fromkeys(("sightings", "keys", "cells", "days"), "day")
+    for table, column in (columns | {"rates": "place", "tariffs": "begun"}).items():
+        for statement in ("SELECT * FROM {}", "TRUNCATE {}", f"INSERT INTO {{}} ({column}) VALUES (1)"):
             with pytest.raises(HTTPError) as refusal:
                 clickhouse.sql(statement.format(f"tokenbook_{table}"), pusher)
             assert b"ACCESS_DENIED" in refusal.value.read()

@@ -18,6 +18,7 @@ from tests.team.fleet import Database, over_databases
 from tokenbook.team.databases import sql
 from tokenbook.team.databases.connecting import connect
 from tokenbook.team.databases.database import Batch, Pusher
+from tokenbook.team.databases.sql import LABELS
 
 START = datetime(2026, 3, 10, tzinfo=UTC)
 # Dies by SIGKILL as it begins its Nth statement that carries events.
@@ -46,7 +47,8 @@ main(sys.argv[2:])
 
 def batch(keys, output=1):
     at = int(START.timestamp() * 1000)
-    label = ("claude", "s", "", "", "", "", "default", "gpt-5", "openai", "")
+    names = {"source": "claude", "session": "s", "account": "default", "model": "gpt-5", "provider": "openai"}
+    label = tuple(names.get(name, "") for name in LABELS)
     return lambda digest: Batch(
         [label],
         [

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from tokenbook import settings
 from tokenbook.cli import console
 from tokenbook.cli.machine import add_name, note_incomplete, own_scope
 from tokenbook.cli.options import some_name
@@ -11,6 +12,7 @@ from tokenbook.render.text import plain
 from tokenbook.reports.engine.selection import listed
 from tokenbook.team.databases import push as pushing
 from tokenbook.team.databases.choice import Wish
+from tokenbook.team.databases.tariffs import Tariffs
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.folders import from_home
 from tokenbook.usage.passwords import without_passwords
@@ -38,9 +40,7 @@ def push(parser: Parser) -> Run:
         sent.add_argument(flag, action="append", default=[], type=some_name, metavar=value, help=help)
     sent.add_argument("--dry-run", action="store_true", help="show what would be sent, and send nothing")
     owner = parser.add_argument_group("for the database's owner")
-    owner.add_argument(
-        "--setup", action="store_true", help="make the tables and rebuild the sums; send nothing"
-    )
+    owner.add_argument("--setup", action="store_true", help="make the tables, sums and prices; send no usage")
     owner.add_argument(
         "--cluster", metavar="NAME", help="with --setup: this server is a shard of that ClickHouse cluster"
     )
@@ -56,7 +56,7 @@ def _run(arguments: Arguments) -> None:
     if arguments.setup:
         if arguments.dry_run or not arguments.url:
             raise UsageError("--setup needs the database's URL, and cannot go with --dry-run.")
-        print(plain(f"{pushing.set_up(arguments.url, own_scope().bands, arguments.cluster)} is set up."))
+        print(plain(f"{pushing.set_up(arguments.url, _tariffs(), arguments.cluster)} is set up."))
         return
     if arguments.cluster:
         raise UsageError("--cluster goes with --setup.")
@@ -65,7 +65,7 @@ def _run(arguments: Arguments) -> None:
     )
     wish = Wish(arguments.url, arguments.person, arguments.name, listed(arguments.account), exclude, include)
     with console.Progress() as progress:
-        pushed = pushing.push(own_scope(progress), wish, dry_run=arguments.dry_run)
+        pushed = pushing.push(own_scope(progress), wish, _tariffs(), dry_run=arguments.dry_run)
     requests, (person, machine, _) = plural(pushed.sent.total(), "request"), pushed.pusher
     if arguments.dry_run:
         _show_dry_run(pushed, f"Would send {requests}. Nothing has been sent or remembered.")
@@ -77,6 +77,10 @@ def _run(arguments: Arguments) -> None:
     if pushed.choice.excluded:
         console.note(f"Projects held back: {', '.join(pushed.choice.excluded)}.")
     note_incomplete(pushed.incomplete)
+
+
+def _tariffs() -> Tariffs:
+    return Tariffs.configured(settings.load().prices)
 
 
 def _anchored(pattern: str) -> str:

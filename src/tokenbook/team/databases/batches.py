@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from itertools import islice
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from msgspec import json, msgpack
 from msgspec.structs import asdict
@@ -14,6 +14,7 @@ from tokenbook.ledger.sharing.own import Own
 from tokenbook.team.databases import sql
 from tokenbook.team.databases.choice import Choice
 from tokenbook.team.databases.database import Batch, Pusher
+from tokenbook.team.databases.tariffs import Tariffs
 from tokenbook.team.portable import Portable
 from tokenbook.usage.fields import COUNTS, PRICED_BY
 from tokenbook.usage.records import Origin, Sighting
@@ -23,12 +24,13 @@ ROWS = 20_000  # A batch is closed once it has this many.
 _MAX_REVISION = 2**63 - 1
 
 _counts = attrgetter(*COUNTS, "requests")
+_rate = itemgetter(*map(sql.LABELS.index, sql.RATE))
 _encode = msgpack.Encoder().encode
 
 
 class Batcher:
-    def __init__(self, own: Own, pusher: Pusher, choice: Choice) -> None:
-        self._own = own
+    def __init__(self, own: Own, pusher: Pusher, choice: Choice, tariffs: Tariffs) -> None:
+        self._own, self._tariffs = own, tariffs
         self._is_held_back = cache(lambda *where: choice.holds_back(*own.projects.of("", *where)))
         self.portable = Portable(own.projects)
         self._excludes = bool(choice.excluded)
@@ -51,10 +53,10 @@ class Batcher:
             keys = [] if segment.retired else [request.key for request in owned]
             carried.append((segment, json.encode(keys)))
             if len(rows) >= ROWS:
-                yield Batch(list(labels), rows), carried
+                yield self._batch(list(labels), rows), carried
                 labels, rows, carried = {}, [], []
         if carried:
-            yield Batch(list(labels), rows), carried
+            yield self._batch(list(labels), rows), carried
 
     def withdrawals(self, misread: Iterable[tuple[int, bytes]]) -> Iterator[Batch]:
         """Empty sightings for what newer parsers no longer find, given their versions and the old keys."""
@@ -68,6 +70,9 @@ class Batcher:
         while batch := list(islice(rows, ROWS)):
             yield Batch([("",) * len(sql.LABELS)], batch)
 
+    def _batch(self, labels: list[tuple[str, ...]], rows: list[tuple[int, ...]]) -> Batch:
+        return Batch(labels, rows, list({self._tariffs.of(*_rate(label)).rows for label in labels}))
+
     def _rows(
         self,
         segment: Segment,
@@ -79,7 +84,8 @@ class Batcher:
         for e in owned:
             if (found := known.get(names := (e.origin, e.model, e.provider, e.tier))) is None:
                 label = self._label(segment, e)
-                found = known[names] = labels.setdefault(label, len(labels)), _digest((self._pusher, label))
+                said_of = _digest((self._pusher, label[:-1]))  # New prices make no new sighting.
+                found = known[names] = labels.setdefault(label, len(labels)), said_of
             at, copy = milliseconds(e.at), e.doubt
             said = (
                 min(e.revision, _MAX_REVISION), newest.get(e.key, segment.parser), e.logged, +e.single,
@@ -96,6 +102,7 @@ class Batcher:
             "project": origin.directory,
         }
         names |= {name: self.portable.text(getattr(request, name)) for name in PRICED_BY}
+        names["tariff"] = self._tariffs.of(*(names[name] for name in sql.RATE)).name
         return tuple(names[name] for name in sql.LABELS)
 
 

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from msgspec import json
@@ -21,6 +22,7 @@ from tokenbook.team.databases.database import (
     Values,
 )
 from tokenbook.team.databases.migrations import MIGRATIONS
+from tokenbook.team.databases.tariffs import Tariffs
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.passwords import without_passwords
 
@@ -84,12 +86,13 @@ class ClickHouse(TeamDatabase):
                 generic_args=options,
             )
 
-    def _set_up(self, bands: Sequence[int], cluster: str | None) -> None:
+    def _set_up(self, tariffs: Tariffs, cluster: str | None) -> None:
         if cluster and not re.fullmatch(r"[\w.-]+", cluster):
             raise UsageError(f"{cluster!r} is not the name of a cluster.")
         if (found := self.version()) and self.has_table("tokenbook_cells_shard") != bool(cluster):
             raise UsageError(f"{self.name} was set up {'without' if cluster else 'with'} --cluster.")
         s, days, behind = clickhouse_schema.suffix(cluster), _DAYS_REBUILT_AT_ONCE, found < sql.VERSION
+        bands = tariffs.prices.bands
         steps = (step.format(s=s) for migration in MIGRATIONS[found:] for step in migration.clickhouse)
         with self._safe_errors():
             for statement in (*steps, *clickhouse_schema.generated(bands, cluster, behind)):
@@ -99,10 +102,23 @@ class ClickHouse(TeamDatabase):
             for (first,) in self.rows(f"SELECT DISTINCT intDiv(day, {days}) * {days} FROM tokenbook_keys{s}"):
                 for table, select in clickhouse_schema.rebuild(s, bands, first, first + days - 1).items():
                     self._client.command(f"INSERT INTO {table} SELECT {begun}, * FROM ({select})")
-            if behind:  # Last, so that an upgrade that is interrupted is begun again.
-                self._client.command(
-                    f"CREATE OR REPLACE VIEW tokenbook_team AS SELECT {sql.VERSION} AS version"
-                )
+            self._price(s, tariffs, begun)
+            # Last, so that an upgrade that is interrupted is begun again.
+            self._client.command(
+                f"CREATE OR REPLACE VIEW tokenbook_team AS SELECT {sql.VERSION} AS version, %s AS prices",
+                (tariffs.own,),
+            )
+
+    def _price(self, s: str, tariffs: Tariffs, begun: int) -> None:
+        used = self.rows(
+            f"SELECT model, provider, tier FROM tokenbook_totals{s}"
+            f" UNION DISTINCT SELECT model, provider, tier FROM tokenbook_tariffs{s}"
+        )
+        if used:
+            rates = {tariffs.of(*rate).rows for rate in used}
+            self._insert(f"tokenbook_settle{s}", ("rates",), ((rows,) for rows in rates))
+            chosen = ((*rate, tariffs.of(*rate).name, begun) for rate in used)
+            self._insert(f"tokenbook_tariffs{s}", (*sql.RATE, "chosen", "begun"), chosen)
 
     def greet(self, pusher: Pusher) -> int:
         if not self.is_set_up():
@@ -111,13 +127,18 @@ class ClickHouse(TeamDatabase):
         select = "SELECT max(sequence) FROM tokenbook_machines WHERE (person, machine, ledger) = (%s, %s, %s)"
         return int(self.rows(select, pusher)[0][0])
 
+    def own_prices(self) -> str:
+        return str(self.rows("SELECT prices FROM tokenbook_team")[0][0])
+
     def send(self, pusher: Pusher, sequence: int, batch: Batch) -> None:
         labels = [(*label, pusher.person, pusher.machine, sequence) for label in batch.labels]
-        inbox, *later_steps = clickhouse_schema.STEPS
+        inbox, settle, add_up = clickhouse_schema.STEPS
         self._insert(inbox, clickhouse_schema.INBOX, (row[:-1] + labels[row[-1]] for row in batch.rows))
-        for step in later_steps:
-            begun = self._now()
-            self._insert(step, ("key", "begun"), ((row[0], begun) for row in batch.rows))
+        keys, begun = [row[0] for row in batch.rows], self._now()
+        with_rates = zip_longest(keys, batch.tariffs, fillvalue="")  # No batch has more tariffs than keys.
+        self._insert(settle, ("key", "rates", "begun"), ((*pair, begun) for pair in with_rates))
+        begun = self._now()
+        self._insert(add_up, ("key", "begun"), ((key, begun) for key in keys))
         self._note(pusher, sequence)
 
     def note_lacks(self, pusher: Pusher, lacks: str) -> None:

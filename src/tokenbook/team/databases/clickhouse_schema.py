@@ -9,7 +9,7 @@ Of two pushers of one key, at least one begins after both have inserted, so no l
 
 from collections.abc import Iterator, Sequence
 
-from tokenbook.team.databases import sql
+from tokenbook.team.databases import sql, tariffs
 from tokenbook.usage.query import DAY_MS, DAY_QUARTERS, QUARTER_MS
 
 STEPS = ("tokenbook_inbox", "tokenbook_settle", "tokenbook_add_up")
@@ -22,6 +22,7 @@ _IN_DAY = (*sql.TOTAL_KEYS, *sql.MEASURES)
 _TYPES = {
     **dict.fromkeys((*sql.PUSHER, *sql.LABELS), "LowCardinality(String)"),
     **dict.fromkeys(("day", "quarter", "digest", "parser"), "Int32"),
+    "rates": "String",
     **dict.fromkeys(("copy", "logged", "single"), "Int8"),
 }
 _AS_DEFINER = "DEFINER = CURRENT_USER SQL SECURITY DEFINER"
@@ -47,11 +48,12 @@ def generated(bands: Sequence[int], cluster: str | None, migrated: bool) -> Iter
     create = "CREATE OR REPLACE {}" if migrated else "CREATE {} IF NOT EXISTS"
     for name, select in (views := _views(s)).items():
         yield f"{create.format('VIEW')} tokenbook_{name}{s} {_AS_DEFINER} AS {select}"
-    for name in (*_SHARDED_BY, *views) if cluster else ():
+    for name in (*_SHARDED_BY, *views, "rates", "tariffs") if cluster else ():
         shard = f"tokenbook_{name}{s}"
         by = f", {_SHARDED_BY[name]}" if name in _SHARDED_BY else ""
         engine = f"Distributed('{cluster}', currentDatabase(), {shard}{by})"
         yield f"{create.format('TABLE')} tokenbook_{name} AS {shard} ENGINE {engine}"
+    yield f"{create.format('VIEW')} tokenbook_costs {_AS_DEFINER} AS {_costs()}"
 
 
 def suffix(cluster: str | None) -> str:
@@ -83,11 +85,35 @@ def rebuild(s: str, bands: Sequence[int], first: int, last: int) -> dict[str, st
     }
 
 
+def _rates(table: str) -> str:
+    """For `tokenbook_rates`, given tariffs' rows in the column `rates`."""
+    return f"""
+        SELECT lower(left(hex(SHA256(rates)), {tariffs.NAME_LENGTH})) AS name, toInt64(position) AS place,
+            {", ".join(f"rate[{at}] AS {name}" for at, name in enumerate(tariffs.COLUMNS, 1))}
+        FROM (SELECT rates, JSONExtract(rates, 'Array(Array(Int64))') AS rows FROM {table} WHERE rates != '')
+        ARRAY JOIN rows AS rate, arrayEnumerate(rows) AS position
+        WHERE NOT throwIf(arrayMin(rate) < 0, 'A rate is not sound')
+    """
+
+
+def _costs() -> str:
+    """Over all shards, since a tariff is stored on any one of them."""
+    return tariffs.costs(
+        "tokenbook_sums",
+        "(SELECT model, provider, tier, argMax(chosen, begun) AS chosen FROM tokenbook_tariffs GROUP BY ALL)",
+        "(SELECT DISTINCT * FROM tokenbook_rates)",
+        day="toDate32('1970-01-01') + day",
+        wide="toInt128({})",
+        dollars="toDecimal128({}, 0) * toDecimal128('0.000000000001', 12)",
+    )
+
+
 def _tables() -> dict[str, tuple[list[str], str]]:
     """The columns and engine of each table that holds nothing of its own."""
     return {
         "inbox": (_columns(INBOX), "Null"),
-        "settle": (_columns(("key", "begun")), "Null"),
+        # Tariffs come with this step, so that pushers need no grant for them.
+        "settle": (_columns(("key", "begun", "rates")), "Null"),
         "add_up": (_columns(("key", "begun")), "Null"),
         "contested": (_columns(("key", "day", "person")), "ReplacingMergeTree ORDER BY (key, day, person)"),
         "cells": (
@@ -118,6 +144,7 @@ def _jobs(s: str, bands: Sequence[int]) -> dict[str, str]:
     return {
         "keys": f"SELECT key, digest, {day}, person FROM {sound}",
         "sightings": f"SELECT {', '.join(INBOX)}, {day}, {quarter} FROM {sound}",
+        "rates": _rates(settle),
         "cells": _triggered(settle, _cells(s, bands, cells, contested, f"tokenbook_keys{s}")),
         "days": _triggered(add_up, _days(s, touched("day", add_up))),
     }

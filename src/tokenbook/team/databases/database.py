@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from tokenbook.capture.errors import DatabaseError
 from tokenbook.team.databases.sql import VERSION
+from tokenbook.team.databases.tariffs import Tariffs
 from tokenbook.usage.errors import TokenbookError
 
 Values = tuple[Any, ...]
@@ -24,6 +25,7 @@ class Pusher(NamedTuple):
 class Batch(NamedTuple):
     labels: list[tuple[str, ...]]  # Each is sql.LABELS.
     rows: list[tuple[int, ...]]  # Each is sql.NUMBERS, then an index into `labels`.
+    tariffs: Sequence[str] = ()  # The rows of those that the labels name.
 
 
 class NotSetUpError(DatabaseError):
@@ -49,11 +51,15 @@ class TeamDatabase(ABC):
     wide_cost: str
 
     @abstractmethod
-    def _set_up(self, bands: Sequence[int], cluster: str | None) -> None: ...
+    def _set_up(self, tariffs: Tariffs, cluster: str | None) -> None: ...
 
     @abstractmethod
     def greet(self, pusher: Pusher) -> int:
         """Notes that the pusher was seen. Returns the number of its last complete batch, or 0."""
+
+    @abstractmethod
+    def own_prices(self) -> str:
+        """`Tariffs.own`, as of the last set-up."""
 
     @abstractmethod
     def send(self, pusher: Pusher, sequence: int, batch: Batch) -> None:
@@ -76,11 +82,11 @@ class TeamDatabase(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
-    def set_up(self, bands: Sequence[int], cluster: str | None = None) -> None:
-        """Makes or upgrades the tables, and makes all sums again for these price bands. Safe to repeat."""
+    def set_up(self, tariffs: Tariffs, cluster: str | None = None) -> None:
+        """Makes or upgrades the tables, and makes all sums and prices again. Safe to repeat."""
         found = self.version()
         try:
-            self._set_up(bands, cluster)
+            self._set_up(tariffs, cluster)
         except TokenbookError as refusal:
             if 0 < found < VERSION:
                 raise TokenbookError(f"{NotSetUpError(self.name, found)}\n{refusal}") from None

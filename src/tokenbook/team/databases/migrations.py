@@ -68,22 +68,44 @@ _FIRST = Migration(
     ),
 )
 
+_OF_A_RATE = (
+    "day_from", "day_until", "weekday_from", "weekday_until", "time_from", "time_until", "prompt_from",
+    "prompt_until", "is_priced", "knows_searches", "beats_estimates", "per_input", "per_cache_read",
+    "per_cache_write", "per_cache_write_1h", "per_output", "per_reasoning", "per_request", "per_web_search",
+)  # fmt: skip
 _SECOND = Migration(
     postgres=(
         """ALTER TABLE {s}.tokenbook_sightings
             ADD web_searches bigint NOT NULL DEFAULT 0, ADD requests bigint NOT NULL DEFAULT 1,
             ADD pr text COLLATE "C" NOT NULL DEFAULT '',
+            ADD tariff text COLLATE "C" NOT NULL DEFAULT '',
             ADD account text COLLATE "C" NOT NULL DEFAULT 'default'""",
         "ALTER TABLE {s}.tokenbook_machines ADD lacks text NOT NULL DEFAULT '' CHECK (length(lacks) <= 4096)",
+        "ALTER TABLE {s}.tokenbook_team ADD prices text NOT NULL DEFAULT 'null'",
+        f"""CREATE TABLE {{s}}.tokenbook_rates (
+            name text COLLATE "C", place bigint, PRIMARY KEY (name, place),
+            {", ".join(f"{name} bigint NOT NULL CHECK ({name} >= 0)" for name in _OF_A_RATE)}
+        )""",
+        """CREATE TABLE {s}.tokenbook_tariffs (
+            model text COLLATE "C", provider text COLLATE "C", tier text COLLATE "C",
+            chosen text COLLATE "C" NOT NULL
+        )""",
     ),
     clickhouse=(
         """ALTER TABLE tokenbook_sightings{s}
             ADD COLUMN IF NOT EXISTS web_searches Int64, ADD COLUMN IF NOT EXISTS requests Int64 DEFAULT 1,
             ADD COLUMN IF NOT EXISTS pr LowCardinality(String),
+            ADD COLUMN IF NOT EXISTS tariff LowCardinality(String),
             ADD COLUMN IF NOT EXISTS account LowCardinality(String) DEFAULT 'default'""",
         # It begins with the time, so that the greatest is the latest.
         """ALTER TABLE tokenbook_machines{s}
             ADD COLUMN IF NOT EXISTS lacks SimpleAggregateFunction(max, String)""",
+        f"""CREATE TABLE IF NOT EXISTS tokenbook_rates{{s}} (
+            name String, place Int64, {", ".join(f"{name} Int64" for name in _OF_A_RATE)}
+        ) ENGINE ReplacingMergeTree ORDER BY (name, place)""",
+        """CREATE TABLE IF NOT EXISTS tokenbook_tariffs{s} (
+            model String, provider String, tier String, chosen String, begun Int64
+        ) ENGINE ReplacingMergeTree(begun) ORDER BY (model, provider, tier)""",
     ),
 )
 

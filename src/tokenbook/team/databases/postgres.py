@@ -17,12 +17,13 @@ from tokenbook.team.databases.database import (
     Values,
 )
 from tokenbook.team.databases.migrations import MIGRATIONS
+from tokenbook.team.databases.tariffs import Tariffs
 from tokenbook.usage.errors import UsageError
 
 _SETUP_LOCK = int.from_bytes(b"tkbkteam")
 _SETTINGS = "; SET LOCAL jit = off; SET LOCAL work_mem = '64MB'"
 _GREET = "SELECT tokenbook_push(%s::integer, %s, %s, %s"
-_SEND = f"{_GREET}, %s, %s::jsonb{', %s::bigint[]' * (len(sql.NUMBERS) + 1)})"
+_SEND = f"{_GREET}, %s, %s::jsonb{', %s::bigint[]' * (len(sql.NUMBERS) + 1)}, given_tariffs => %s::text[])"
 _HOME = """
     SELECT quote_ident(schemaname), quote_ident(tableowner),
         has_table_privilege(quote_ident(schemaname) || '.tokenbook_team', 'SELECT')
@@ -34,10 +35,14 @@ _DEMANDED = """
     FROM pg_proc WHERE proname = 'tokenbook_push' AND pronamespace = to_regnamespace(%s)
 """
 _SHOWN = "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attnum > 0 ORDER BY attnum"
-_PUSHERS = """
+_GRANTEES = """
     SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
         || CASE WHEN is_grantable THEN ' WITH GRANT OPTION' ELSE '' END
-    FROM pg_proc, aclexplode(proacl) WHERE pg_proc.oid = to_regproc(%s)
+"""
+_PUSHERS = f"{_GRANTEES} FROM pg_proc, aclexplode(proacl) WHERE pg_proc.oid = to_regproc(%s)"
+_READERS = f"""
+    {_GRANTEES} FROM pg_class, aclexplode(relacl)
+    WHERE pg_class.oid = to_regclass(%s) AND privilege_type = 'SELECT'
 """
 
 
@@ -55,7 +60,7 @@ class Postgres(TeamDatabase):
         self._connection = connect(url, LOGIN_SECONDS, WAIT_SECONDS)
         self._connection.settings += _SETTINGS
 
-    def _set_up(self, bands: Sequence[int], cluster: str | None) -> None:
+    def _set_up(self, tariffs: Tariffs, cluster: str | None) -> None:
         if cluster:
             raise UsageError("--cluster is for ClickHouse.")
         run = self._connection.execute
@@ -70,14 +75,28 @@ class Postgres(TeamDatabase):
                 raise DatabaseError(f"{self.name}: no schema on this user's search_path exists")
             if found < sql.VERSION:
                 self._migrate(s, found)
-            for statement in postgres_schema.summing(s, bands):
+            for statement in postgres_schema.summing(s, tariffs.prices.bands):
                 run(statement)
+            self._price(s, tariffs)
+
+    def _price(self, s: str, tariffs: Tariffs) -> None:
+        run = self._connection.execute
+        used = self.rows(f"SELECT DISTINCT model, provider, tier FROM {s}.tokenbook_totals")
+        run(postgres_schema.insert_rates(s, "%s::text[]"), [[tariffs.of(*rate).rows for rate in used]])
+        run(f"DELETE FROM {s}.tokenbook_tariffs")
+        run(
+            f"INSERT INTO {s}.tokenbook_tariffs SELECT one->>0, one->>1, one->>2, one->>3"
+            " FROM jsonb_array_elements(%s::jsonb) AS one",
+            [json.encode([(*rate, tariffs.of(*rate).name) for rate in used]).decode()],
+        )
+        run(f"UPDATE {s}.tokenbook_team SET prices = %s", [tariffs.own])
 
     def _migrate(self, s: str, found: int) -> None:
         shown = [name for (name,) in self.rows(_SHOWN, (f"{s}.tokenbook_events",))]
         pushers = [role for (role,) in self.rows(_PUSHERS, (f"{s}.tokenbook_push",))]
+        readers = [role for (role,) in self.rows(_READERS, (f"{s}.tokenbook_sums",))]
         steps = (step.format(s=s) for migration in MIGRATIONS[found:] for step in migration.postgres)
-        for statement in (*steps, *postgres_schema.generated(s, shown, pushers)):
+        for statement in (*steps, *postgres_schema.generated(s, shown, pushers, readers)):
             self._connection.execute(statement)
 
     def _stored_version(self) -> int:
@@ -92,10 +111,14 @@ class Postgres(TeamDatabase):
             raise NotSetUpError(self.name)
         return int(self.rows(f"{_GREET})", (sql.VERSION, *pusher))[0][0])
 
+    def own_prices(self) -> str:
+        return str(self.rows("SELECT tokenbook_own_prices()")[0][0] or "null")
+
     def send(self, pusher: Pusher, sequence: int, batch: Batch) -> None:
         # One statement is one transaction, and holds no lock while it waits for this machine.
         arrays = (f"{{{json.encode(column)[1:-1].decode()}}}" for column in zip(*batch.rows, strict=True))
-        self.rows(_SEND, (sql.VERSION, *pusher, sequence, json.encode(batch.labels).decode(), *arrays))
+        labels = json.encode(batch.labels).decode()
+        self.rows(_SEND, (sql.VERSION, *pusher, sequence, labels, *arrays, list(batch.tariffs)))
 
     def note_lacks(self, pusher: Pusher, lacks: str) -> None:
         self.rows(f"{_GREET}, given_lacks => %s)", (sql.VERSION, *pusher, lacks))

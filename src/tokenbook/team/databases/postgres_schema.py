@@ -1,12 +1,12 @@
-"""What PostgreSQL makes from the sightings, and the one function that a pusher may call.
+"""What PostgreSQL makes from the sightings, and the functions that a pusher may call.
 
 `s` is the quoted name of the schema.
 """
 
 from collections.abc import Iterator, Sequence
 
-from tokenbook.team.databases import sql
-from tokenbook.usage.query import QUARTER_MS
+from tokenbook.team.databases import sql, tariffs
+from tokenbook.usage.query import DAY_QUARTERS, QUARTER_MS
 
 QUARTERS_PER_TOTAL = 2  # Half hours serve nearly every time zone.
 _SMALL = ("logged", "quarter", "band")
@@ -18,10 +18,11 @@ _SETTINGS = """
 """
 
 
-def generated(s: str, shown: Sequence[str], pushers: Sequence[str]) -> Iterator[str]:
-    """After a migration. Tables and the view only gain columns, so grants and a team's own views stay.
+def generated(s: str, shown: Sequence[str], pushers: Sequence[str], readers: Sequence[str]) -> Iterator[str]:
+    """After a migration. Tables and views only gain columns, so grants and a team's own views stay.
 
-    `shown` is the columns that the view has so far, and `pushers` who may call the function.
+    `shown` is the columns that `tokenbook_events` has so far, `pushers` who may push, and `readers` who may
+    read the sums.
     """
     yield f"UPDATE {s}.tokenbook_team SET version = {sql.VERSION}"
     yield f"""
@@ -42,6 +43,24 @@ def generated(s: str, shown: Sequence[str], pushers: Sequence[str]) -> Iterator[
             UNION ALL {sql.resolved(f"SELECT * FROM {s}.tokenbook_sightings WHERE contested")}
         ) AS judged WHERE {sql.IS_COUNTED}
     """
+    costs = tariffs.costs(
+        *(f"{s}.tokenbook_{name}" for name in ("sums", "tariffs", "rates")),
+        day=f"date '1970-01-01' + quarter / {DAY_QUARTERS}",
+        wide="{}::numeric",
+        dollars="{} * 1e-12",
+    )
+    yield f"CREATE OR REPLACE VIEW {s}.tokenbook_costs AS {costs}"
+    for role in readers:
+        yield f"GRANT SELECT ON {s}.tokenbook_costs TO {role}"
+    # It asks for the right to push, so that pushers need no second grant.
+    yield f"""
+        CREATE OR REPLACE FUNCTION {s}.tokenbook_own_prices() RETURNS text
+        LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $body$
+            SELECT prices FROM {s}.tokenbook_team
+            WHERE has_function_privilege(session_user, $s${s}.tokenbook_push$s$::text::regproc, 'EXECUTE')
+        $body$
+    """
+    yield f"GRANT EXECUTE ON FUNCTION {s}.tokenbook_own_prices TO PUBLIC"
     # It has an argument for each counter, and one with other arguments would be a second function.
     yield f"DROP FUNCTION IF EXISTS {s}.tokenbook_push"
     yield _push(s)
@@ -60,6 +79,18 @@ def summing(s: str, bands: Sequence[int]) -> list[str]:
         f"DELETE FROM {s}.tokenbook_totals",
         _insert_totals(s, "true"),
     ]
+
+
+def insert_rates(s: str, given: str) -> str:
+    """`given` is SQL for an array of tariffs' rows."""
+    return f"""
+        INSERT INTO {s}.tokenbook_rates (name, place, {", ".join(tariffs.COLUMNS)})
+        SELECT left(encode(sha256(convert_to(tariff, 'UTF8')), 'hex'), {tariffs.NAME_LENGTH}), place,
+            {", ".join(f"(value->>{at})::bigint" for at in range(len(tariffs.COLUMNS)))}
+        FROM unnest({given}) AS tariff,
+            jsonb_array_elements(tariff::jsonb) WITH ORDINALITY AS rates (value, place)
+        ON CONFLICT DO NOTHING
+    """
 
 
 def _columns(names: Sequence[str]) -> list[str]:
@@ -143,7 +174,7 @@ def _push(s: str) -> str:
             given_version integer, given_person text, given_machine text, given_ledger text,
             given_sequence bigint DEFAULT 0, given_labels jsonb DEFAULT NULL,
             {", ".join(f"given_{name} bigint[] DEFAULT NULL" for name in columns)},
-            given_lacks text DEFAULT NULL
+            given_lacks text DEFAULT NULL, given_tariffs text[] DEFAULT NULL
         ) RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER {_SETTINGS} AS $body$
         DECLARE reached bigint; known bigint[]; disputed bigint[]; quarters integer[]; people text[];
         BEGIN
@@ -170,6 +201,7 @@ def _push(s: str) -> str:
                 RETURN reached;
             END IF;
 
+            {insert_rates(s, "given_tariffs")};
             known := ARRAY(SELECT DISTINCT key FROM {s}.tokenbook_sightings WHERE key = ANY (given_key));
             {insert} WHERE key NOT IN (SELECT unnest(known));
             IF known <> '{{}}' THEN -- Apart, because ON CONFLICT slows every row.

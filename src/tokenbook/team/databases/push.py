@@ -15,6 +15,7 @@ from tokenbook.ledger.sharing.sent import Receipt
 from tokenbook.team.databases.choice import Choice, Wish, choose, remember
 from tokenbook.team.databases.connecting import connect
 from tokenbook.team.databases.database import Batch, NotSetUpError, Pusher, TeamDatabase
+from tokenbook.team.databases.tariffs import Tariffs
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.names import checked_name
 
@@ -32,8 +33,8 @@ class Pushed(NamedTuple):
 SHOWN = ("account", "source", "project", "branch")
 
 
-def push(scope: Scope, wish: Wish, *, dry_run: bool = False) -> Pushed:
-    """A dry run contacts no database and remembers nothing."""
+def push(scope: Scope, wish: Wish, tariffs: Tariffs, *, dry_run: bool = False) -> Pushed:
+    """A dry run contacts no database and remembers nothing. `tariffs` set up a new database."""
 
     def run(own: Own) -> Pushed:
         notes, choice = own.exchange.notes, choose(own, wish)
@@ -50,7 +51,7 @@ def push(scope: Scope, wish: Wish, *, dry_run: bool = False) -> Pushed:
             _count_changes(own, choice, pusher, sent)
         else:
             with closing(_connect(choice, wish)) as database:
-                reached = _greet(database, pusher, scope.bands)
+                reached = _greet(database, pusher, tariffs)
                 notes.remember("person", pusher.person)
                 remember(own, choice := choice._replace(database=database.name))
                 last, stamp = f"pushed to {_target(choice, pusher)}", digest(own.stamp(), choice.excluded)
@@ -87,24 +88,25 @@ def _count(batch: Batch, sent: Counter[tuple[str, ...]]) -> None:
 def _count_changes(own: Own, choice: Choice, pusher: Pusher, counts: Counter[tuple[str, ...]]) -> None:
     from tokenbook.team.databases.batches import Batcher
 
-    batcher, sent = Batcher(own, pusher, choice), own.exchange.sent_to(_target(choice, pusher)).stamps()
+    batcher = Batcher(own, pusher, choice, Tariffs())
+    sent = own.exchange.sent_to(_target(choice, pusher)).stamps()
     changed = [id for id, stamp in own.segment_stamps(batcher.place).items() if sent.get(id) != stamp]
     for batch, _ in batcher.batches(changed):
         _count(batch, counts)
 
 
-def set_up(url: str, bands: Sequence[int], cluster: str | None = None) -> str:
+def set_up(url: str, tariffs: Tariffs, cluster: str | None = None) -> str:
     """Returns the database's name."""
     with closing(connect(url)) as database:
-        database.set_up(bands, cluster)
+        database.set_up(tariffs, cluster)
         return database.name
 
 
-def _greet(database: TeamDatabase, pusher: Pusher, bands: Sequence[int]) -> int:
+def _greet(database: TeamDatabase, pusher: Pusher, tariffs: Tariffs) -> int:
     with suppress(NotSetUpError):
         return database.greet(pusher)
     try:
-        database.set_up(bands)
+        database.set_up(tariffs)
     except DatabaseError as refusal:
         raise DatabaseError(f"{NotSetUpError(database.name)}\n{refusal}") from None
     return database.greet(pusher)
@@ -121,7 +123,8 @@ def _send_changes(
     """Returns the sequence number that the database has reached."""
     from tokenbook.team.databases.batches import Batcher
 
-    batcher, receipts = Batcher(own, pusher, choice), own.exchange.sent_to(_target(choice, pusher))
+    batcher = Batcher(own, pusher, choice, Tariffs(database.own_prices()))
+    receipts = own.exchange.sent_to(_target(choice, pusher))
     receipts.rewind(reached)
     sent, stamps = receipts.stamps(), own.segment_stamps(batcher.place)
     changed = [id for id, stamp in stamps.items() if sent.get(id) != stamp]

@@ -18,7 +18,7 @@ PUSHER = ("person", "machine")
 # Folders within a project do not travel.
 PLACE = tuple(name for name in held_by(LOG, ORIGIN, FOLDER) if name not in (*PUSHER, "directory"))
 RATE = PRICED_BY
-LABELS = (*PLACE, *RATE)
+LABELS = (*PLACE, *RATE, "tariff")  # See `tariffs`.
 # `digest` tells apart the sightings of one key. `ended` is when the log ended, as of the push.
 NUMBERS = (
     "key", "digest", "at", "copy", "ended", "revision", "parser", "logged", "single", "cost", *COUNTS,
@@ -33,7 +33,7 @@ IS_SOUND = " AND ".join(
 )
 
 _CLAIMED = ("quarter", "at", *PUSHER, *PLACE)
-_COUNTED = (*RATE, "logged", "single", "cost", *COUNTS, "requests")
+_COUNTED = (*RATE, "logged", "single", "cost", *COUNTS, "requests", "tariff")
 EVENT_COLUMNS = (*_CLAIMED, *_COUNTED)
 EVENT = ", ".join(EVENT_COLUMNS)
 
