@@ -12,6 +12,7 @@ from tokenbook.render.page import Column, Page, Row, Table
 from tokenbook.render.terminal import to_terminal
 from tokenbook.reports.engine.clients import configured_clients
 from tokenbook.reports.engine.dates import configured_zone
+from tokenbook.reports.engine.teams import configured_teams
 from tokenbook.reports.engine.values import SCHEMA
 from tokenbook.usage.passwords import without_passwords
 
@@ -32,6 +33,7 @@ def _run(arguments: Arguments) -> None:
         },
         "reports.timezone": configured_zone(loaded).name,
         "clients": list(configured_clients(loaded)),
+        "teams": list(configured_teams(loaded)),
         "prices": f"{len(loaded.prices)} of your own" if loaded.prices else None,
     }
     rows = [{"key": key, "value": value, "origin": loaded.origins[key]} for key, value in values.items()]

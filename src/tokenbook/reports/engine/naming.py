@@ -56,11 +56,15 @@ class Naming:
         return {place: owners.get(label, "") for place, label in self.project.items()}
 
     @cached_property
-    def team(self) -> Mapping[Values, str]:
-        from tokenbook.reports.engine.teams import teams_by_person
+    def teams(self) -> dict[str, list[str]]:
+        from tokenbook.reports.engine.teams import configured_teams
 
-        teams = teams_by_person(self._books.settings)
-        return {person: teams.get(person[0], "") for person in self._books.names("person")}
+        return configured_teams(self._books.settings)
+
+    @cached_property
+    def team(self) -> Mapping[Values, str]:
+        team_of = {person.lower(): team for team, people in self.teams.items() for person in people}
+        return {person: team_of.get(person[0].lower(), "") for person in self._books.names("person")}
 
     def table(self, dimension: str) -> Mapping[Values, str]:
         names: Mapping[Values, str] = getattr(self, dimension)
@@ -80,9 +84,8 @@ class Naming:
         if dimension == "machine" and (ledger := self._books.ledger):  # Which stores its own as "".
             this = ledger.machine_name()
             pairs = [(this, ("",)), *(pair for pair in pairs if pair[0])]
-        choices: dict[str, list[Values]] = (
-            {name: [] for name in self.clients} if dimension == "client" else {}
-        )
+        configured = self.clients if dimension == "client" else self.teams if dimension == "team" else ()
+        choices: dict[str, list[Values]] = {name: [] for name in configured}
         for name, values in pairs:
             choices.setdefault(name, []).append(values)
         return choices
@@ -94,7 +97,7 @@ class Naming:
             return chosen(typed, self.projects)
         if dimension == "pr" and (number := typed.removeprefix("#")).isdecimal():
             return [name for name in choices if name.endswith(f"#{number}")]
-        is_nobody = dimension == "client" and typed == DIMENSIONS[dimension].unnamed
+        is_nobody = dimension in ("client", "team") and typed == DIMENSIONS[dimension].unnamed
         return matching(dimension, "" if is_nobody else typed, choices)
 
     def remark(self, dimension: str, typed: str, found: list[str], choices: Mapping[str, object]) -> str:
@@ -102,7 +105,13 @@ class Naming:
         if not found:
             if dimension == "client" and not self.clients:
                 return f"There are no clients yet. Add [clients.{typed}] to {self._books.settings.file}."
+            if dimension == "team" and not self.teams:
+                return f"There are no teams yet. Add [teams] to {self._books.settings.file}."
             return no_match(dimension, typed, choices)
+        if dimension == "team":
+            pushed = {person.lower() for (person,) in self.team}
+            absent = [p for team in found for p in self.teams.get(team, ()) if p.lower() not in pushed]
+            return f"In the team {found[0]}, no usage was pushed as {', '.join(absent)}." if absent else ""
         if dimension != "project":
             return ""
         from tokenbook.reports.engine.project_choice import ambiguity
