@@ -66,13 +66,21 @@ def test_codex_gets_the_proxy_in_place_of_its_providers_url(agent, cli, home, pr
     )
 
     assert '-c model_providers.own.base_url="http://127.0.0.1:' in done.out
-    assert [request.path for request in provider.requests] == ["/llm/chat/completions"] * 2
+    assert [request.path for request in provider.requests if request.body] == ["/llm/chat/completions"] * 2
 
 
 def test_it_says_if_no_request_came_through(agent, cli, home):
     home.write(".claude/settings.json", json.dumps({"apiKeyHelper": "key.sh"}))
 
     assert "No request came through" in cli.process("run", "--cap", 1, "--", agent("claude", "")).err
+
+
+def test_it_does_not_go_through_a_standing_proxy_as_well(agent, cli, proxy):
+    env = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": proxy.variables["ANTHROPIC_BASE_URL"]}
+
+    done = cli.run("run", "--cap", 1, "--", agent("claude"), env=env, status=1)
+
+    assert "Unset ANTHROPIC_BASE_URL." in done.err
 
 
 ELSEWHERE = json.dumps({"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}})

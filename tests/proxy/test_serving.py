@@ -45,7 +45,7 @@ def test_it_prints_the_base_urls(proxy):
         "XAI_BASE_URL": f"http://127.0.0.1:{proxy.port}/xai/v1",
         "OPENROUTER_BASE_URL": f"http://127.0.0.1:{proxy.port}/openrouter/v1",
     }
-    assert proxy.ask("/health", method="GET") == (200, {"status": "ok"})
+    assert proxy.ask("/health", method="GET") == (200, {"tokenbook": "ok"})
 
 
 @on_both

@@ -4,16 +4,19 @@ import asyncio
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from decimal import Decimal
+from http.client import HTTPConnection, HTTPException
 from typing import Any
+from urllib.parse import urlsplit
 from uuid import uuid4
 
 from tokenbook.capture.sessions.process import run_process
 from tokenbook.capture.sessions.session import agent_of, arguments_of
-from tokenbook.proxy.agents import routing
+from tokenbook.proxy.agents import Uncappable, routing
+from tokenbook.proxy.callers import is_loopback
 from tokenbook.proxy.server import Proxy
-from tokenbook.proxy.upstreams import PROVIDERS, upstreams, variables
+from tokenbook.proxy.upstreams import HEALTH, PROVIDERS, Upstream, upstreams, variables
 
 
 @contextmanager
@@ -39,6 +42,16 @@ def _in_a_thread(proxy: Proxy) -> Iterator[str]:
         serving.result()
 
 
+def _is_a_proxy_of_ours(target: Upstream) -> bool:
+    """One on another machine needs its token, which is not passed on, so it records nothing."""
+    url = urlsplit(target.url)
+    if url.scheme == "http" and url.path and is_loopback(target.host):
+        with suppress(OSError, HTTPException), closing(HTTPConnection(url.netloc, timeout=10)) as connection:
+            connection.request("GET", f"/{HEALTH}")
+            return b'"tokenbook' in connection.getresponse().read(1000)
+    return False
+
+
 def run_capped(command: Sequence[str], agent: str | None, usd: Decimal, note: Callable[[str], None]) -> int:
     """Returns the exit status, as `run_process` does. Each request has a row, and the run has none."""
     agent = agent_of(command, agent)
@@ -46,6 +59,11 @@ def run_capped(command: Sequence[str], agent: str | None, usd: Decimal, note: Ca
     # Every provider's variable, for the programs that the agent starts. A gateway stays behind the proxy.
     gateways = {name: url for name, known in PROVIDERS.items() if (url := os.environ.get(known.variable))}
     targets = upstreams(gateways | ({agent: route.url} if route.url else {}))
+    if ours := [target.name for target in targets.values() if _is_a_proxy_of_ours(target)]:
+        names = (PROVIDERS[name].variable if name in PROVIDERS else "Codex's base URL" for name in ours)
+        raise Uncappable(
+            f"Another tokenbook proxy would record each request again. Unset {', '.join(names)}."
+        )
     labels = {"capped_run": str(uuid4())}
     proxy = Proxy(targets, cap={"name": "cap", "usd": usd, "per": "run", "labels": labels})
     with _in_a_thread(proxy) as address:

@@ -179,4 +179,4 @@ class Proxy:
         await self._core.writer.await_(write := self._core.writer.submit(None))
         if not write.committed:
             raise Refusal(503, "The capture database cannot be reached.")
-        return web.json_response({"status": "ok"})
+        return web.json_response({"tokenbook": "ok"})
