@@ -12,16 +12,17 @@ _OWN_COMMANDS = {"statusline": "statusline:statusline", "events": "reports:event
 
 # name: ("module:function" in this package, summary). The function is given the command's parser, adds its
 # arguments, and returns what runs it: a function from the parsed arguments to an exit status, or None for 0.
+# They are in the order of --help, whose headings are in `dispatch`.
 COMMANDS = {
     **{name: (_OWN_COMMANDS.get(name, "reports:report"), kind.summary) for name, kind in REPORTS.items()},
+    "budget": ("budget:budget", "Each budget: spent, held, and when it runs out"),
     "statement": ("statement:statement", "A client's month, ready to send; --close fixes it"),
     "dashboard": ("dashboard:dashboard", "Charts in your browser, live or saved as one file"),
     "reconcile": ("outside.reconcile:reconcile", "A provider's usage or cost export against the ledger"),
     "calls": ("calls:calls", "Your application's model calls, as a Recorder captured them"),
-    "budget": ("budget:budget", "Each budget: spent, held, and when it runs out"),
     "run": ("recording.run:run", "Run gemini, claude or codex as a recorded session"),
-    "machine": ("machine:machine", "One total across machines: export, import, sync, list, remove"),
     "proxy": ("recording.proxy:proxy", "Record the model calls of programs in any language"),
+    "machine": ("machine:machine", "One total across machines: export, import, sync, list, remove"),
     "push": ("push:push", "Send new usage to a team's PostgreSQL or ClickHouse"),
     "import": (
         "outside.importing:importing",
