@@ -23,7 +23,7 @@ SIZED = {
     "database_append": ("--requests", 130_000),
     "sources": ("--requests", 100_000),
     "team": ("--events", 1_000_000),
-    "proxy": ("--milliseconds", 4000),
+    "proxy": ("--milliseconds", 3000),
 }
 
 

@@ -120,7 +120,7 @@ def _await_health(process: subprocess.Popen[bytes], url: str, log: Path) -> None
 
 def main(words: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--milliseconds", type=int, default=4000, help="for each figure (%(default)s)")
+    parser.add_argument("--milliseconds", type=int, default=3000, help="for each figure (%(default)s)")
     parser.add_argument("--no-litellm", action="store_true", help="measure tokenbook alone")
     options = parser.parse_args(words)
     with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
