@@ -10,9 +10,8 @@ from tokenbook.reports.answer import notes_on
 from tokenbook.reports.engine.books import Books
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.opening import Access, open_books
-from tokenbook.reports.engine.requests import charged_requests
+from tokenbook.reports.engine.requests import charged_requests, totals_of
 from tokenbook.reports.engine.selection import Selection
-from tokenbook.reports.engine.tally import Tally
 from tokenbook.reports.engine.values import Report, Totals
 from tokenbook.reports.models import cost_mode
 from tokenbook.usage.errors import TokenbookError
@@ -21,6 +20,8 @@ from tokenbook.usage.query import Slice
 
 Event = dict[str, object]  # Its keys are `render.event_stream.FIELDS`, less those that are unknown.
 Events = Report[Event, Totals]
+
+_KINDS_HELD = 4096
 
 
 def events(context: Context) -> Events:
@@ -63,22 +64,34 @@ def _rows(context: Context) -> Iterator[Event]:
 
 
 def _logged_rows(context: Context) -> Iterator[Event]:
-    for request, usage, charge in charged_requests(context, "A list of requests"):
-        seen, names, origin = request.sighting, request.names, request.sighting.origin
-        place: Event = {
-            "time": seen.at.astimezone(UTC),
-            "source": names.source,
-            "session": origin.session,
-            "id": f"{seen.key % 2**64:016x}",
-            "response_id": seen.id,
-            "project": context.naming.project[names.project, names.repository],
-            "project_path": names.project,
-            "branch": origin.branch,
-            "pr": origin.pr,
-            "subagent": origin.subagent,
-            "account": names.account,
-        }
-        yield _row(context, place, usage, charge, names.machine, request.log)
+    """A row is made from an earlier one with the same names and keys, which is quicker than anew."""
+    prices = context.books.prices
+    earlier: dict[tuple[object, ...], Event] = {}
+    for (seen, names, log), usage, charge in charged_requests(context, "A list of requests"):
+        mode, totals = cost_mode(prices, usage, charge), _totals(usage, charge)
+        kind = names, log, seen.tier, mode, charge.entry, not seen.id
+        if (alike := earlier.get(kind)) is None:
+            if len(earlier) > _KINDS_HELD:
+                earlier.clear()
+            place: Event = {
+                "time": None,
+                "source": names.source,
+                "session": names.origin.session,
+                "id": None,
+                "response_id": seen.id,
+                "project": context.naming.project[names.project, names.repository],
+                "project_path": names.project,
+                "branch": names.origin.branch,
+                "pr": names.origin.pr,
+                "subagent": names.origin.subagent,
+                "account": names.account,
+            }
+            alike = earlier[kind] = _row(context, place, usage, charge, names.machine, log)
+        row = alike | totals
+        row["time"], row["id"] = seen.at.astimezone(UTC), f"{seen.key % 2**64:016x}"
+        if seen.id:
+            row["response_id"] = seen.id
+        yield row
 
 
 def _captured_rows(context: Context, calls: Iterator[tuple[str, str, Slice]]) -> Iterator[Event]:
@@ -91,19 +104,22 @@ def _captured_rows(context: Context, calls: Iterator[tuple[str, str, Slice]]) ->
 def _row(
     context: Context, place: Event, usage: Slice, charge: Charge, machine: str = "", log: str = ""
 ) -> Event:
-    tally = Tally()
-    tally.add(usage, charge)
     row: Event = {
         **place,
         "provider": usage.provider,
         "model": usage.model,
         "tier": usage.tier,
-        **tally.totals(),
+        **_totals(usage, charge),
         "cost_mode": cost_mode(context.books.prices, usage, charge),
         "price_entry": charge.entry,
         "machine": machine,
         "log": log,
     }
-    if charge.unpriced:
-        del row["cost_usd"], row["reported_usd"], row["estimated_usd"]
     return {field: value for field, value in row.items() if value != ""}
+
+
+def _totals(usage: Slice, charge: Charge) -> Event:
+    totals: Event = totals_of(usage, charge)  # type: ignore[assignment]
+    if charge.unpriced:
+        del totals["cost_usd"], totals["reported_usd"], totals["estimated_usd"]
+    return totals

@@ -5,7 +5,6 @@ from decimal import Decimal
 from typing import TypedDict
 
 from tokenbook.reports.engine.context import Context
-from tokenbook.reports.engine.tally import Tally
 from tokenbook.reports.engine.values import Totals
 from tokenbook.usage.money import to_dollars
 from tokenbook.usage.query import MINUTE_MS
@@ -62,15 +61,15 @@ def steps(context: Context) -> list[Step]:
 
 
 def _requests(context: Context) -> list[Step]:
-    from tokenbook.reports.engine.requests import charged_requests  # A list of sessions needs no records.
+    # A list of sessions needs no records.
+    from tokenbook.reports.engine.requests import charged_requests, totals_of
 
     rows: list[Step] = []
     spent = 0
     previous: dict[str, int] = {}  # Each subagent has a cache of its own.
     for request, usage, charge in charged_requests(context, "A timeline"):
-        tally, subagent = Tally(), request.sighting.origin.subagent
-        tally.add(usage, charge)
-        spent += tally.cost
+        subagent = request.names.origin.subagent
+        spent += charge.reported + charge.estimated
         paused = usage.first - previous.get(subagent, usage.first) > PAUSE_MS
         previous[subagent] = usage.first
         rows.append(
@@ -79,8 +78,8 @@ def _requests(context: Context) -> list[Step]:
                 "kind": "request",
                 "subagent": subagent,
                 "model": usage.model,
-                "prompt": tally.prompt,
-                **tally.totals(),
+                "prompt": usage.input + usage.cache_read + usage.cache_write,
+                **totals_of(usage, charge),
                 "running_cost_usd": to_dollars(spent),
                 "cache_rebuilt": paused and usage.cache_write >= max(LARGE_WRITE, usage.cache_read),
             }

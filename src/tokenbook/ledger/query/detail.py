@@ -16,7 +16,7 @@ from tokenbook.ledger.store.segments import describe, load_activity, load_quotas
 from tokenbook.usage.fields import DIMENSIONS, LOG, ORIGIN, held_by
 from tokenbook.usage.query import Query
 from tokenbook.usage.records import Message, Origin, Quota, Sighting, ToolCall, ToolResult
-from tokenbook.usage.times import milliseconds
+from tokenbook.usage.times import milliseconds, utc_time
 
 Named = TypeVar("Named", ToolCall, Message)
 
@@ -78,14 +78,17 @@ def requests(snapshot: Snapshot, query: Query) -> Iterator[Request]:
     is_wanted, names_of = _filter(snapshot, query), lru_cache(_NAMES_HELD)(partial(_attribution, snapshot))
     pending: list[tuple[datetime, str, str, int, int, Request]] = []
     for segment, owned, *_ in Resolver(snapshot.db, snapshot.hidden, snapshot.departed).outcomes(owners):
-        while pending and milliseconds(pending[0][0]) < segment.first:
+        begins, owner, named = utc_time(segment.first), segment.owner, None
+        source, id, log = segment.source, segment.id, segment.path
+        while pending and pending[0][0] < begins:
             yield heapq.heappop(pending)[-1]
         for position, s in enumerate(owned):
             if s.counted and is_wanted(segment, s.at, s.origin, s.model, s.provider):
-                request = Request(s, names_of(segment.owner, s.origin, s.model, s.provider), segment.path)
-                heapq.heappush(
-                    pending, (s.at, segment.source, s.origin.session, segment.id, position, request)
-                )
+                # Most have the names of the one before, which is quicker to test than to look up.
+                if (own := (s.origin, s.model, s.provider)) != named:
+                    named, names = own, names_of(owner, *own)
+                request = tuple.__new__(Request, (s, names, log))
+                heapq.heappush(pending, (s.at, source, s.origin.session, id, position, request))
     while pending:
         yield heapq.heappop(pending)[-1]
 
@@ -173,9 +176,21 @@ def require_sound(snapshot: Snapshot, query: Query) -> None:
 
 def families_of(snapshot: Snapshot, segments: Iterable[int]) -> Iterator[list[Segment]]:
     """Visible segments in groups: all copies of a record, and a call and its result, lie in one."""
-    seen: set[int] = set(snapshot.hidden)
-    for start in segments:
+    seen, starts = set(snapshot.hidden), list(segments)
+    # Most have no relatives, and two queries for each would take as long as reading its records.
+    ids = id_list(starts)
+    of_files = f"file IN (SELECT file FROM segments WHERE id IN {ids})"
+    whole_parts = f"SELECT min(id) id FROM segments WHERE {of_files} GROUP BY file, part HAVING count(*) = 1"
+    alone = describe(
+        snapshot.db,
+        f"segments.id IN (SELECT id FROM ({whole_parts}) WHERE id IN {ids})"
+        " AND NOT EXISTS (SELECT 1 FROM overlaps WHERE segment = segments.id)",
+    )
+    for start in starts:
         family, frontier = set(), {start} - seen
+        if frontier and start in alone:
+            yield [alone[start]]
+            continue
         while frontier:
             seen |= frontier
             family |= frontier
@@ -202,7 +217,8 @@ def calls_of(
     for segment in family:
         activity = load_activity(snapshot.db, segment.id)
         for call in activity.calls:
-            _claim(calls, call, segment)
+            if calls.setdefault(call.id, made := (call, segment)) is not made:
+                _claim(calls, call, segment)
         for result in activity.results:
             if (other := results.setdefault(result.id, result)) is not result:
                 other.at = min(other.at, result.at)

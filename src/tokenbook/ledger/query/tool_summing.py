@@ -4,6 +4,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
+from datetime import datetime
 from operator import attrgetter
 
 from tokenbook.ledger.errors import LedgerError
@@ -14,7 +15,7 @@ from tokenbook.ledger.store.columns import TOOL_NAMES, TOOL_SUMS, insertion
 from tokenbook.ledger.store.database import connect, id_list, transaction
 from tokenbook.ledger.store.tool_families import forget_tool_sums
 from tokenbook.usage.query import QUARTER_MS, Query
-from tokenbook.usage.records import Origin, ToolCall, ToolResult
+from tokenbook.usage.records import ToolCall, ToolResult
 from tokenbook.usage.times import MILLISECOND, milliseconds
 
 _names = attrgetter(*TOOL_NAMES[:-1])
@@ -50,25 +51,37 @@ def sum_within(snapshot: Snapshot, segments: Collection[int], query: Query, tabl
         snapshot.db.executemany(insertion(table, TOOL_SUMS), rows)
 
 
+class _Sum:
+    def __init__(self, first: datetime) -> None:
+        self.first = first
+        self.calls = self.errors = self.unknown = self.timed = self.milliseconds = self.longest = 0
+
+
 def _sums(calls: Iterable[Made]) -> Iterator[tuple[object, ...]]:
-    groups: dict[tuple[str, Origin, str, int], list[Made]] = defaultdict(list)
-    for made in calls:
-        call = made[0]
-        groups[call.name, call.origin, call.model, made[2].id].append(made)
-    # Origins that differ only in their repository share a row.
-    rows: dict[tuple[object, ...], list[Made]] = defaultdict(list)
-    for (tool, origin, model, id), group in groups.items():
-        owner = group[0][2]
-        place = origin.directory, id, *_names(origin)
-        rows[tool, *owner.owner, *place, model] += group
-    for key, group in rows.items():
-        outcomes = [result and result.failed for _, result, _ in group]
-        times = [result.at - call.at for call, result, _ in group if result]
-        lengths = [max(time // MILLISECOND, 0) for time in times]
-        yield (
-            *key, milliseconds(min(call.at for call, _, _ in group)), len(group), outcomes.count(True),
-            outcomes.count(None), len(lengths), sum(lengths), max(lengths, default=0),
-        )  # fmt: skip
+    sums: dict[tuple[object, ...], _Sum] = {}
+    by_tool: dict[str, _Sum] = {}  # In the place of the last call, where the next one mostly is too.
+    place = None
+    for call, result, owner in calls:
+        if (own := (call.origin, call.model, owner)) != place:
+            place, by_tool = own, {}
+        if (s := by_tool.get(call.name)) is None:
+            key = call.name, *owner.owner, call.origin.directory, owner.id, *_names(call.origin), call.model
+            s = by_tool[call.name] = sums.get(key) or sums.setdefault(key, _Sum(call.at))
+        s.calls += 1
+        if call.at < s.first:
+            s.first = call.at
+        if result is None or result.failed is None:
+            s.unknown += 1
+        elif result.failed:
+            s.errors += 1
+        if result is not None:
+            s.timed += 1
+            if (length := (result.at - call.at) // MILLISECOND) > 0:
+                s.milliseconds += length
+                if length > s.longest:
+                    s.longest = length
+    for key, s in sums.items():
+        yield *key, milliseconds(s.first), s.calls, s.errors, s.unknown, s.timed, s.milliseconds, s.longest
 
 
 def _save(snapshot: Snapshot, ledger: str, families: list[list[Segment]], table: str) -> None:
