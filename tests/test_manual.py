@@ -80,7 +80,8 @@ def desk(home, tmp_path):
 def filled_in(command, fixture):
     """Placeholders get values, and whatever would leave this machine stays on it."""
     for placeholder, value in (
-        (r"URL --setup --cluster NAME", lambda: f"{fixture('clickhouse_url')} --setup --cluster {CLUSTER}"),
+        (r"URL(?= --setup --cluster)", lambda: fixture("clickhouse").new_database()),
+        (r"(?<=--cluster )NAME", lambda: CLUSTER),
         (r"clickhouses?://\S+", lambda: fixture("clickhouse_url")),
         (r'postgresql://\S+|"\$TEAM_URL"|(?<= )URL\b', lambda: fixture("postgres_url")),
         (r"\bCOMMAND\b", lambda: "daily"),
@@ -110,7 +111,7 @@ def run(script, folder, serves):
 def test_every_command_runs(page, desk, cli, request):
     own = "\n".join(settings(page))
     desk.config(own + ("" if "[accounts." in own else '\n[accounts.work]\nclaude = "~/.claude-work"\n'))
-    cli.run("collect")
+    cli.process("collect")
     exports = []
     for shown in commands(page):
         command = filled_in(shown, request.getfixturevalue)
@@ -126,7 +127,9 @@ def test_every_command_runs(page, desk, cli, request):
         assert "Traceback" not in printed
 
 
-@pytest.mark.parametrize("text", [text for page in PAGES for text in settings(page)], ids=lambda text: text[:20])
+@pytest.mark.parametrize(
+    "text", [text for page in PAGES for text in settings(page)], ids=lambda text: text[:20]
+)
 def test_every_setting_is_accepted(text, home, cli, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples")
     home.config(text)

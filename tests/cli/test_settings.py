@@ -85,3 +85,13 @@ def test_a_password_is_masked_wherever_it_is_printed(cli, url):
     assert "***" in shown
     assert "***" in misplaced
     assert "hunter2" not in shown + misplaced
+
+
+def test_config_checks_a_budget_and_keeps_its_command_to_itself(home, cli):
+    home.config('[budgets.all]\nusd = 5\nnotify = ["curl", "https://hooks.example/canary"]')
+    shown = cli.run("config", "--json").out
+    assert '"all"' in shown
+    assert "canary" not in shown
+
+    home.config('[budgets.all]\nusd = "five"')
+    assert "[budgets.all]" in cli.run("config", status=1).err

@@ -4,6 +4,7 @@ import os
 import sys
 
 from tokenbook import settings
+from tokenbook.capture.caps import budgets
 from tokenbook.cli import console
 from tokenbook.cli.parser import Arguments, Parser, Run
 from tokenbook.pricing import Prices
@@ -14,6 +15,7 @@ from tokenbook.reports.engine.clients import configured_clients
 from tokenbook.reports.engine.dates import configured_zone
 from tokenbook.reports.engine.teams import configured_teams
 from tokenbook.reports.engine.values import SCHEMA
+from tokenbook.reports.plans import configured_plans
 from tokenbook.usage.passwords import without_passwords
 
 
@@ -33,7 +35,12 @@ def _run(arguments: Arguments) -> None:
         },
         "reports.timezone": configured_zone(loaded).name,
         "clients": list(configured_clients(loaded)),
+        "plans": list(configured_plans(loaded)),
         "teams": list(configured_teams(loaded)),
+        # Names alone: the command that a budget runs may hold a secret.
+        "budgets": [budget.name for budget in budgets.configured(loaded)]
+        if loaded.values["budgets"]
+        else None,
         "prices": f"{len(loaded.prices)} of your own" if loaded.prices else None,
     }
     rows = [{"key": key, "value": value, "origin": loaded.origins[key]} for key, value in values.items()]
