@@ -15,8 +15,7 @@ EVERYTHING = ("prune", "--suppressed", "--departed-before", "2100-01-01")
 
 def note(events, files, suppressed):
     return (
-        f"History: included {events} request{'s' * (events != 1)} "
-        f"from {files} departed file{'s' * (files != 1)} "
+        f"History: included {events} events from {files} departed files "
         f"({suppressed} suppressed as moved or duplicated)\n"
     )
 

@@ -50,6 +50,11 @@ class View(UsageStore):
 
         return tool_uses(self._snapshot, query)
 
+    def logs_of(self, sessions: Collection[tuple[str, str]]) -> dict[tuple[str, str], list[str]]:
+        from tokenbook.ledger.query.session_logs import logs_of
+
+        return logs_of(self._snapshot, sessions)
+
     # Single records
 
     def requests(self, query: Query) -> Iterator[Request]:

@@ -20,7 +20,7 @@ class Column(NamedTuple):
     size: Callable[[Row], float] | None = None  # Makes it a bar, as long as this is against the largest.
     full: float = 0  # The size of a full bar, if not the largest.
     listed: bool = False  # Its cells are lists with commas, which are cut between items.
-    spills: bool = False  # The last column: it needs only `least`, and longer cells run past the edge whole.
+    spills: bool = False  # The last column: it needs only `least`, and longer cells go under their row.
 
 
 class Table(NamedTuple):

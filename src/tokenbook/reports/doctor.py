@@ -220,13 +220,13 @@ def _advice(report: Diagnosis, view: View, settings: Settings, checkup: Checkup)
         advice.append(f"No logs were found. If they are elsewhere, name the place: --source-dir {source}=DIR")
     if ledger["present"]:
         advice.append(
-            f"{ledger['present']:,} stored logs lie outside the folders searched, and are not reported. "
+            f"Stored logs outside the folders searched, which are not reported: {ledger['present']:,}. "
             "Name their folder with --source-dir, or under [accounts] in config.toml."
         )
     if ledger["root_missing"]:
         advice.append(
-            f"{ledger['root_missing']:,} stored logs lie under a folder that is missing, perhaps on an "
-            "unplugged disk. Their usage still counts."
+            "Stored logs under a folder that is missing, perhaps on an unplugged disk: "
+            f"{ledger['root_missing']:,}. Their usage still counts."
         )
     if unknown := sorted(view.stored_sources().difference(all_sources(settings.source_modules))):
         advice.append(

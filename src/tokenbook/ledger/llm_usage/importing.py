@@ -20,6 +20,7 @@ from tokenbook.ledger.store.rebuild_sums import add_bands
 from tokenbook.ledger.store.segments import Packed, pack
 from tokenbook.ledger.store.writer import Writer
 from tokenbook.usage.records import Sighting, identity
+from tokenbook.usage.spelling import plural
 
 _COPY_BURST_GAP = timedelta(seconds=1)
 
@@ -48,8 +49,9 @@ def bring_in(db: sqlite3.Connection, origin: str, bands: Sequence[int]) -> list[
             parts = [Part(UNMATCHED, parser=PARSER, packed=segments)]
             deliver(writer, Delivery(source, IMPORTED_FROM + path, parts, found=IMPORTED))
     events = sum(segment.counts[0] for *_, segments in files for segment in segments)
-    left_out = f", less {unusable} unusable rows" if unusable else ""
-    return [refusal or f"Imported {events} requests of {len(files)} files from {origin}{left_out}"]
+    left_out = f", less {plural(unusable, 'unusable row')}" if unusable else ""
+    taken = f"{plural(events, 'request')} of {plural(len(files), 'file')}"
+    return [refusal or f"Imported {taken} from {origin}{left_out}"]
 
 
 @contextmanager

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tokenbook.ledger.store.database import id_list
 from tokenbook.ledger.store.files import GIVEN, State, StoredFile
-from tokenbook.usage.spelling import plural
 
 if TYPE_CHECKING:
     from tokenbook.ledger.query.snapshot import Snapshot
@@ -93,7 +92,8 @@ def note(snapshot: Snapshot, query: Query) -> list[str]:
     files = {segment.file for segment in in_range if added[segment.id]}
     copies = spare.intersection(segment.file for segment in in_range)
     return [
-        f"History: included {plural(events, 'request')} from {plural(len(files), 'departed file')} "
+        # Scripts read this line, so its words do not change with its numbers.
+        f"History: included {events} events from {len(files)} departed files "
         f"({len(copies)} suppressed as moved or duplicated)"
     ]
 

@@ -33,7 +33,7 @@ def short_model(model: str) -> str:
 
 def name_column(dimension: str, title: str = "", *, drop: int = 0, least: int = 16) -> Column:
     return Column(
-        title or dimension.capitalize(),
+        title or ("Pull request" if dimension == "pr" else dimension.capitalize()),
         lambda row: name(dimension, row[dimension]),
         short=(lambda row: short_model(row["model"])) if dimension == "model" else None,
         drop=drop,

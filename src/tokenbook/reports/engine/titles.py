@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from contextlib import suppress
 
-from tokenbook.ledger.session_logs import logs_of
 from tokenbook.reports.engine.books import Books
 from tokenbook.sources.source import Source
 
@@ -16,7 +15,7 @@ def titles(books: Books, sessions: Collection[tuple[str, str]]) -> dict[tuple[st
         return {}
     sources = {source.name: source for source in ledger.scope.sources if source.title}
     found = {}
-    for (name, id), logs in logs_of(ledger, [key for key in sessions if key[0] in sources]).items():
+    for (name, id), logs in ledger.logs_of([key for key in sessions if key[0] in sources]).items():
         if title := next(filter(None, (_title(sources[name], log, id) for log in logs)), ""):
             found[name, id] = title
     return found

@@ -4,14 +4,13 @@ import json
 import os
 from collections.abc import Collection
 
+from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.store.database import id_list
-from tokenbook.ledger.view import View
 from tokenbook.usage.query import Query
 
 
-def logs_of(view: View, sessions: Collection[tuple[str, str]]) -> dict[tuple[str, str], list[str]]:
+def logs_of(snapshot: Snapshot, sessions: Collection[tuple[str, str]]) -> dict[tuple[str, str], list[str]]:
     """By source and session id, the latest first. A subagent's own log is not among them."""
-    snapshot = view._snapshot
     db, departed = snapshot.db, id_list(snapshot.departed)
     where = {"session": {session for _, session in sessions}, "subagent": [""]}
     table, condition, values = snapshot.selection(Query(where=where))
