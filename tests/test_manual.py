@@ -80,9 +80,9 @@ def desk(home, tmp_path):
 def filled_in(command, fixture):
     """Placeholders get values, and whatever would leave this machine stays on it."""
     for placeholder, value in (
+        (r"clickhouses?://\S+", lambda: fixture("clickhouse_url")),
         (r"URL(?= --setup --cluster)", lambda: fixture("clickhouse").new_database()),
         (r"(?<=--cluster )NAME", lambda: CLUSTER),
-        (r"clickhouses?://\S+", lambda: fixture("clickhouse_url")),
         (r'postgresql://\S+|"\$TEAM_URL"|(?<= )URL\b', lambda: fixture("postgres_url")),
         (r"\bCOMMAND\b", lambda: "daily"),
         (r"\bMODEL\b", lambda: "gpt-5"),

@@ -142,7 +142,7 @@ def test_first_runs_at_once_import_once(home, cli):
     write_ledger(home, {"a.jsonl": [event(input=n + 1, output=1) for n in range(3000)]})
     results = [process.communicate() for process in [cli.start("monthly", "--json") for _ in range(4)]]
     assert [json.loads(out)["totals"]["output"] for out, _ in results] == [3000] * 4
-    assert sum("Imported 3000 requests" in err for _, err in results) == 1
+    assert sum("Imported 3,000 requests" in err for _, err in results) == 1
 
 
 def test_pruned_history_does_not_return_with_a_new_ledger(home, cli):
