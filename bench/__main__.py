@@ -20,6 +20,7 @@ SIZED = {
     "care": ("--events", 1_500_000),
     "dashboard": ("--events", 1_500_000),
     "capture": ("--calls", 1_000_000),
+    "caps": ("--calls", 1_000_000),
     "database_append": ("--requests", 130_000),
     "sources": ("--requests", 100_000),
     "team": ("--events", 1_000_000),
