@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from functools import lru_cache
 
 from tokenbook.render.page import Cell, Column, Page, Row, Table, Text
 from tokenbook.render.pages import parts
@@ -12,6 +13,10 @@ _FIELDS = (
     "length", "tool", "failed", "duration_seconds",
 )  # fmt: skip
 _SUBAGENT, _REBUILT = "↳", "!"
+
+# A session can have many thousands of steps, on few days and with few models.
+_day = lru_cache(lambda day: f"{day:%m-%d}")
+_short_model = lru_cache(parts.short_model)
 
 
 def timeline(report: Timeline) -> Page:
@@ -34,8 +39,8 @@ def timeline(report: Timeline) -> Page:
     ]
     one_day = rows[0]["time"].date() == rows[-1]["time"].date()
     columns = [
-        *([] if one_day else [Column("Day", lambda row: f"{row['time']:%m-%d}", repeats=False)]),
-        Column("Time", lambda row: f"{row['time']:%H:%M:%S}", repeats=False),
+        *([] if one_day else [Column("Day", lambda row: _day(row["time"].date()), repeats=False)]),
+        Column("Time", lambda row: row["time"].time().isoformat("seconds"), repeats=False),
         Column("Step", _step, least=22, style=_style),
         *(
             [Column("Subagent", lambda row: row["subagent"], drop=5, least=10, style="dim")]
@@ -62,7 +67,7 @@ def _of_requests(cell: Cell) -> Cell:
 
 def _step(row: Row) -> str:
     if row["kind"] == "request":
-        step = f"{parts.short_model(row['model'])} {_REBUILT * row['cache_rebuilt']}".rstrip()
+        step = f"{_short_model(row['model'])} {_REBUILT * row['cache_rebuilt']}".rstrip()
     elif row["kind"] == "message":
         step = f"{'› prompt' if row['role'] == 'user' else '  reply'}, {plural(row['length'], 'char')}"
     else:
