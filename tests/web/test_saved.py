@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from decimal import Decimal
 
 import pytest
@@ -115,13 +114,11 @@ def test_timelines_are_bounded_and_a_missing_one_is_explained(home, cli, dashboa
     assert page.facts("#session-facts")["cost"] == Decimal(cheapest["cost_usd"])
 
 
-def test_saving_needs_no_extra_and_carries_the_licence(home, cli, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "waitress.server", None)
+def test_a_saved_page_is_private_and_carries_the_licence(home, cli, tmp_path):
     assert "Saved" in cli.run("dashboard", "--output", tmp_path / "usage.html").err
     text = (tmp_path / "usage.html").read_text("utf-8")
     assert re.search(r"Copyright .* Chart\.js Contributors\s+Permission is hereby granted", text)
     assert (tmp_path / "usage.html").stat().st_mode & 0o077 == 0
-    assert 'pip install ".[dashboard]"' in cli.run("dashboard", status=1).err
 
 
 def test_a_failure_leaves_an_earlier_file_as_it_was(home, cli):

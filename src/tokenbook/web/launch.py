@@ -9,7 +9,8 @@ from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from threading import Thread
 
-from tokenbook.usage.errors import TokenbookError
+from waitress.server import create_server
+
 from tokenbook.web.address import Address, Token
 from tokenbook.web.follower import Follower
 from tokenbook.web.server import Site
@@ -21,14 +22,6 @@ def serve(
     follower: Follower, address: Address, token: Token, announce: Callable[[str], None], *, open_browser: bool
 ) -> None:
     """Until it is interrupted."""
-    try:
-        from waitress.server import create_server
-    except ModuleNotFoundError:
-        raise TokenbookError(
-            'Serving the dashboard needs Waitress. In a clone of tokenbook, run: pip install ".[dashboard]"\n'
-            "Without it, save the page and open the file: tokenbook dashboard --output usage.html"
-        ) from None
-
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns whenever a request has to wait.
     site = Site(follower, address, token)
     with (

@@ -20,9 +20,9 @@ try:
     from psycopg import pq
     from psycopg.waiting import Wait
 except ImportError as missing:
-    raise DatabaseError(
-        'PostgreSQL needs psycopg. In a clone of tokenbook, run: pip install ".[postgres]"'
-    ) from missing
+    from tokenbook.usage.extras import missing_extra
+
+    raise DatabaseError(missing_extra("PostgreSQL", "postgres")) from missing
 
 _USER_AND_PASSWORD = re.compile(r"://[^:]*:(.*)@", re.DOTALL)
 _PASSWORD_OPTION = re.compile(r"password=([^&]+)")

@@ -10,7 +10,9 @@ from tokenbook.usage.errors import TokenbookError
 
 def require_aiohttp() -> None:
     if not find_spec("aiohttp"):
-        raise TokenbookError('The proxy needs aiohttp. In a clone of tokenbook, run: pip install ".[proxy]"')
+        from tokenbook.usage.extras import missing_extra
+
+        raise TokenbookError(missing_extra("The proxy", "proxy"))
 
 
 def proxy(parser: Parser) -> Run:

@@ -31,9 +31,9 @@ try:
     from clickhouse_connect.driver.exceptions import ClickHouseError
     from urllib3.exceptions import HTTPError
 except ImportError as missing:
-    raise DatabaseError(
-        'ClickHouse needs clickhouse-connect. In a clone of tokenbook, run: pip install ".[clickhouse]"'
-    ) from missing
+    from tokenbook.usage.extras import missing_extra
+
+    raise DatabaseError(missing_extra("ClickHouse", "clickhouse")) from missing
 
 # Each step must be stored on its shard before the next begins, and a repeated step must run again.
 _INSERT_SETTINGS = {"distributed_foreground_insert": 1, "async_insert": 0, "insert_deduplicate": 0}
