@@ -1,7 +1,7 @@
 """Times the dashboard in headless Chromium on a large ledger: `python -m bench.dashboard [--events N]`.
 
 The page is usable once its totals, chart and lists are painted; limits and tools may follow. A change is
-timed from the control's event to the frame that shows every panel.
+timed from the control's event to the frame that shows the open tab, whose advice may follow.
 """
 
 import argparse
@@ -39,6 +39,7 @@ _CHANGE = f"""async ([selector, option]) => {{
   }}
   await changed;
   await ({_PAINTED})();
+  while (document.querySelector("dialog[open] .waiting")) await new Promise(requestAnimationFrame);
   return (performance.now() - began) / 1000;
 }}"""
 _CHANGES = {
@@ -48,6 +49,7 @@ _CHANGES = {
     "filter: and a project": ("select[aria-label=Project]", 1),
     "clear the filters": ("#filters [data-key=clear]", None),
     "range: 90 days": ("#presets [data-key='90d']", None),
+    "the sessions": ("#tabs [data-key=sessions]", None),
     "a session's timeline": ("#sessions td button", None),
 }
 
@@ -88,16 +90,23 @@ def _round(browser: Browser, env: dict[str, str], timings: Timings) -> None:
     with _served(env) as url:
         _open(page, url)
         timings["usable, from the command's start"].append(time.perf_counter() - began)
-        page.locator("#tools tbody").wait_for(timeout=600_000)
+        for tab in ("limits", "tools"):
+            page.evaluate(f"location.hash = 'tab={tab}'")
+            page.locator(f"#{tab} :is(.group, tbody)").first.wait_for(timeout=600_000)
         timings["limits and tools too"].append(time.perf_counter() - began)
+        page.evaluate("location.hash = 'tab=overview'")
+        page.locator("#summary .waiting").wait_for(state="hidden", timeout=600_000)
+        timings["the advice too"].append(time.perf_counter() - began)
         page.close()
 
         page = browser.new_page()
         timings["usable, in a new tab"].append(_open(page, url))
-        page.locator("#tools tbody").wait_for()
+        page.locator("#summary .waiting").wait_for(state="hidden", timeout=600_000)
+        page.get_by_role("button", name="Filter").click()
         for name, change in _CHANGES.items():
             timings[name].append(page.evaluate(_CHANGE, change))
         page.keyboard.press("Escape")
+        page.get_by_role("button", name="Overview").click()
 
         requests, began = _figure(page, 2), time.perf_counter()
         _append(Path(env["HOME"], ".claude", "projects", "running.jsonl"))

@@ -17,7 +17,7 @@ def main() -> None:
         page = browser.new_page(viewport={"width": WIDTH, "height": 800}, device_scale_factor=1.5)
         page.goto(saved.as_uri())
         page.locator("main[aria-busy=false]").wait_for()
-        last = page.locator("#limits").bounding_box()
+        last = page.locator("#projects").bounding_box()
         area = {"x": 0, "y": 0, "width": WIDTH, "height": last["y"] + last["height"] + 14}
         page.screenshot(path=PICTURE, full_page=True, clip=area)
 

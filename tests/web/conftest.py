@@ -42,7 +42,7 @@ def dashboard(browser, serve, cli, way, tmp_path):
         def open_page(*words, fragment="", **options):
             server = None
             if way == "served":
-                server = serve(*words)
+                server = serve("--port", "0", *words)  # Not the usual one, which the next test may take over.
                 url, own = server.url, server.url.partition("?")[0]
             else:
                 cli.run("dashboard", "--output", tmp_path / "usage.html", *words)

@@ -5,6 +5,7 @@ from decimal import Decimal
 from random import Random
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.support.logs import (
     codex_response,
@@ -16,6 +17,8 @@ from tests.support.logs import (
     tool_result,
 )
 
+expect.set_options(timeout=30_000)
+
 both_ways = pytest.mark.parametrize("way", ["served", "saved"])
 
 
@@ -25,6 +28,11 @@ def noon(days_ago):
 
 def day(days_ago):
     return noon(days_ago).date().isoformat()
+
+
+def typed(day):
+    """The keys for an ISO date, in a box that has the month first."""
+    return day[5:7] + day[8:] + day[:4]
 
 
 def write_history(home, sessions=36, days=200):
@@ -73,43 +81,76 @@ class Dashboard:
         return self.settled()
 
     def settled(self):
-        self.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
-        self.page.locator("main[aria-busy=false]").wait_for()
-        self.page.get_by_text("Counting tool calls").wait_for(state="hidden")
-        self.page.locator("main[aria-busy=false]").wait_for()
+        for _ in range(2):
+            self.page.locator("main[aria-busy=false]").wait_for()
+            self.page.locator(".waiting:visible").first.wait_for(state="hidden")
         return self
 
     def changing(self, action):
         self.page.evaluate(
-            "void (window.changed = new Promise(done => addEventListener('hashchange', done)))"
+            """void (window.changed = new Promise((done) =>
+                ["hashchange", "redraw"].forEach((change) => addEventListener(change, done))))"""
         )
         action()
         self.page.evaluate("window.changed.then(() => null)")
         return self.settled()
 
+    def at(self, selector):
+        """Its locator, once the tab that holds it is open."""
+        holder = self.page.locator(selector.split()[0]).first
+        if tab := holder.evaluate("one => one.closest('.tab[hidden]')?.id.slice(4)"):
+            button = self.page.locator(f"#tabs [data-key={tab}][aria-current=false]")
+            if button.count():
+                self.changing(button.click)
+        return self.page.locator(selector)
+
     def click(self, within, name):
-        return self.changing(self.page.locator(within).get_by_role("button", name=name).first.click)
+        return self.changing(self.at(within).get_by_role("button", name=name).first.click)
+
+    def filter(self, label):
+        if self.page.locator("#filter[aria-expanded=false]").count():
+            self.click("#controls", "Filter")
+        return self.page.get_by_role("combobox", name=label)
 
     def select(self, label, name):
-        return self.changing(lambda: self.page.get_by_role("combobox", name=label).select_option(label=name))
+        box = self.filter(label)
+        return self.changing(lambda: box.select_option(label=name))
+
+    def type_day(self, label, digits):
+        """Key by key, from the box's first field."""
+        self.page.get_by_label(label).click(position={"x": 14, "y": 14})
+        self.page.keyboard.type(digits)
+        return self
+
+    def days(self):
+        return tuple(self.page.locator(box).input_value() for box in ("#since", "#until"))
 
     def press(self, key):
         return self.changing(lambda: self.page.keyboard.press(key))
 
     def text(self, selector):
-        return self.page.locator(selector).inner_text()
+        return self.at(selector).inner_text()
 
     def facts(self, selector="#summary"):
         script = "all => all.map(one => [one.firstChild.textContent, one.querySelector('data')?.value])"
-        pairs = self.page.locator(f"{selector} > div").evaluate_all(script)
+        pairs = self.at(f"{selector} > div").evaluate_all(script)
         return {title.removeprefix("Estimated ").lower(): Decimal(value) for title, value in pairs if value}
 
     def rows(self, selector):
         """Every row: it first asks for those that are not shown."""
-        more = self.page.locator(selector).get_by_role("button", name="Show more")
+        more = self.at(selector).get_by_role("button", name="Show more")
         while more.count():
-            more.click()
+            self.changing(more.click)
         return self.page.locator(f"{selector} tbody tr").evaluate_all(_ROWS)
 
     def costs(self, selector):
         return {name: cost for name, cost, _ in self.rows(selector)}
+
+    def csv(self, selector):
+        save = self.at(selector).get_by_role("button", name="CSV")
+        with self.page.expect_download() as download:
+            save.click()
+        return download.value.path().read_bytes().decode()
+
+    def requests(self):
+        return self.at("#summary data").nth(2)

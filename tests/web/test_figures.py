@@ -18,7 +18,7 @@ from tests.support.logs import (
     reply,
 )
 from tests.support.postgres import postgres, postgres_url  # noqa: F401
-from tests.web.dashboard import both_ways, day, noon, write_history
+from tests.web.dashboard import both_ways, day, noon, typed, write_history
 from tokenbook.reports.dashboard import facts
 
 ZONE = ("--timezone", "Asia/Kolkata")
@@ -33,13 +33,18 @@ def assert_agrees(page, cli, *words):
     models, sessions = cli.json("models", *words), cli.rows("session", "--top", "0", *words)
     totals = models["totals"]
     assert totals["events"]
-    assert page.facts() == {
+    advice = cli.rows("advise", *(() if {"--last", "--since"} & {*words} else ("--all",)), *words)
+    shown = page.facts()
+    if page.server:
+        assert shown.get("top saving") == (Decimal(advice[0]["saving_usd"]) if advice else None)
+    assert {name: shown[name] for name in shown.keys() - {"top saving"}} == {
         "cost": Decimal(totals["cost_usd"]),
         "tokens": totals["total"],
         "requests": totals["events"],
         "sessions": len(sessions),
-        "cache savings": Decimal(models["summary"]["cache_savings_usd"]),
     }
+    saved = page.at("#cache .aside data").get_attribute("value")
+    assert Decimal(saved) == Decimal(models["summary"]["cache_savings_usd"])
     buckets = ("cache_read", "cache_write", "input", "output")
     assert [int(row[1]) for row in page.rows("#cache")] == [totals[bucket] for bucket in buckets]
     assert page.costs("#models") == costs(models["rows"], "model")
@@ -53,7 +58,7 @@ def assert_agrees(page, cli, *words):
     assert [(row[1], *row[4:]) for row in page.rows("#sessions")] == [
         (row["source"], str(row["events"]), str(row["total"]), row["cost_usd"]) for row in sessions
     ]
-    assert {name: (int(calls), int(errors)) for name, calls, errors in page.rows("#tools")} == {
+    assert {name: (int(calls), int(errors)) for name, calls, errors, _ in page.rows("#tools")} == {
         row["tool"]: (row["calls"], row["errors"]) for row in cli.rows("tools", *words)
     }
 
@@ -72,8 +77,8 @@ def test_each_range_and_filter_gives_the_commands_figures(home, cli, dashboard):
     page.click("#legend", "codex").click("#branches", "fix · api")
     assert_agrees(page, cli, "--branch", "fix", "--project", "api")
 
-    page.click("#filters", "Clear").changing(lambda: page.page.get_by_label("First day").fill(day(9)))
-    page.changing(lambda: page.page.get_by_label("Last day").fill(day(4)))
+    page.click("#filters", "Clear").type_day("First day", typed(day(9)))
+    page.type_day("Last day", typed(day(4))).press("Enter")
     assert_agrees(page, cli, "--since", day(9), "--until", day(4))
 
 
@@ -108,7 +113,7 @@ def test_a_sessions_timeline_is_a_click_away(home, cli, dashboard):
     session = cli.rows("session", "--source", "claude", "--last", "30")[0]
     timeline = cli.rows("session", session["session"], "--timeline")
     page = dashboard().select("Source", "claude")
-    page.changing(page.page.locator("#sessions tbody td").nth(1).click)
+    page.changing(page.at("#sessions tbody td").nth(1).click)
 
     assert session["session"] in page.text("#session-id")
     assert page.facts("#session-facts")["cost"] == Decimal(session["cost_usd"])
@@ -146,6 +151,8 @@ def test_what_the_totals_lack_is_said(home, dashboard):
     page = dashboard()
     assert "~$15.00" in page.text("#summary")
     assert "claude: 1 record rejected" in page.text("#notices")
+    assert "~/.claude/projects/-code-shop/a.jsonl, line 2. Run tokenbook doctor" in page.text("#notices")
+    assert '[prices."homemade-1"] to ~/.config/tokenbook/config.toml' in page.text("#notices")
     assert "No price for 1 request.Costs leave out homemade-1" in page.text("#notices")
     assert page.page.locator("#models tbody tr").last.inner_text().split() == ["homemade-1", "-", "-"]
     assert "homemade" not in page.select("Model", "claude-sonnet-4-5").text("#notices")
@@ -176,23 +183,31 @@ def users(page):
 def test_a_limit_window_shows_what_used_it(home, dashboard):
     spend_a_window(home, ago(minutes=30))
     spend_a_window(home, noon(25))
-    page = dashboard()
-    assert page.page.locator(".window h3").all_text_contents() == ["codex · 5-hournow"]
+    page = dashboard(fragment="tab=limits")
+    assert page.page.locator("#limits h3").all_text_contents() == [
+        "Open now",
+        "codex · 5-hour",
+        "Past windows",
+    ]
     assert "45%" in page.text(".window")
     assert users(page) == ["shop 30%", "api 10%", "Used elsewhere 5%"]
     assert users(page.select("Project", "api")) == ["api 10%", "Outside the filters 30%", "Used elsewhere 5%"]
 
-    page.go(f"until={day(20)}")
+    page.go(f"tab=limits&until={day(20)}")
     assert page.page.locator(".window h3").all_text_contents() == ["codex · 5-hour"]
     assert users(page) == ["shop 30%", "api 10%", "Used elsewhere 5%"]
 
 
 def test_without_readings_blocks_are_shown_as_estimates(home, cli, dashboard):
     write_history(home)
-    page = dashboard(fragment="source=claude")
+    page = dashboard(fragment="tab=limits&source=claude")
     shown = page.page.locator(".window:has-text('estimated') .figure data")
     blocks = cli.rows("blocks", "--source", "claude")[::-1]
-    assert shown.evaluate_all("all => all.map(one => one.value)") == [row["cost_usd"] for row in blocks[:4]]
+    assert (
+        shown.evaluate_all("all => all.map(one => one.value)")
+        == [row["cost_usd"] for row in blocks][: shown.count()]
+    )
+    assert shown.count() >= 4
 
 
 @both_ways
@@ -238,5 +253,5 @@ def test_a_teams_database_shows_what_it_holds(home, cli, dashboard, postgres_url
     cli.run("push", postgres_url, "--as", "ann", "--name", "laptop")
     page = dashboard("--from", postgres_url, fragment="machine=laptop")
     assert page.facts()["cost"] == Decimal(cli.totals("monthly")["cost_usd"])
-    assert "own ledger" in page.text("#tools")
+    assert "own ledger" in page.text("#limits")
     assert "own ledger" in page.click("#sessions tbody", "·").text("#session")

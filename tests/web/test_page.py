@@ -1,5 +1,6 @@
 """Using the page: its URL, the keyboard, a phone, hostile names, and agents that are still running."""
 
+import json
 import sqlite3
 import time
 from contextlib import closing
@@ -15,8 +16,6 @@ from tokenbook.reports.engine.selection import Selection
 from tokenbook.web.follower import Follower
 from tokenbook.web.page import Page
 
-expect.set_options(timeout=30_000)
-
 HOSTILE = [
     '"><img src=x onerror=window.pwned=1>',
     "<script>window.pwned=1<\\u002fscript><!--",
@@ -24,10 +23,6 @@ HOSTILE = [
     "__proto__",
     "{{script}} ${pwned} &amp; a&b=c#d%+",
 ]
-
-
-def requests(page):
-    return page.page.locator("#summary data").nth(2)
 
 
 @both_ways
@@ -83,7 +78,7 @@ def test_choices_live_in_the_url(home, dashboard):
     assert page.text("#spend-title") == "Tokens by day"
 
     assert (
-        page.go("range=__proto__&by=x&metric=constructor&since=2026-02-31&session=no/such").facts() == whole
+        page.go("range=__proto__&by=x&metric=constructor&since=2026-02-31&tab=constructor").facts() == whole
     )
     assert page.go("since=1970-01-01&until=2999-12-31").facts() == page.go("range=all").facts()
 
@@ -94,7 +89,7 @@ def test_the_keyboard_reaches_the_chart_the_calendar_and_a_session(home, dashboa
     keys = page.page.keyboard
 
     def tab_to(selector):
-        for _ in range(80):
+        for _ in range(120):
             keys.press("Tab")
             if page.page.locator(f"{selector}:focus").count():
                 return
@@ -109,6 +104,8 @@ def test_the_keyboard_reaches_the_chart_the_calendar_and_a_session(home, dashboa
     keys.press("ArrowDown")
     assert page.press("Enter").facts()["tokens"] == 8
     assert page.page.locator(".day:focus").get_attribute("data-key") == day(8)
+    tab_to("#tabs [data-key=sessions]")
+    page.press("Enter")
     tab_to("#sessions td button")
     assert page.press("Enter").facts("#session-facts")["tokens"] == 11
     page.press("Escape")
@@ -123,7 +120,10 @@ def test_it_fits_a_phone(home, dashboard):
     )
     page = dashboard(fragment="range=all", viewport={"width": 340, "height": 700}, has_touch=True)
     overflow = "element => element.scrollWidth - element.clientWidth"
-    assert page.page.locator("html").evaluate(overflow) == 0
+    for tab in page.page.locator("#tabs button").all():
+        tab.tap()
+        page.page.locator(f"#tab-{tab.get_attribute('data-key')}").wait_for()
+        assert page.settled().page.locator("html").evaluate(overflow) == 0
     page.click("#order", "Latest").click("#sessions tbody", "·")
     assert page.page.locator("#session").evaluate(overflow) == 0
 
@@ -142,6 +142,11 @@ def test_the_theme_is_the_systems_until_it_is_switched(home, dashboard):
     assert colours() == ["dark", "dark"]
     page.click("header.masthead", "light and dark")
     assert colours() == ["light", "light"]
+    page.click("#presets", "7 days").click("header.masthead", "light and dark")
+    page.changing(page.page.go_back)
+    assert colours() == ["dark", "dark"]
+    page.click("header.masthead", "light and dark").go()
+    assert colours() == ["light", "light"]
 
 
 def test_an_empty_page_helps_and_fills_when_an_agent_starts(home, dashboard):
@@ -150,7 +155,7 @@ def test_an_empty_page_helps_and_fills_when_an_agent_starts(home, dashboard):
     assert "tokenbook dashboard --demo" in page.text("#empty")
 
     home.claude_log("a.jsonl", reply("old", output=5, at=noon(60), cwd="/code/old"))
-    expect(requests(page)).to_have_text("1")
+    expect(page.requests()).to_have_text("1")
     assert "No usage in this range" in page.click("#presets", "7 days").text("#empty")
     assert page.click("#empty", "Show all time").facts()["tokens"] == 5
     assert "Nothing matches" in page.go("project=gone").text("#empty")
@@ -162,11 +167,11 @@ def test_it_follows_a_running_agent_and_holds_no_snapshot_between_looks(home, da
     page = dashboard().click("#sessions tbody", "shop")
 
     home.append(log, reply("new", output=4, at=ago(), tools=[("call", "Bash")]))
-    expect(requests(page)).to_have_text("3")
     expect(page.page.locator("#session-steps")).to_contain_text("Bash")
-    expect(page.page.locator("#tools")).to_contain_text("Bash")
+    expect(page.press("Escape").requests()).to_have_text("3")
+    expect(page.at("#tools")).to_contain_text("Bash")
     home.claude_log("found-late.jsonl", reply("older", output=8, at=noon(5) - timedelta(1), session="other"))
-    expect(requests(page)).to_have_text("4")
+    expect(page.requests()).to_have_text("4")
     assert page.facts()["tokens"] == 15
 
     with closing(sqlite3.connect(home.store, timeout=30)) as db:
@@ -193,7 +198,9 @@ def test_the_demo_has_every_panel(home, dashboard):
     page = dashboard("--demo")
     assert page.text("#scope") == "Made-up data"
     assert all(page.rows(f"#{panel}") for panel in ("projects", "branches", "models", "sessions", "tools"))
-    assert page.page.locator(".window").count()
+    assert page.at("#limits .window").count()
+    assert page.at("#advice .finding").count()
+    assert page.rows("#budgets") and page.rows("#plans")
     assert not home.store.exists()
 
 
@@ -201,6 +208,7 @@ def test_sums_are_withheld_until_their_older_days_have_arrived(home, serve, brow
     home.claude_log("a.jsonl", reply("new", output=1, at=noon(1)), reply("old", output=2, at=noon(90)))
     follower = Follower(Access(), Selection())
     follower._consult(follower._publish_opening)
+    assert {"limits", "tools.past"} <= json.loads(follower.changes(0))["parts"].keys()
     url = serve().url
     with browser.new_page() as tab:
         # The page as a server sends it in its first moments, and no news until that is lifted.
@@ -209,9 +217,9 @@ def test_sums_are_withheld_until_their_older_days_have_arrived(home, serve, brow
         opening = Page(served=True).holding(follower.first_paint())
         tab.goto(url)
         page = Dashboard(tab, url)
-        expect(requests(page)).to_have_text("1")
+        expect(page.requests()).to_have_text("1")
         tab.get_by_role("button", name="All").click()
         expect(tab.locator("#empty")).to_have_text("Reading older usage…")
         expect(tab.locator("#summary")).to_be_hidden()
         tab.unroute("**/changes?*")
-        expect(requests(page)).to_have_text("2")
+        expect(page.requests()).to_have_text("2")

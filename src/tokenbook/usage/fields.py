@@ -42,14 +42,14 @@ DIMENSIONS = {
         ),
         Dimension("repository", FOLDER),  # Its remote as `github.com/owner/name`, or "".
         Dimension(
-            "client", "", "only these clients, as config.toml names them", True, unnamed="(none)",
+            "client", "", "only these clients, as config.toml names them", True, True, "(none)",
             named_from=("project", "repository"),
         ),
         Dimension("branch", ORIGIN, "only this git branch", True, True, "(none)", commas=True),
         Dimension("pr", ORIGIN, "only these pull requests: 12, or acme/shop#12", True, unnamed="(none)"),
         Dimension("subagent", ORIGIN, splits=True, unnamed="(main)"),
         Dimension("machine", LOG, "only these machines", True, True, "(this one)"),
-        Dimension("account", LOG, "only these accounts, such as work", True),
+        Dimension("account", LOG, "only these accounts, such as work", True, True),
         Dimension("person", TEAM, "only these people, with --from", True),
         Dimension(
             "team", "", "only these teams, with --from", True, unnamed="(none)", named_from=("person",),

@@ -2,14 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import date, timedelta
 from itertools import chain, zip_longest
 
 from tokenbook.reports.answer import notes_on
 from tokenbook.reports.dashboard import facts
+from tokenbook.reports.dashboard.advice import advice
 from tokenbook.reports.dashboard.calls import calls
+from tokenbook.reports.dashboard.choice import chosen
 from tokenbook.reports.dashboard.facts import Table
 from tokenbook.reports.dashboard.limits import windows
+from tokenbook.reports.dashboard.money import budgets, plan_cycles
+from tokenbook.reports.dashboard.people import pushes
 from tokenbook.reports.dashboard.redaction import Redaction
 from tokenbook.reports.dashboard.tools import tools
 from tokenbook.reports.engine.books import Books
@@ -20,7 +24,7 @@ from tokenbook.reports.engine.selection import Selection
 from tokenbook.web.packing import as_json, packed
 from tokenbook.web.page import Page
 
-LIMIT_DAYS = 45
+DETAILED_DAYS = 45  # Of limit windows and hours.
 MAX_TIMELINES = 100
 MAX_STEPS = 40_000
 _LISTED_AT_FIRST = 10
@@ -34,8 +38,19 @@ def export(access: Access, selection: Selection, *, redact: bool) -> tuple[bytes
         context = Context(books, selection)
         usage = facts.usage(context)
         last = max((row[0] for row in usage.rows), default=context.today)
-        limits = windows(context, last, LIMIT_DAYS)
-        tables = {"usage": usage, "limits": limits, "tools": tools(context), "calls": calls(context)}
+        detailed_since = last - timedelta(DETAILED_DAYS - 1)
+        advised = _opening(context, last)
+        tables = {
+            "usage": usage,
+            "limits": windows(context, last, DETAILED_DAYS),
+            "hours": facts.hours(chosen(context, detailed_since, last, {})),
+            "tools": tools(context),
+            "calls": calls(context),
+            "advice": advice(context.narrowed(advised)),
+            "budgets": budgets(context, by_label=False),
+            "plans": plan_cycles(context),
+            "pushes": pushes(context),
+        }
         timelines = dict(_timelines(context, usage))
         about = facts.about(context)
         if redact:
@@ -48,7 +63,9 @@ def export(access: Access, selection: Selection, *, redact: bool) -> tuple[bytes
             }
         parts = {
             "about": {**about, "saved": context.zone.moment(context.now)},
-            "limits_since": last - timedelta(LIMIT_DAYS - 1),
+            "limits_since": detailed_since,
+            "hours_since": detailed_since,
+            "advised": advised._asdict(),
             "timelines": [[*session, packed(steps)] for session, steps in timelines.items()],
             **{name: packed(table) for name, table in tables.items()},
         }
@@ -56,6 +73,12 @@ def export(access: Access, selection: Selection, *, redact: bool) -> tuple[bytes
 
     data, notes = open_books(access, ask, selection)
     return Page(served=False).holding(data), notes
+
+
+def _opening(context: Context, last: date) -> Span:
+    """The range that the page opens on, if its last usage is on that day."""
+    since = context.today - timedelta(_PRESET_DAYS[0] - 1)
+    return Span(since, context.today) if context.span == Span() and last >= since else context.span
 
 
 def _timelines(context: Context, usage: Table) -> Iterator[tuple[tuple[str, str], Table]]:

@@ -5,6 +5,7 @@ the latest days, so each table is kept in two parts, and its past is seldom buil
 """
 
 import logging
+import secrets
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
@@ -16,6 +17,7 @@ from tokenbook.reports.dashboard import facts
 from tokenbook.reports.dashboard.calls import calls, calls_stamp
 from tokenbook.reports.dashboard.facts import Table
 from tokenbook.reports.dashboard.limits import windows
+from tokenbook.reports.dashboard.people import pushes
 from tokenbook.reports.dashboard.tools import tools
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
@@ -23,13 +25,15 @@ from tokenbook.reports.engine.opening import Access, open_books
 from tokenbook.reports.engine.selection import Selection
 from tokenbook.reports.engine.why_empty import explain
 from tokenbook.usage.errors import TokenbookError
-from tokenbook.usage.query import UsageStore
+from tokenbook.usage.folders import from_home
+from tokenbook.usage.query import DAY_MS, UsageStore
 from tokenbook.web.packing import as_json, packed
+from tokenbook.web.questions import LIMIT_DAYS, question
 
 T = TypeVar("T")
 
-_OPENING_DAYS = 60  # The usual range, and as many days before it to compare with.
-_LIMIT_DAYS = 10
+_OPENING_DAYS = 30
+_FLAWS_NAMED = 3
 _PAUSE_SECONDS = 1.0
 # Some changes show in no stamp: the clock moves a limit's window, and a copy can take a request over.
 _RECENT_LASTS_SECONDS = 60
@@ -45,6 +49,7 @@ class Follower:
         self._filled: dict[str, bool] = {}
         self._stamp: object = None
         self._past_stamp: object = None
+        self._run = secrets.token_hex(8)  # Revisions start again with each run of the command.
         self._born = time.monotonic()
         self._opened: Future[None] = Future()
         self._ready, self._wanted = Event(), Event()
@@ -57,29 +62,26 @@ class Follower:
     def changes(self, after: int) -> str:
         """The parts that are newer than a revision, as JSON."""
         parts = self._latest()
-        return _message(_revision(parts), {name: text for name, (at, text) in parts.items() if at > after})
+        newer = {name: text for name, (at, text) in parts.items() if at > after}
+        return _message(self._run, _revision(parts), newer)
 
     def first_paint(self) -> str:
         """Like `changes(0)`, but the many rows about tools are left for the page to ask for next."""
         parts = self._latest()
-        later = {name: at for name, (at, _) in parts.items() if name.startswith("tools.")}
+        later = {name: at for name, (at, _) in parts.items() if name.startswith("tools")}
         revision = min(later.values()) - 1 if later else _revision(parts)
-        return _message(revision, {name: text for name, (_, text) in parts.items() if name not in later})
+        first = {name: text for name, (_, text) in parts.items() if name not in later}
+        return _message(self._run, revision, first)
 
-    def timeline(self, source: str, session: str) -> str:
-        return self._table(lambda context: facts.timeline(context, source, session))
-
-    def limits(self, last: date) -> str:
-        """For a range that ends before the windows that are followed."""
-        return self._table(lambda context: windows(context, last, _LIMIT_DAYS))
+    def answer(self, name: str, query: Mapping[str, str]) -> str | None:
+        """None if there is no such question."""
+        asked = question(name, query, self._access)
+        return as_json(packed(self._consult(asked))) if asked else None
 
     def _latest(self) -> Mapping[str, tuple[int, str]]:
         self._ready.wait()
         self._wanted.set()
         return self._parts
-
-    def _table(self, build: Callable[[Context], Table]) -> str:
-        return as_json(packed(self._consult(build)))
 
     def _consult(self, ask: Callable[[Context], T]) -> T:
         return open_books(self._access, lambda books: ask(Context(books, self._selection)), self._selection)
@@ -106,7 +108,7 @@ class Follower:
     def _refresh(self, context: Context) -> float:
         """Returns the seconds that went into the past, which the next pass will not need."""
         began = time.monotonic()
-        if not self._opened.done():
+        if is_first := not self._opened.done():
             self._access = self._access._replace(progress=None)
             self._opened.set_result(None)
             self._publish_opening(context)
@@ -120,24 +122,33 @@ class Follower:
             del halves["past"]
         self._stamp = self._past_stamp = None  # If this pass fails half way, the next one builds all.
 
-        usage = _tables("usage", facts.usage, halves)
-        self._filled.update((name, table["length"] > 0) for name, table in usage.items())
+        tables = _tables("usage", facts.usage, halves) | _tables("calls", calls, halves)
+        self._filled.update((name, table["length"] > 0) for name, table in tables.items())
         why_empty = [] if any(self._filled.values()) else explain(context)
-        self._publish({"about": {**facts.about(context), "why_empty": why_empty}, **usage})
-        since = context.today - timedelta(_LIMIT_DAYS - 1)
-        self._publish({"limits": packed(windows(context, context.today, _LIMIT_DAYS)), "limits_since": since})
-        self._publish(_tables("calls", calls, halves))
-        self._publish(_tables("tools", tools, halves))
+        about = {**_about(context), "why_empty": why_empty}
+        # A new prompt changes no table, so `looked` tells the page to ask its questions again.
+        self._publish({"about": about, "pushes": packed(pushes(context)), "looked": age, **tables})
+        if not is_first:
+            self._publish_limits(context)
+        self._publish({**_tables("tools", tools, halves), "tools_since": None})
         self._stamp, self._past_stamp = stamp, past_stamp
         return time.monotonic() - began if "past" in halves else 0
 
     def _publish_opening(self, context: Context) -> None:
         """The browser is waiting, so it first gets just what the page opens on."""
-        since = context.today - timedelta(_OPENING_DAYS - 1)
-        if context.span == Span() and context.naming.project:
-            opening = packed(facts.usage(context.narrowed(Span(since))))
-            about = {**facts.about(context), "loaded_since": since}
-            self._publish({"about": about, "usage.past": opening})
+        if is_long := context.span == Span() and context.naming.project:
+            # As many days again, to compare with.
+            opening = context.narrowed(Span(context.today - timedelta(2 * _OPENING_DAYS - 1)))
+            usage = {"usage.past": packed(facts.usage(opening)), "calls.past": packed(calls(opening))}
+            self._publish({"about": {**_about(context), "loaded_since": opening.span.since}, **usage})
+        self._publish_limits(context)
+        if is_long:
+            opening = context.narrowed(Span(context.today - timedelta(_OPENING_DAYS - 1)))
+            self._publish({"tools.past": packed(tools(opening)), "tools_since": opening.span.since})
+
+    def _publish_limits(self, context: Context) -> None:
+        since = context.today - timedelta(LIMIT_DAYS - 1)
+        self._publish({"limits": packed(windows(context, context.today, LIMIT_DAYS)), "limits_since": since})
 
     def _publish(self, values: Mapping[str, object]) -> None:
         """All at once: at midnight a day moves from one half to the other."""
@@ -147,12 +158,21 @@ class Follower:
             if name not in parts or parts[name][1] != text:
                 parts[name] = revision, text
         self._parts = parts
-        self._ready.set()
+        if parts.keys() & {"about", "failure"}:
+            self._ready.set()
 
 
-def _message(revision: int, texts: Mapping[str, str]) -> str:
+def _about(context: Context) -> dict[str, object]:
+    """With paths, which a saved page must not hold."""
+    books = context.books
+    flaws = books.ledger.flaws[:_FLAWS_NAMED] if books.ledger else []
+    places = [from_home(file.path) + f", line {flaw.line}" * bool(flaw.line) for file, _, flaw in flaws]
+    return {**facts.about(context), "flawed": places, "config_file": from_home(books.settings.file)}
+
+
+def _message(run: str, revision: int, texts: Mapping[str, str]) -> str:
     parts = ",".join(f'"{name}":{text}' for name, text in texts.items())
-    return f'{{"revision":{revision},"parts":{{{parts}}}}}'
+    return f'{{"run":"{run}","revision":{revision},"parts":{{{parts}}}}}'
 
 
 def _revision(parts: Mapping[str, tuple[int, str]]) -> int:
@@ -181,6 +201,9 @@ def _stamp(context: Context) -> object:
     others = _sums(context, [store for store in (books.team, books.calls) if store])
     return (
         books.ledger and books.ledger.stamp(),
+        # The status line hands its readings in without a log.
+        books.ledger and set(books.ledger.latest_readings("claude", context.now // DAY_MS * DAY_MS + DAY_MS)),
+        books.team and books.team.last_seen(),
         others,
         calls_stamp(context),
         facts.about(context),

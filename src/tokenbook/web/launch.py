@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from threading import Thread
+from typing import Any
 
 from waitress.server import create_server
 
@@ -15,7 +16,8 @@ from tokenbook.web.address import Address, Token
 from tokenbook.web.follower import Follower
 from tokenbook.web.server import Site
 
-_MAX_REQUEST_BYTES = 2**16
+# A slow question takes a thread, and must leave some for the pages that only ask for news.
+_LIMITS: dict[str, Any] = {"max_request_body_size": 2**16, "threads": 16}
 
 
 def serve(
@@ -26,7 +28,7 @@ def serve(
     site = Site(follower, address, token)
     with (
         address.listen() as listener,
-        closing(create_server(site, sockets=[listener], max_request_body_size=_MAX_REQUEST_BYTES)) as server,
+        closing(create_server(site, sockets=[listener], **_LIMITS)) as server,
     ):
         follower.start()
         url = address.url(listener.getsockname()[1], token.current())

@@ -8,9 +8,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from tokenbook.reports.engine.dates import LATEST, parse_date
 from tokenbook.usage.errors import TokenbookError
-from tokenbook.usage.periods import FIRST_DAY
 from tokenbook.web.address import Address, Token
 from tokenbook.web.follower import Follower
 from tokenbook.web.page import Page
@@ -82,8 +80,6 @@ class Site:
                 return Reply(HTTPStatus.OK, "text/html", self._page.holding(self._follower.first_paint()))
             case "/changes", {"after": after} if re.fullmatch("[0-9]{1,18}", after):
                 return _json(self._follower.changes(int(after)))
-            case "/timeline", {"source": source, "session": session}:
-                return _json(self._follower.timeline(source, session))
-            case "/limits", {"until": until} if last := parse_date(until, "until"):
-                return _json(self._follower.limits(min(max(last, FIRST_DAY), LATEST)))
+            case _ if answer := self._follower.answer(path.removeprefix("/"), query):
+                return _json(answer)
         return _refusal(HTTPStatus.NOT_FOUND, "There is no such page.")

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.tally import Key, Tally
+from tokenbook.reports.hourly import hourly
+from tokenbook.reports.machines import QUIET_DAYS
 from tokenbook.reports.timeline import steps
 from tokenbook.usage.fields import ON_PAGE
 from tokenbook.usage.money import to_dollars
@@ -17,6 +19,7 @@ MAX_SESSIONS = 20_000
 _BEFORE_AGENTS_MS = 1_577_836_800_000  # 2020. Listing a zone's changes takes time.
 _FUTURE_MS = 366 * DAY_MS
 
+FIGURES = ("events", "total", "cost_usd", "unpriced_events")  # What every list shows.
 _SUMS = (
     "events", "input", "cache_read", "cache_write", "output", "total", "unpriced_events", "cost_usd",
     "reported_usd", "cache_savings_usd", "first", "last",
@@ -36,6 +39,7 @@ class About(TypedDict):
     filters: dict[str, list[str]]
     demo: bool
     local: bool
+    quiet_days: int
     incomplete: list[str]
     redacted: NotRequired[bool]
 
@@ -48,6 +52,11 @@ class Table(NamedTuple):
 def table_of(fields: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Table:
     """Only these fields of a report's rows, so that nothing else of them reaches a page."""
     return Table(fields, [tuple(map(row.get, fields)) for row in rows])
+
+
+def dimensions(context: Context) -> tuple[str, ...]:
+    """What the page filters by. Only a team's database knows people."""
+    return ON_PAGE if context.books.ledger else (*ON_PAGE, "person", "team")
 
 
 def with_days(context: Context, *by: str) -> Query | None:
@@ -70,12 +79,13 @@ def about(context: Context) -> About:
         "filters": context.filters,
         "demo": books.demo,
         "local": books.ledger is not None,
+        "quiet_days": QUIET_DAYS,
         "incomplete": list(books.incomplete),
     }
 
 
 def usage(context: Context) -> Table:
-    by = ("day", *ON_PAGE, "session")
+    by = ("day", *dimensions(context), "session")
     rows = [
         (
             *key, t.events, t.input, t.cache_read, t.cache_write, t.output, t.total, t.unpriced_events,
@@ -102,6 +112,12 @@ def _with_few_sessions(tallies: dict[Key, Tally]) -> dict[Key, Tally]:
     for key, tally in tallies.items():
         merged[key if key[-1] in kept else (*key[:-1], None)].append(tally)
     return {key: Tally(own) for key, own in merged.items()}
+
+
+def hours(context: Context) -> Table:
+    by = dimensions(context)
+    rows = ({**row, "hour": row["period"]} for row in hourly(context, by=by)["rows"])
+    return table_of(("hour", *by, *FIGURES), rows)
 
 
 def timeline(context: Context, source: str, session: str) -> Table:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from typing import Any
 
-from tokenbook.reports.dashboard.facts import Table, table_of
+from tokenbook.reports.dashboard.facts import FIGURES, Table, dimensions, table_of
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
 from tokenbook.reports.engine.tally import Tally
@@ -13,15 +13,12 @@ from tokenbook.reports.limits.blocks import block_tallies
 from tokenbook.reports.limits.report import window_uses
 from tokenbook.reports.limits.shares import ELSEWHERE
 from tokenbook.reports.limits.windows import window_row
-from tokenbook.usage.fields import ON_PAGE
 from tokenbook.usage.query import MINUTE_MS
 
-_NAMES = (*(name for name in ON_PAGE if name != "source"), "session")
 _WINDOW = (
-    "window", "source", "limit", "window_minutes", "starts_at", "resets_at", "active", "used_percent",
-    "elsewhere_percent", "runs_out_at",
+    "window", "source", "account", "limit", "window_minutes", "starts_at", "resets_at", "used_percent",
+    "read_at", "elsewhere_percent", "runs_out_at",
 )  # fmt: skip
-_PART = (*_NAMES, "estimated_percent", "events", "total", "cost_usd", "unpriced_events")
 
 _Cells = Mapping[str, Any]
 
@@ -39,18 +36,23 @@ def windows(context: Context, last: date, days: int) -> Table:
     read = list(_read(context)) if context.books.ledger else []
     found = [*read, *_estimated(context, [window for window, _ in read])]
     rows = [
-        {**row, "window": number, "source": window["source"]}
+        {**row, "window": number, "source": window["source"], "account": window["account"]}
         for number, (window, parts) in enumerate(found)
         for row in (window, *parts)
     ]
-    return table_of((*_WINDOW, *_PART), rows)
+    return table_of((*_WINDOW, *_names(context), "estimated_percent", *FIGURES), rows)
+
+
+def _names(context: Context) -> list[str]:
+    return [*(name for name in dimensions(context) if name not in _WINDOW), "session"]
 
 
 def _read(context: Context) -> Iterator[tuple[_Cells, Sequence[_Cells]]]:
+    names = _names(context)
     for window, tallies, points in window_uses(context):
         parts = [
             {
-                **{name: context.naming.name(name, user.name) for name in _NAMES},
+                **{name: context.naming.name(name, user.name) for name in names},
                 "estimated_percent": points.get(user, 0.0),
                 **tally.totals(),
             }
@@ -60,9 +62,9 @@ def _read(context: Context) -> Iterator[tuple[_Cells, Sequence[_Cells]]]:
 
 
 def _estimated(context: Context, read: list[_Cells]) -> Iterator[tuple[_Cells, Sequence[_Cells]]]:
-    minutes = BLOCK_MS // MINUTE_MS
+    minutes, names = BLOCK_MS // MINUTE_MS, _names(context)
     alike = [row for row in read if row["window_minutes"] == minutes and row["resets_at"]]
-    for (source, account, *_, start), tallies in block_tallies(context, *_NAMES).items():
+    for (source, account, *person, start), tallies in block_tallies(context, *names).items():
         starts, ends = context.zone.moment(start), context.zone.moment(start + BLOCK_MS)
         whole = Tally(tallies.values())
         first, last = context.zone.moment(whole.first), context.zone.moment(whole.last)
@@ -73,6 +75,6 @@ def _estimated(context: Context, read: list[_Cells]) -> Iterator[tuple[_Cells, S
             for r in alike
         )
         if not is_read:
-            window = {"source": source, "window_minutes": minutes, "starts_at": starts, "resets_at": ends}
-            parts = [dict(zip(_NAMES, key, strict=True), **tally.totals()) for key, tally in tallies.items()]
-            yield {**window, "active": start <= context.now < start + BLOCK_MS}, parts
+            owner = dict(zip(("source", "account", "person"), (source, account, *person), strict=False))
+            parts = [dict(zip(names, key, strict=True), **tally.totals()) for key, tally in tallies.items()]
+            yield {**owner, "window_minutes": minutes, "starts_at": starts, "resets_at": ends}, parts

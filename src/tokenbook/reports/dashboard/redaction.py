@@ -9,12 +9,15 @@ from tokenbook.pricing.media import public_name
 from tokenbook.reports.dashboard.built_in_tools import BUILT_IN_TOOLS
 from tokenbook.reports.dashboard.facts import About, Table
 from tokenbook.reports.engine.project_names import UNATTRIBUTED
-from tokenbook.usage.fields import DIMENSIONS, ON_PAGE
+from tokenbook.usage.fields import DEFAULT_ACCOUNT, DIMENSIONS
 from tokenbook.usage.spelling import plural
 
 # Text in any other field is replaced, so a new field cannot leak by being forgotten.
-_OURS = ("kind", "role", *(name for name, dimension in DIMENSIONS.items() if not dimension.private))
-_RANKED = tuple(name for name in (*ON_PAGE, "session") if name not in _OURS)
+_OURS = (
+    "kind", "role", "hour", "finding", "action",
+    *(name for name, dimension in DIMENSIONS.items() if not dimension.private),
+)  # fmt: skip
+_PROSE = ("evidence",)  # Sentences that can quote any name.
 
 
 class Redaction:
@@ -25,7 +28,7 @@ class Redaction:
         self._stand_ins: dict[tuple[str, str], str] = {}
         self._counts: Counter[str] = Counter()
         cost = usage.fields.index("cost_usd")
-        for field in _RANKED:
+        for field in DIMENSIONS.keys() & usage.fields:
             at = usage.fields.index(field)
             costs: dict[str, Any] = defaultdict(int)
             for row in usage.rows:
@@ -36,6 +39,8 @@ class Redaction:
     def name(self, field: str, name: str) -> str:
         if not name or name == UNATTRIBUTED or field in _OURS:
             return name
+        if field in _PROSE:
+            return ""
         if (field, name) not in self._stand_ins:
             if not (stand_in := self._published(field, name)):
                 self._counts[field] += 1
@@ -60,6 +65,7 @@ class Redaction:
             "until": about["until"],
             "demo": about["demo"],
             "local": about["local"],
+            "quiet_days": about["quiet_days"],
             "timezone": about["timezone"] if re.fullmatch(r"[\w+-][\w/+ -]*", about["timezone"]) else "local",
             "filters": {
                 field: [self.name(field, name) for name in names] for field, names in about["filters"].items()
@@ -75,6 +81,8 @@ class Redaction:
             return listed and listed[1]
         if field == "provider":
             return name if name in self._prices.table.providers else None
+        if field == "account":
+            return name if name == DEFAULT_ACCOUNT else None
         if field == "limit":
             return name if name in ("codex", "claude", "claude opus", "claude sonnet") else None
         if field == "tool":

@@ -10,8 +10,8 @@ from tokenbook.reports.engine.tally import Key
 from tokenbook.usage.fields import ON_PAGE
 from tokenbook.usage.periods import FIRST_DAY
 
-_NAMES = tuple(name for name in ON_PAGE if name not in ("source", "project"))
-_FIELDS = ("day", "source", "project", "tool", *_NAMES, "calls", "errors", "unknown")
+_NAMES = tuple(name for name in ON_PAGE if name not in ("source", "project", "client"))
+_FIELDS = ("day", "source", "project", "client", "tool", *_NAMES, "calls", "errors", "unknown")
 
 
 def tools(context: Context) -> Table:
@@ -20,8 +20,10 @@ def tools(context: Context) -> Table:
     calls, errors, unknown = Counter[Key](), Counter[Key](), Counter[Key]()
     for use in context.books.ledger.tool_uses(query):
         day, *names = use.group
-        project = context.naming.project.get((use.project, use.repository), use.project or UNATTRIBUTED)
-        key = FIRST_DAY + timedelta(int(day)), use.source, project, use.tool, *names
+        place = use.project, use.repository
+        project = context.naming.project.get(place, use.project or UNATTRIBUTED)
+        client = context.naming.client.get(place, "")
+        key = FIRST_DAY + timedelta(int(day)), use.source, project, client, use.tool, *names
         calls[key] += use.calls
         errors[key] += use.errors
         unknown[key] += use.unknown

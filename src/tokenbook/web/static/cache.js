@@ -1,9 +1,8 @@
 // The four kinds of token, and what reading from the cache saved.
 
-import { dollars, percent } from "./format.js";
-import { byId, fill, h, partsBar, swatch } from "./dom.js";
+import { costFigure, fill, partsBar, partsOf, swatch } from "./dom.js";
 import { addUp } from "./sums.js";
-import { table, tokensColumn } from "./tables.js";
+import { shareColumn, table, tokensColumn } from "./tables.js";
 
 const BUCKETS = { cache_read: "Cache read", cache_write: "Cache write", input: "Uncached input", output: "Output" };
 
@@ -14,15 +13,12 @@ export function showCache({ rows, sum }) {
     color: `--series-${at}`,
   }));
   const columns = [
-    { title: "Kind", cell: ({ color, label }) => [swatch(color), label] },
-    tokensColumn,
-    { title: "Share", cell: ({ total }) => h("span.muted", percent(total, sum.total)), width: 68, number: true },
+    { title: "Kind", value: ({ label }) => label, cell: ({ color, label }) => [swatch(color), label] },
+    tokensColumn(),
+    shareColumn(({ total }) => total, sum.total),
   ];
   const savings = addUp(rows, "cache_savings_usd", 0n);
-  fill(
-    byId("cache").querySelector(".body"),
-    partsBar(buckets.map(({ total, color }) => [total / sum.total, color])),
-    table(columns, buckets),
-    savings > 0n && h("p.aside.more", `Reading from the cache saved ${dollars(savings)}.`),
-  );
+  const [body, aside] = partsOf("cache");
+  fill(body, partsBar(buckets.map(({ total, color }) => [total / sum.total, color])), table("tokens", columns, buckets));
+  fill(aside, savings > 0n && ["The cache saved ", costFigure({ cost_usd: savings })]);
 }

@@ -1,23 +1,28 @@
 // The rows that came with the page, and those that its server sends later.
 
 import { parseDollars } from "./format.js";
-import { byId } from "./dom.js";
-import { addDays } from "./days.js";
+import { byId, redraw } from "./dom.js";
 
 const POLL_MS = 500;
 const STARTING_POLL_MS = 150;
-const FEWEST_LIMIT_DAYS = 6;
+const PATIENCE_MS = 5000;
 
-let { revision, parts } = JSON.parse(byId("data").textContent);
+let { run, revision, parts } = JSON.parse(byId("data").textContent);
 const unpacked = new WeakMap();
 const tables = new Map();
-let olderWindows = null;
+let connection = new AbortController();
+let outage = null;
 
+export const part = (name) => parts[name];
 export const about = () => parts.about;
-export const failure = () => parts.failure;
 export const isServed = revision !== undefined;
+export const isLoaded = () => !isServed || parts.tools_since === null;
+/** Why the server gives no news, or null. */
+export const trouble = () => outage;
+/** Another one after each outage. */
+export const currentConnection = () => connection;
 
-function unpack(table) {
+export function unpack(table) {
   if (!unpacked.has(table)) {
     // Copies of one blank row share a shape, which makes them several times faster to fill and to read.
     const blank = Object.fromEntries(Object.keys(table.columns).map((field) => [field, null]));
@@ -34,51 +39,59 @@ function unpack(table) {
 /** The rows of `name`, or of `name.past` and `name.recent`. Null until the server has them. */
 export function rowsOf(name) {
   if (!tables.has(name)) {
-    const own = Object.keys(parts).filter((part) => part.split(".")[0] === name);
-    tables.set(name, own.length ? [].concat(...own.map((part) => unpack(parts[part]))) : null);
+    const own = Object.keys(parts).filter((key) => key.split(".")[0] === name);
+    tables.set(name, own.length ? [].concat(...own.map((key) => unpack(parts[key]))) : null);
   }
   return tables.get(name);
 }
 
-async function ask(path, query) {
+/** The path is relative, since a proxy may serve the page under a prefix. An outage ends the wait. */
+export async function ask(path, query, giveUp = connection.signal) {
   const token = new URLSearchParams(location.search).get("token");
-  const response = await fetch(`${path}?${new URLSearchParams({ token, ...query })}`);
-  if (!response.ok) throw new Error(await response.text());
+  const waiting = new AbortController();
+  const stop = () => waiting.abort(giveUp.reason);
+  giveUp.throwIfAborted();
+  giveUp.addEventListener("abort", stop);
+  const response = await fetch(`${path}?${new URLSearchParams({ token, ...query })}`, { signal: waiting.signal })
+    .finally(() => giveUp.removeEventListener("abort", stop)); // A slow line may take long over the rest.
+  if (!response.ok) throw new Error(await response.text(), { cause: response.status });
   return response.json();
 }
 
-/** Null if a saved page does not hold it. */
-export async function stepsOf(source, session) {
-  if (isServed) return unpack(await ask("timeline", { source, session }));
-  const saved = parts.timelines.find(([from, id]) => from === source && id === session);
-  return saved ? unpack(saved[2]) : null;
+const askForNews = (after) => ask("changes", { after }, AbortSignal.timeout(PATIENCE_MS));
+
+async function catchUp() {
+  let news = await askForNews(revision);
+  if (news.run !== run) {
+    news = await askForNews(0);
+    if (!news.parts.about || news.parts.about.loaded_since) return; // What is shown stays until the new run has it all.
+    parts = {};
+    tables.clear();
+    connection = new AbortController();
+  } else if (news.revision === revision) return;
+  ({ run, revision } = news);
+  parts = { ...parts, ...news.parts };
+  Object.keys(news.parts).forEach((key) => tables.delete(key.split(".")[0]));
+  redraw();
 }
 
-/** The rows of the windows that were open on `day` or shortly before. Null if a saved page does not hold them. */
-export async function windowsUpTo(day) {
-  if (day >= addDays(parts.limits_since, isServed ? FEWEST_LIMIT_DAYS : 0)) return rowsOf("limits");
-  if (!isServed) return null;
-  if (olderWindows?.day !== day) olderWindows = { day, rows: ask("limits", { until: day }).then(unpack) };
-  return olderWindows.rows;
+function reasonFor(error) {
+  if (error.name === "TimeoutError") return "Not answering: tokenbook dashboard is suspended or busy";
+  return error.cause === 403 ? "Refused: open the address that tokenbook dashboard printed" : "Stopped: run tokenbook dashboard again";
 }
 
 /** A hidden page asks for nothing, which lets the server rest. */
-export async function follow(onChange, onConnection) {
-  onConnection(true);
+export async function follow() {
   for (;;) {
-    await pause("tools.past" in parts || failure() ? POLL_MS : STARTING_POLL_MS);
-    if (!document.hidden) {
-      const news = await ask("changes", { after: revision }).catch(() => null);
-      onConnection(news !== null);
-      if (news && news.revision !== revision) {
-        revision = news.revision;
-        parts = { ...parts, ...news.parts };
-        Object.keys(news.parts).forEach((part) => tables.delete(part.split(".")[0]));
-        onChange();
-      }
-      if (!news) await pause(4 * POLL_MS);
+    await pause(outage ? 2 * POLL_MS : isLoaded() || parts.failure ? POLL_MS : STARTING_POLL_MS);
+    const reason = document.hidden ? outage : await catchUp().then(() => null, reasonFor);
+    if (reason !== outage) {
+      outage = reason;
+      if (outage) connection.abort();
+      else connection = new AbortController();
+      redraw();
     }
   }
 }
 
-const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
+export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));

@@ -21,6 +21,8 @@ export const weekdayName = formatter({ weekday: "short" });
 /** Times arrive as ISO text in the report's time zone, which need not be the browser's. */
 export const dayOf = (time) => time.slice(0, 10);
 export const clockOf = (time) => time.slice(11, 16);
+export const moment = (time) => `${datedDay(dayOf(time))}, ${clockOf(time)}`;
+export const dayRange = (since, until) => (since === until ? datedDay(since) : `${datedDay(since)} – ${datedDay(until)}`);
 
 export const addDays = (day, days) => new Date(Date.parse(day) + days * DAY_MS).toISOString().slice(0, 10);
 export const daysBetween = (first, last) => (Date.parse(last) - Date.parse(first)) / DAY_MS;

@@ -2,7 +2,8 @@
 
 const DOLLAR = 10n ** 12n;
 const CENT = DOLLAR / 100n;
-const UNNAMED = { machine: "(this one)", branch: "(none)" };
+const MOST_NAMED = 5;
+const UNNAMED = { machine: "(this one)", branch: "(none)", client: "(none)", team: "(none)", label: "(none)" };
 
 const whole = new Intl.NumberFormat("en-US");
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
@@ -10,6 +11,8 @@ const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSig
 export const count = (number) => whole.format(number);
 export const shortCount = (number) => compact.format(number);
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+export const plurals = (field) => ({ branch: "branches", person: "people" })[field] ?? `${field}s`;
+export const inOrder = new Intl.Collator("en", { numeric: true }).compare;
 export const capital = (word) => word[0].toUpperCase() + word.slice(1);
 
 /** For drawing only: a float is not exact. */
@@ -35,7 +38,7 @@ export function dollars(amount) {
 /** No price is not $0: `-` when nothing in the sum has a price, and `~` when a part has none. */
 export function cost(sum) {
   if (!sum.unpriced_events) return dollars(sum.cost_usd);
-  return sum.cost_usd ? `~${dollars(sum.cost_usd)}` : "-";
+  return sum.unpriced_events === sum.events ? "-" : `~${dollars(sum.cost_usd)}`;
 }
 
 export function percent(part, all) {
@@ -52,10 +55,21 @@ export function duration(seconds) {
   return `${Math.floor(hours / 24)}d ${hours % 24}h`;
 }
 
-/** Without control characters and direction marks, and of bounded length: a log can hold anything. */
+export function age(time) {
+  const seconds = (Date.now() - Date.parse(time)) / 1000;
+  return seconds < 60 ? "just now" : `${duration(seconds)} ago`;
+}
+
+/** Without control characters and direction marks, and of bounded length: a log can hold anything.
+    It is cut in the middle, since like names tend to differ at one end. */
 export function plain(text, longest = 2000) {
   const clean = text.replace(/\s/g, (space) => (space === "\ufeff" ? "" : " ")).replace(/\p{C}/gu, "");
-  return clean.length > longest ? `${clean.slice(0, longest - 1)}…` : clean;
+  return clean.length > longest ? `${clean.slice(0, longest / 2)}…${clean.slice(1 - longest / 2)}` : clean;
 }
 
 export const nameOf = (dimension, name, longest = 200) => plain(name, longest) || UNNAMED[dimension] || "(unknown)";
+
+export function someNames(field, names) {
+  const more = names.length - MOST_NAMED;
+  return names.slice(0, MOST_NAMED).map((name) => nameOf(field, name)).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}

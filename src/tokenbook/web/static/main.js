@@ -1,23 +1,21 @@
 // Draws the page, and again whenever the URL, the data or the theme changes.
 
-import { plain } from "./format.js";
-import { byId, fill, h } from "./dom.js";
-import { clockOf, datedDay, dayOf } from "./days.js";
-import { about, failure, follow, isServed } from "./data.js";
-import { choose, chosen, currentView } from "./state.js";
+import { someNames } from "./format.js";
+import { byId, fill } from "./dom.js";
+import { datedDay, moment } from "./days.js";
+import { about, follow, isServed, trouble } from "./data.js";
+import { currentView } from "./state.js";
+import { showTheme } from "./theme.js";
 import { showControls } from "./controls.js";
-import { showEmpty, showNotices, showSummary, some } from "./summary.js";
-import { showSpend } from "./spend.js";
-import { showCalendar } from "./calendar.js";
-import { showCache } from "./cache.js";
-import { showRankings, showSessions } from "./rankings.js";
-import { showLimits } from "./limits.js";
-import { showTools } from "./tools.js";
-import { callsIn, showCalls } from "./calls.js";
+import { fetchTitles } from "./titles.js";
+import { failureNotice, showNotices } from "./notices.js";
 import { showSession } from "./timeline.js";
+import { showTab } from "./tabs.js";
 
-const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-let drawing = 0;
+const CLOCK_MS = 60_000;
+
+let isPressed = false;
+let isDue = false;
 
 /** What the command's own options left out of the page. */
 function showScope() {
@@ -26,56 +24,49 @@ function showScope() {
     demo && "Made-up data",
     redacted && "Names redacted",
     (since || until) && [since && `From ${datedDay(since)}`, until && `${since ? "to" : "Up to"} ${datedDay(until)}`].filter(Boolean).join(" "),
-    ...Object.entries(filters).map(([field, names]) => `Only ${field} ${some(field, names) || "(no match)"}`),
+    ...Object.entries(filters).map(([field, names]) => `Only ${field} ${someNames(field, names) || "(no match)"}`),
   ];
   fill(byId("scope"), facts.filter(Boolean).join(" · "));
 }
 
-function showStatus(text, look = "") {
+function showStatus() {
+  const [text, look] = !isServed ? [`Saved ${moment(about().saved)}`, ""] : trouble() ? [trouble(), "bad"] : ["Live", "live"];
   const status = byId("status");
   if (status.textContent !== text) Object.assign(status, { textContent: text, className: look });
 }
 
-/** What is on the first screen is painted before the rest is worked out. */
 function render() {
-  if (!about()) return fill(byId("notices"), h("div.notice", plain(failure())));
-  const main = document.querySelector("main");
-  main.ariaBusy = "true";
-  document.documentElement.dataset.theme = chosen().get("theme") ?? "";
+  isDue = false;
+  showTheme();
+  showStatus();
+  if (!about()) return fill(byId("notices"), failureNotice());
   const view = currentView();
-  const hasUsage = view.isWhole && view.rows.length > 0;
-  // Calls that all failed have no usage, and must still be seen.
-  const onlyCalls = view.isWhole && !hasUsage && callsIn(view).parts.length > 0;
-  byId("controls").hidden = !view.extent.first && !onlyCalls && !location.hash;
-  byId("empty").hidden = hasUsage || onlyCalls;
-  byId("panels").hidden = !hasUsage && !onlyCalls;
-  for (const panel of byId("panels").children) panel.hidden = !hasUsage && panel.id !== "calls";
   showScope();
   showControls(view);
   showNotices(view);
-  for (const show of hasUsage ? [showSummary, showSpend, showCalendar, showCache] : [showEmpty]) show(view);
-
-  const own = ++drawing;
-  const rest = async () => {
-    if (own !== drawing) return;
-    const panels = hasUsage ? [showLimits, showRankings, showSessions, showTools] : [];
-    await Promise.all([...panels, showCalls, showSession].map((show) => show(view)));
-    if (own === drawing && view.isWhole) main.ariaBusy = "false";
-  };
-  if (document.hidden) rest();
-  else requestAnimationFrame(() => setTimeout(rest));
+  showTab(view);
+  showSession();
+  fetchTitles();
+  document.querySelector("main").ariaBusy = !view.isWhole;
 }
 
-byId("theme").addEventListener("click", () => {
-  const [usual, other] = prefersDark.matches ? ["dark", "light"] : ["light", "dark"];
-  choose({ theme: (chosen().get("theme") ?? usual) === usual ? other : null });
-});
-addEventListener("hashchange", render);
-prefersDark.addEventListener("change", render);
+/** Not while a button is held down: it would be replaced, and its click lost. */
+function renderSoon() {
+  isDue = true;
+  document.querySelector("main").ariaBusy = true;
+  setTimeout(() => isDue && !isPressed && render());
+}
+
+function release() {
+  isPressed = false;
+  if (isDue) renderSoon();
+}
+
+// A list that opens, like a menu, keeps the release to itself.
+addEventListener("pointerdown", ({ button, target }) => (isPressed = button === 0 && !target.closest("select, input")), true);
+addEventListener("keydown", ({ key, target }) => (isPressed = key === " " && target.matches("button")), true);
+for (const end of ["pointerup", "pointercancel", "keyup", "contextmenu", "blur"]) addEventListener(end, release);
+for (const change of ["hashchange", "redraw"]) addEventListener(change, renderSoon);
+setInterval(renderSoon, CLOCK_MS); // Windows close and readings age.
 render();
-
-if (isServed) {
-  follow(render, (connected) => (connected ? showStatus("Live", "live") : showStatus("Stopped: run tokenbook dashboard again", "bad")));
-} else {
-  showStatus(`Saved ${datedDay(dayOf(about().saved))}, ${clockOf(about().saved)}`);
-}
+if (isServed) follow();

@@ -1,11 +1,12 @@
 // What the reader has chosen. It lives in the URL's fragment, which works for a saved file too.
 
-import { addDays, earlier, isDay, later } from "./days.js";
+import { addDays, earlier, isDay, later, periodStart } from "./days.js";
 import { about, rowsOf } from "./data.js";
 import { perTable, ranked, sumOf } from "./sums.js";
 
-export const FILTERS = ["source", "model", "project", "branch", "machine"];
-export const PRESETS = { "1d": "Today", "7d": "7 days", "30d": "30 days", "90d": "90 days", "365d": "Year", all: "All" };
+export const FILTERS = ["team", "person", "source", "account", "model", "client", "project", "branch", "machine"];
+
+let usual = null;
 
 export const chosen = () => new URLSearchParams(location.hash.slice(1));
 
@@ -15,63 +16,92 @@ export function choice(name, choices) {
   return Object.hasOwn(choices, value) ? value : Object.keys(choices)[0];
 }
 
-/** Null removes a choice. "" is a name: that of no branch, or of this machine. */
-export function choose(changes) {
+/** Null removes a choice. "" is a name: that of no branch, or of this machine. `inPlace` adds no step for Back. */
+export function choose(changes, inPlace = false) {
   const next = chosen();
   for (const [name, value] of Object.entries(changes)) {
     if (value === null) next.delete(name);
     else next.set(name, value);
   }
-  location.hash = `${next}` || "range=" + usualPreset();
+  if (`${next}` === `${chosen()}`) return;
+  // An empty fragment would scroll to the top.
+  location[inPlace ? "replace" : "assign"](`#${`${next}` || `range=${usual ?? "30d"}`}`);
 }
 
-export const chooseDays = (since, until) => choose({ range: null, since, until });
+export const chooseDays = (since, until, inPlace) => choose({ range: null, since, until }, inPlace);
 export const choosePreset = (range) => choose({ range, since: null, until: null });
 export const clearFilters = () => choose(Object.fromEntries(FILTERS.map((name) => [name, null])));
 
-/** Choosing the same names again lets go of them. */
+/** Choosing the same names again lets go of the first. The others only say where it belongs. */
 export function toggleFilter(names) {
   const isChosen = Object.entries(names).every(([field, name]) => chosen().get(field) === name);
-  choose(isChosen ? Object.fromEntries(Object.keys(names).map((field) => [field, null])) : names);
+  choose(isChosen ? { [Object.keys(names)[0]]: null } : names);
 }
 
-/** The days with usage, and each filter's names, costliest first. */
-export const extentOf = perTable((rows) => ({
-  first: rows.reduce((day, row) => earlier(day, row.day), rows[0]?.day),
-  last: rows.reduce((day, row) => later(day, row.day), rows[0]?.day),
-  names: Object.fromEntries(FILTERS.map((field) => [field, ranked(rows, field).map((sum) => sum[field])])),
-}));
+const daysOf = perTable((rows) => [...new Set(rows.map((row) => row.day))]);
+const namesOf = perTable((rows) =>
+  Object.fromEntries(FILTERS.map((field) => [field, rows[0]?.[field] === undefined ? [] : ranked(rows, field).map((sum) => sum[field])])),
+);
 
-/** A page that the command has bounded, or whose usage is all old, opens on all that it holds. */
-function usualPreset() {
+/** The first and last day with usage or captured calls, and each filter's names, costliest first. */
+function extentOf() {
+  const days = ["usage", "calls"].flatMap((name) => daysOf(rowsOf(name))).sort();
+  return { first: days[0], last: days.at(-1), names: namesOf(rowsOf("usage")) };
+}
+
+/** A page that the command has bounded, or whose usage is all old, opens on all that it holds, and stays so. */
+function usualPreset(extent) {
   const { since, until, today } = about();
-  return since || until || extentOf(rowsOf("usage")).last < addDays(today, -29) ? "all" : "30d";
+  if (since || until) usual = "all";
+  else if (extent.last) usual ??= extent.last < addDays(today, -29) ? "all" : "30d";
+  return usual ?? "30d";
 }
 
-function range(extent) {
-  const { today, since: start, until: end } = about();
-  const all = { since: start ?? extent.first ?? today, until: end ?? later(today, extent.last ?? today) };
-  all.since = earlier(all.since, all.until);
+/** The days that the command's own range lets the page hold. */
+export const bounds = () => ({ since: about().since ?? "1970-01-01", until: about().until ?? "2999-12-31" });
+
+/** Those that the page holds whole. */
+function presetsOf(extent) {
+  const { today, since, until } = about();
+  const month = periodStart(today, "month");
+  const latest = (label, days) => ({ label, since: addDays(today, 1 - days), until: today });
+  const last = until ?? later(today, extent.last ?? since ?? today);
+  const presets = {
+    "1d": latest("Today", 1),
+    "7d": latest("7 days", 7),
+    "30d": latest("30 days", 30),
+    "90d": latest("90 days", 90),
+    month: { label: "This month", since: month, until: today },
+    "last-month": { label: "Last month", since: periodStart(addDays(month, -1), "month"), until: addDays(month, -1) },
+    "365d": latest("Year", 365),
+  };
+  const held = Object.entries(presets).filter(([, own]) => own.since >= bounds().since && own.until <= bounds().until);
+  return { ...Object.fromEntries(held), all: { label: "All", since: earlier(since ?? extent.first ?? today, last), until: last } };
+}
+
+function range(presets, fallback) {
   const [since, until, asked] = ["since", "until", "range"].map((name) => chosen().get(name));
   if (isDay(since) || isDay(until)) {
-    const ends = [isDay(since) ? since : earlier(all.since, until), isDay(until) ? until : later(all.until, since)];
-    return { since: earlier(...ends), until: later(...ends) };
+    const ends = [isDay(since) ? since : earlier(presets.all.since, until), isDay(until) ? until : later(presets.all.until, since)];
+    const held = { since: later(earlier(...ends), bounds().since), until: earlier(later(...ends), bounds().until) };
+    if (held.since <= held.until) return held;
   }
-  const preset = Object.hasOwn(PRESETS, asked) ? asked : usualPreset();
-  return preset === "all" ? { preset, ...all } : { preset, since: addDays(today, 1 - parseInt(preset)), until: today };
+  const preset = Object.hasOwn(presets, asked) ? asked : fallback;
+  return { preset, ...presets[preset] };
 }
 
 /** The range and filters, and the usage that they select. */
 export function currentView() {
-  const usage = rowsOf("usage");
-  const extent = extentOf(usage);
-  const { preset, since, until } = range(extent);
+  const extent = extentOf();
+  const presets = presetsOf(extent);
+  const { preset, since, until } = range(presets, usualPreset(extent));
   const filters = FILTERS.filter((field) => chosen().has(field)).map((field) => [field, chosen().get(field)]);
   const matches = (row) => filters.every(([field, name]) => row[field] === name);
   const inRange = (row) => row.day >= since && row.day <= until;
-  const anyDay = usage.filter(matches);
+  const anyDay = rowsOf("usage").filter(matches);
   const rows = anyDay.filter(inRange);
   // A server that has just started sends the latest days first. Sums that reach further back would be short.
   const isWhole = !about().loaded_since || (preset !== "all" && since >= about().loaded_since && rows.length > 0);
-  return { preset, since, until, filters: new Map(filters), matches, inRange, extent, anyDay, rows, sum: sumOf(rows), isWhole };
+  const query = { since, until, ...Object.fromEntries(filters) };
+  return { presets, preset, since, until, filters: new Map(filters), query, matches, inRange, extent, anyDay, rows, sum: sumOf(rows), isWhole };
 }

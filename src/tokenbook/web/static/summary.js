@@ -1,18 +1,12 @@
-// The totals, what they lack, and what to do when there are none.
+// The totals.
 
-import { cost, count, dollars, nameOf, percent, plain, plural, shortCount } from "./format.js";
+import { cost, count, dollars, percent, plain, plural, shortCount } from "./format.js";
 import { button, byId, costFigure, countFigure, fact, fill, h } from "./dom.js";
-import { addDays, datedDay, daysBetween, earlier, later } from "./days.js";
-import { about, failure, isServed } from "./data.js";
+import { addDays, daysBetween } from "./days.js";
+import { about } from "./data.js";
 import { addUp, groupBy, sumOf } from "./sums.js";
-import { choosePreset, clearFilters } from "./state.js";
-
-const MOST_NAMED = 5;
-
-export function some(field, names) {
-  const more = names.length - MOST_NAMED;
-  return names.slice(0, MOST_NAMED).map((name) => nameOf(field, name)).join(", ") + (more > 0 ? ` and ${more} more` : "");
-}
+import { choose } from "./state.js";
+import { adviceFor, savingFigure } from "./advice.js";
 
 /** Against as many days just before, if the page holds all of them. */
 function change(view) {
@@ -32,11 +26,22 @@ function sessionCount(rows) {
   return [countFigure(known), rows.some((row) => row.session === null) && "+"];
 }
 
+/** Where there can be no advice, the cache's hit rate takes its place. */
+function savingFact(view) {
+  const advice = adviceFor(view);
+  if (!advice || advice.error) {
+    const prompts = view.sum.total - addUp(view.rows, "output");
+    return fact("Cache hit rate", percent(addUp(view.rows, "cache_read"), prompts), "of prompt tokens");
+  }
+  if (!advice.rows) return fact("Top saving", h("span.muted.waiting", "…"), "Reading the requests");
+  const [top] = advice.rows;
+  if (!top) return fact("Top saving", "None", "Nothing is worth changing");
+  return fact("Top saving", savingFigure(top), button("link", "advice", () => choose({ tab: "advice" }), top.finding));
+}
+
 export function showSummary(view) {
   const { rows, sum } = view;
   const reported = addUp(rows, "reported_usd", 0n);
-  const savings = addUp(rows, "cache_savings_usd", 0n);
-  const read = addUp(rows, "cache_read");
   const output = addUp(rows, "output");
   const days = new Set(rows.map((row) => row.day)).size;
   const projects = new Set(rows.map((row) => row.project)).size;
@@ -47,53 +52,11 @@ export function showSummary(view) {
     fact("Tokens", countFigure(sum.total, shortCount), `${shortCount(output)} of them output`),
     fact("Requests", countFigure(sum.events), `on ${plural(days, "active day")}`),
     fact("Sessions", sessionCount(rows), `in ${plural(projects, "project")}`),
-    fact(
-      "Cache savings",
-      costFigure({ cost_usd: savings }, read && !savings ? "-" : dollars(savings)),
-      `${percent(read, sum.total - output)} hit rate`,
-    ),
+    savingFact(view),
   );
   const estimated = sum.cost_usd - reported;
   const basis = reported
     ? `${dollars(reported)} was reported by providers; ${dollars(estimated)} is estimated at API prices.`
     : "Costs are estimates at API prices, not a bill.";
   fill(byId("footnote"), `${basis} Days are in ${plain(about().timezone)}.`);
-}
-
-export function showNotices(view) {
-  const notice = (title, ...body) => h("div.notice", h("strong", title), ...body);
-  const lacks = about().incomplete.map((lack) => plain(lack));
-  const unpriced = [...new Set(view.rows.filter((row) => row.unpriced_events).map((row) => row.model))].sort();
-  fill(
-    byId("notices"),
-    failure() && notice("Not up to date.", plain(failure())),
-    lacks.length && notice("The totals are incomplete.", lacks.length > 1 ? h("ul", lacks.map((lack) => h("li", lack))) : lacks),
-    unpriced.length &&
-      notice(
-        `No price for ${plural(view.sum.unpriced_events, "request")}.`,
-        `Costs leave out ${some("model", unpriced)}: ~ marks a partial cost, - a missing one. Set a price in config.toml.`,
-      ),
-  );
-}
-
-export function showEmpty(view) {
-  const show = (title, ...body) => fill(byId("empty"), h("h2", title), ...body);
-  fill(byId("footnote"));
-  if (!view.isWhole) {
-    show("Reading older usage…");
-  } else if (!view.extent.first) {
-    const lines = (about().why_empty ?? []).map((line) => plain(line)).join("\n").replaceAll(": tokenbook --", ": tokenbook dashboard --");
-    const waiting = "Use a coding agent, and its usage will appear here within seconds.";
-    show("No usage yet", isServed && h("p", waiting), lines && h("pre", lines));
-  } else if (!view.anyDay.length) {
-    show("Nothing matches these filters", h("p", "No request has all of them."), button("button", "out", clearFilters, "Clear the filters"));
-  } else {
-    const days = view.anyDay.map((row) => row.day);
-    const [first, last] = [days.reduce(earlier), days.reduce(later)].map(datedDay);
-    show(
-      "No usage in this range",
-      h("p", `There is some ${first === last ? `on ${first}` : `from ${first} to ${last}`}.`),
-      button("button", "out", () => choosePreset("all"), "Show all time"),
-    );
-  }
 }

@@ -25,6 +25,9 @@ export function sumOf(rows) {
   return sum;
 }
 
+export const lastMoment = (rows) => rows.reduce((last, row) => Math.max(last, row.last), -Infinity);
+export const secondsOf = (rows) => (lastMoment(rows) - rows.reduce((first, row) => Math.min(first, row.first), Infinity)) / 1000;
+
 export const byCost = (a, b) => (a.cost_usd === b.cost_usd ? b.total - a.total : a.cost_usd < b.cost_usd ? 1 : -1);
 export const byTokens = (a, b) => b.total - a.total;
 

@@ -1,52 +1,94 @@
-// Tables that show their first rows, and more on request.
+// Lists that show their first items and more on request, and tables that can also be sorted and saved.
 
-import { count, shortCount } from "./format.js";
-import { button, costFigure, countFigure, fill, h } from "./dom.js";
+import { capital, count, inOrder, percent, shortCount } from "./format.js";
+import { button, costFigure, countFigure, h, named, redraw } from "./dom.js";
+import { saveCsv } from "./csv.js";
 
-const lengths = new WeakMap();
+const ABOVE_A_MARK = 3;
+
+const arrangements = new Map(); // By a list's name. What the reader has done with it outlasts a redraw.
+
+function arrange(name, changes) {
+  arrangements.set(name, { ...arrangements.get(name), ...changes });
+  redraw();
+}
+
+export const startOver = (name) => arrangements.delete(name);
+
+/** Brings the row at this place of the table's own order into the list, and marks it. */
+export function markRow(name, marked, usual) {
+  startOver(name);
+  arrange(name, { marked, start: marked < usual ? 0 : marked - ABOVE_A_MARK });
+}
+
+/** `show(some of the items)`, with the buttons that ask for others. */
+export function firstOf(name, items, usual, show, ...actions) {
+  const { start = 0, length = usual } = arrangements.get(name) ?? {};
+  const [left, back] = [items.length - start - length, Math.min(start, usual)];
+  const link = (key, text, changes) => button("link", `${name} ${key}`, () => arrange(name, changes), text);
+  const more = link("more", `Show more (${count(left)})`, { length: length + 3 * usual });
+  const fewer = link("more", "Show fewer", { start: 0, length: usual });
+  return [
+    start > 0 && h("p.actions", link("earlier", `Show earlier (${count(start)})`, { start: start - back, length: length + back })),
+    show(items.slice(start, start + length)),
+    h("p.actions", left > 0 ? more : length > usual && items.length > usual && fewer, actions),
+  ];
+}
+
+/** Rows without a value come last either way. */
+function sortedBy(rows, { value }, isFalling) {
+  const compare = (a, b) => (typeof a === "string" ? inOrder(a, b) : (a > b) - (a < b));
+  const pairs = rows.map((row) => [value(row) ?? null, row]);
+  pairs.sort(([a], [b]) => (a === null) - (b === null) || (a !== null && (isFalling ? -1 : 1) * compare(a, b)));
+  return pairs.map(([, row]) => row);
+}
+
+function tableRow(columns, row, look) {
+  const line = h(`tr.${look}`, columns.map((column) => h(`td${looksOf(column)}`, column.cell(row))));
+  const action = line.querySelector("button");
+  if (action) {
+    line.classList.add("clickable");
+    line.addEventListener("click", ({ target }) => action.contains(target) || action.click());
+  }
+  return line;
+}
+
+const looksOf = ({ number, narrow, optional }) => `${number ? ".number" : ""}${narrow ? ".narrow" : ""}${optional ? ".optional" : ""}`;
 
 /**
- * A column is `{title, cell(row), width, number, optional}`; an optional one is left out on a phone.
+ * A column is `{title, value(row), cell(row), number, narrow, optional}`. Rows are sorted and saved by `value`, which
+ * is text, a number or dollars; a column without `cell` is only saved. An optional one is left out on a phone.
  * A click anywhere in a row goes to its button, if it has one.
  */
-export function table(columns, rows, lookOf = () => "") {
-  const looks = columns.map(({ number, optional }) => `${number ? ".number" : ""}${optional ? ".optional" : ""}`);
-  const heads = columns.map(({ title, width }, at) =>
-    h(`th${looks[at]}`, { scope: "col", style: width && { width: `${width}px` } }, title),
-  );
-  const lines = rows.map((row) => {
-    const line = h(`tr.${lookOf(row)}`, columns.map(({ cell }, at) => h(`td${looks[at]}`, cell(row))));
-    const action = line.querySelector("button");
-    if (action) {
-      line.classList.add("clickable");
-      line.addEventListener("click", ({ target }) => action.contains(target) || action.click());
-    }
-    return line;
-  });
-  return h("table", h("thead", h("tr", heads)), h("tbody", lines));
-}
-
-/** Fills `parent` with `show(the first items)`. How many were asked for outlasts a redraw. */
-export function firstOf(parent, items, usual, show) {
-  const length = lengths.get(parent) ?? usual;
-  const left = items.length - length;
-  const resize = (to) => () => {
-    lengths.set(parent, to);
-    firstOf(parent, items, usual, show);
+export function table(name, given, rows, { usual = Infinity, lookOf = () => "" } = {}) {
+  const columns = given.flat().filter(Boolean);
+  const shown = columns.filter(({ cell }) => cell);
+  const { sorter, isFalling, marked } = arrangements.get(name) ?? {};
+  const sorting = shown.find(({ title }) => title === sorter);
+  const ordered = sorting ? sortedBy(rows, sorting, isFalling) : rows;
+  const head = (column) => {
+    const sort = () => arrange(name, { sorter: column.title, isFalling: column === sorting ? !isFalling : column.number, start: 0 });
+    const order = column === sorting ? (isFalling ? "descending" : "ascending") : undefined;
+    return h(`th${looksOf(column)}`, { scope: "col", "aria-sort": order }, button("", `${name} ${column.title}`, sort, column.title));
   };
-  const more = button("link.more", "more", resize(length + 3 * usual), `Show more (${count(left)})`);
-  const fewer = button("link.more", "more", resize(usual), "Show fewer");
-  fill(parent, show(items.slice(0, length)), left > 0 ? more : items.length > usual && fewer);
+  const line = (row) => tableRow(shown, row, `${lookOf(row)}.${row === rows[marked] ? "marked" : ""}`);
+  const save = button("link.save", `${name} csv`, () => saveCsv(name, columns, ordered), "CSV");
+  save.title = "Save every row of this table";
+  return firstOf(name, ordered, usual, (some) => h("table", h("thead", h("tr", shown.map(head))), h("tbody", some.map(line))), save);
 }
 
-export const startOver = (parent) => lengths.delete(parent);
-
-export const costColumn = { title: "Cost", cell: (sum) => costFigure(sum), width: 100, number: true };
-export const tokensColumn = { title: "Tokens", cell: (sum) => countFigure(sum.total, shortCount), width: 68, number: true };
-export const countColumn = (title, field, more) => ({
-  title,
-  cell: (row) => countFigure(row[field]),
-  width: 84,
+export const nameColumn = (field, more) => ({ title: capital(field), value: (row) => row[field], cell: (row) => named(field, row[field]), ...more });
+export const countColumn = (title, field, more) => ({ title, value: (row) => row[field], cell: (row) => countFigure(row[field]), number: true, ...more });
+export const tokensColumn = (more) => countColumn("Tokens", "total", { cell: (sum) => countFigure(sum.total, shortCount), ...more });
+/** `partOf(row)` is null for a share that is not known. */
+export const shareColumn = (partOf, all) => ({
+  title: "Share",
+  value: (row) => (all && partOf(row) !== null ? +(partOf(row) / all).toFixed(6) : null),
+  cell: (row) => h("span.muted", partOf(row) === null ? "-" : percent(partOf(row), all)),
   number: true,
-  ...more,
 });
+/** In a file, a second column says what ~ and - do on the page. */
+export const costColumns = (more) => [
+  countColumn("Cost", "cost_usd", { cell: (sum) => costFigure(sum), ...more }),
+  countColumn("Unpriced requests", "unpriced_events", { cell: null }),
+];

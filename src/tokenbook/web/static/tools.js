@@ -1,29 +1,33 @@
 // The tools that agents called, and how often they failed.
 
 import { percent, plural } from "./format.js";
-import { byId, countFigure, fill, h, meter, named, nothing } from "./dom.js";
-import { about, rowsOf } from "./data.js";
+import { countFigure, fill, h, meter, named, nothing, partsOf, waiting } from "./dom.js";
+import { part, rowsOf } from "./data.js";
 import { addUp, groupBy } from "./sums.js";
-import { countColumn, firstOf, table } from "./tables.js";
+import { countColumn, nameColumn, table } from "./tables.js";
 
 export function showTools(view) {
-  const [body, aside] = [".body", ".aside"].map((part) => byId("tools").querySelector(part));
-  const rows = rowsOf("tools")?.filter((row) => view.inRange(row) && view.matches(row));
+  const [body, aside] = partsOf("tools");
+  // A server that has just started sends the latest days first.
+  const rows = view.since >= (part("tools_since") ?? "") && rowsOf("tools")?.filter((row) => view.inRange(row) && view.matches(row));
   fill(aside, rows?.length && plural(addUp(rows, "calls"), "call"));
-  if (!about().local) return fill(body, nothing("Tool calls are kept only in each machine's own ledger."));
-  if (!rows) return fill(body, nothing("Counting tool calls…"));
+  if (!rows) return fill(body, waiting("Counting tool calls…"));
   if (!rows.length) return fill(body, nothing("No tool calls were logged for this usage."));
 
   // Names that differ only in case are one tool, under its commonest spelling.
   const tools = countsBy(countsBy(rows, (row) => row.tool), (sum) => sum.tool.toLowerCase());
-  const failed = ({ calls, errors, unknown }) =>
-    h("span.muted", countFigure(errors, () => percent(errors, calls - unknown)));
   const columns = [
-    { title: "Tool", cell: ({ tool, calls }) => [named("tool", tool), meter(calls / tools[0].calls)] },
+    nameColumn("tool", { cell: ({ tool, calls }) => [named("tool", tool), meter(calls / tools[0].calls)] }),
     countColumn("Calls", "calls"),
-    { title: "Failed", cell: failed, width: 64, number: true },
+    countColumn("Failed", "errors", { cell: ({ errors }) => h(errors ? "span" : "span.muted", countFigure(errors)) }),
+    {
+      title: "Failure rate",
+      value: ({ calls, errors, unknown }) => (calls > unknown ? +(errors / (calls - unknown)).toFixed(6) : null),
+      cell: ({ calls, errors, unknown }) => h("span.muted", percent(errors, calls - unknown)),
+      number: true,
+    },
   ];
-  firstOf(body, tools, 8, (first) => table(columns, first));
+  fill(body, table("tools", columns, tools, { usual: 15 }));
 }
 
 /** Most calls first, each under the name of its first row. */
