@@ -11,8 +11,8 @@ COMMANDS = (
     "--help", "config", "prices", "prices gpt-5", "completion bash", "collect", "daily --demo", "calls",
     "machine list", "monthly --no-history", "monthly --source codex", "tools", "blocks", "limits --all",
     "advise", "advise --all", "plan", "hourly", "budget", "monthly --priced-as gpt-5", "monthly --by pr",
-    "monthly --by account", "monthly --by client", "session", "session --top 0", "projects --git", "statement",
-    "setup", "import --list", "doctor",
+    "monthly --by account", "monthly --by client", "session", "session --top 0", "projects --git",
+    "statement", "setup", "import --list", "doctor",
 )  # fmt: skip
 _LIBRARY = """
 import time, tokenbook

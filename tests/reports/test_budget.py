@@ -226,3 +226,12 @@ def test_the_status_line_shows_claude_codes_spend_limit(cli, monkeypatch, more, 
     limit = {"used_percentage": 104.2, "resets_at": on_the_day("12:00", 12).timestamp(), **more}
     line = cli.run("statusline", "--no-color", stdin=json.dumps({"rate_limits": {"spend_limit": limit}})).out
     assert line.strip().replace("?", "$0.00").endswith(shown)
+
+
+def test_the_library_gives_the_same_report(home):
+    work(home, 9, 10)
+    home.config("budgets.all.usd = 2")
+    report = tokenbook.report("budget")
+    assert [(row["budget"], row["spent_usd"], row["over"]) for row in report["rows"]] == [("all", 3, True)]
+    with pytest.raises(tokenbook.UsageError, match="no option 'since'"):
+        tokenbook.report("budget", since="2026-03-01")

@@ -2,10 +2,6 @@
 
 from tokenbook.cli import console, options
 from tokenbook.cli.parser import Arguments, Parser, Run
-from tokenbook.reports.engine.books import Books
-from tokenbook.reports.engine.context import Context
-from tokenbook.reports.engine.opening import open_books
-from tokenbook.reports.engine.selection import Selection
 
 OVER = 3
 
@@ -25,21 +21,10 @@ def budget(parser: Parser) -> Run:
 
     def run(arguments: Arguments) -> int:
         from tokenbook.render.pages.budget import budget as lay_out
-        from tokenbook.reports.budgets.report import Budgets, budget
-
-        def ask(books: Books) -> tuple[Budgets, list[str]]:
-            context = Context(books, Selection())
-            report = budget(context, top=arguments.top)
-            if not report["totals"]["budgets"]:
-                example = "[budgets.all]\nusd = 200"
-                context.notes.append(
-                    f"There are no budgets yet. Add one to {books.settings.file}:\n{example}"
-                )
-            return report, context.notes
+        from tokenbook.reports.budgets.answer import answer
 
         with console.Progress() as progress:
-            # A budget covers every account, whichever one this shell's variables name.
-            report, notes = open_books(options.access(arguments, progress)._replace(everywhere=True), ask)
+            report, notes = answer(options.access(arguments, progress), arguments.top)
         status = options.show(arguments, report, lay_out, notes)
         return OVER if report["totals"]["over"] else status
 

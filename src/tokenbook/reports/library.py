@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import tzinfo
 from typing import Any
 
@@ -15,6 +15,7 @@ from tokenbook.usage.fields import FILTERS
 from tokenbook.usage.spelling import did_you_mean
 
 _log = logging.getLogger("tokenbook")
+_Answer = tuple[Mapping[str, Any], list[str]]
 
 
 def report(name: str = "daily", **options: Any) -> dict[str, Any]:
@@ -24,42 +25,53 @@ def report(name: str = "daily", **options: Any) -> dict[str, Any]:
     `source_dirs={"claude": path}` stands for --source-dir. The command's notes go to the logger "tokenbook".
     """
     if name == "statement":
-        return _statement(options)
-    own = [option.name for option in kind_of(name).options]
-    dates = [field for field in Selection._fields if field != "filters"]
-    if not kind_of(name).priced:
-        dates.remove("priced_as")
-    known = [*Access._fields, *dates, *FILTERS, *own]
-    for option in options:
-        if option not in known:
-            raise UsageError(f"The {name} report has no option {option!r}.{did_you_mean(option, known)}")
-
-    def given(names: Iterable[str]) -> dict[str, Any]:
-        return {option: _as_typed(options[option]) for option in names if options.get(option) is not None}
-
-    result, notes = answer(
-        name, Access(**given(Access._fields)), Selection(**given(dates), filters=given(FILTERS)), **given(own)
-    )
+        result, notes = _statement(_given(name, options, "client", "month", "by", "timezone"))
+    elif name == "budget":
+        result, notes = _budget(_given(name, options, "top"))
+    else:
+        result, notes = _of_the_catalog(name, options)
     for note in notes:
         _log.info("%s", note)
     return dict(result)
 
 
-def _statement(options: dict[str, Any]) -> dict[str, Any]:
+def _given(name: str, options: dict[str, Any], *own: str) -> dict[str, Any]:
+    known = [*Access._fields, *own]
+    for option in options:
+        if option not in known:
+            raise UsageError(f"The {name} report has no option {option!r}.{did_you_mean(option, known)}")
+    return {option: _as_typed(value) for option, value in options.items() if value is not None}
+
+
+def _of_the_catalog(name: str, options: dict[str, Any]) -> _Answer:
+    kind = kind_of(name)
+    dates = [field for field in Selection._fields if field != "filters"]
+    if not kind.priced:
+        dates.remove("priced_as")
+    given = _given(name, options, *dates, *FILTERS, *(option.name for option in kind.options))
+
+    def taken(names: Iterable[str]) -> dict[str, Any]:
+        return {option: given.pop(option) for option in names if option in given}
+
+    access, selection = Access(**taken(Access._fields)), Selection(**taken(dates), filters=taken(FILTERS))
+    return answer(name, access, selection, **given)
+
+
+def _statement(given: dict[str, Any]) -> _Answer:
     """It only reads: without a `month`, it lists them."""
     from tokenbook.reports.billing.statements import Statements
 
-    known = [*Access._fields, "client", "month", "by", "timezone"]
-    for option in options.keys() - known:
-        raise UsageError(f"The statement report has no option {option!r}.{did_you_mean(option, known)}")
-    given = {option: _as_typed(value) for option, value in options.items() if value is not None}
     client, month, by = given.pop("client", None), given.pop("month", None), given.pop("by", ())
     zone = given.pop("timezone", None)
     statements = Statements(Access(**given), zone)
-    result = statements.show(client or "", month, by) if month else statements.listing(client)
-    for note in statements.notes:
-        _log.info("%s", note)
-    return dict(result)
+    return statements.show(client or "", month, by) if month else statements.listing(client), statements.notes
+
+
+def _budget(given: dict[str, Any]) -> _Answer:
+    from tokenbook.reports.budgets.answer import answer
+
+    top = given.pop("top", 10)
+    return answer(Access(**given), top)
 
 
 def _as_typed(value: Any) -> Any:
