@@ -6,11 +6,10 @@ The large inputs are those of docs/performance.md. Each benchmark also runs alon
 
 import argparse
 import random
+import subprocess
+import sys
 import tempfile
-from importlib import import_module
 from pathlib import Path
-
-from bench import corpus
 
 ON_A_CORPUS = ("versus", "reports", "commands")
 # The option that sets the size, and the large size.
@@ -26,6 +25,11 @@ SIZED = {
     "team": ("--events", 1_000_000),
     "proxy": ("--milliseconds", 3000),
 }
+
+
+def _run(name: str, *words: str) -> None:
+    # A child's peak memory starts at its parent's, so no benchmark may inherit what another has loaded.
+    subprocess.run([sys.executable, "-m", f"bench.{name}", *words], check=True)
 
 
 def main() -> None:
@@ -46,10 +50,10 @@ def main() -> None:
                     words, label = [option, str(size // divisor)], f"{size // divisor:,} {option[2:]}"
                 else:
                     if not Path(folder, "home").exists():
-                        corpus.make(Path(folder), 1000 / divisor, args.seed)
+                        _run("corpus", folder, "--mb", str(1000 // divisor), "--seed", str(args.seed))
                     words, label = [folder], f"{1000 // divisor:,} MB of logs, seed {args.seed}"
                 print(f"\n## {name}: {label}", flush=True)
-                import_module(f"bench.{name}").main(words)
+                _run(name, *words)
 
 
 main()
