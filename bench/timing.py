@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,3 +60,24 @@ def run(command: list[str], env: dict[str, str], stdin: bytes = b"") -> Run:
             sys.exit(f"{' '.join(command)} exited with {process.returncode}: {err.read().decode()[-500:]}")
         out.seek(0)
         return Run(seconds, usage.ru_maxrss // 1024, out.read())
+
+
+def until_shown(command: list[str], env: dict[str, str], sign: bytes) -> Run:
+    """Runs it to its end in a terminal. The time is that at which `sign` first stood there."""
+    import termios
+
+    screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (50, 160))
+    output, seconds, began = b"", None, time.perf_counter()
+    with subprocess.Popen(command, env=env, stdin=terminal, stdout=terminal, stderr=terminal) as process:
+        os.close(terminal)
+        with open(screen, "rb", buffering=0) as stream, suppress(OSError):
+            while chunk := stream.read(2**16):
+                output += chunk
+                if seconds is None and sign in output:
+                    seconds = time.perf_counter() - began
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if status or seconds is None:
+        sys.exit(f"{' '.join(command)} showed no table: {output.decode(errors='replace')[-500:]}")
+    return Run(seconds, usage.ru_maxrss // 1024, output)

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.logs import reply
+from tests.support.logs import cost_state, prompt, reply, tool_result
 from tokenbook.ledger import Scope, consult
 from tokenbook.ledger.ingest import pool
 from tokenbook.sources import log
@@ -80,6 +80,30 @@ def test_only_appended_lines_are_read_and_they_can_revise_earlier_ones(home):
     home.append(path, reply("m2", input=1, output=40))
     assert output(home, watched(seen)) == 45
     assert seen == [5, 2, 40]
+
+
+def test_a_subagent_at_work_does_not_have_its_parent_read_again(home):
+    def turn(minute, **more):
+        at = f"2026-03-10T12:{minute:02}:00.000Z"
+        return prompt(f"u{minute}", at=at), reply(f"m{minute}", input=1, output=minute, at=at, **more)
+
+    ended = cost_state({"claude-sonnet-4-5": (1, 31)})  # 30 tokens of side calls.
+    started = tool_result("t1", at="2026-03-10T12:05:01.000Z", toolUseResult={"agentId": "x"})
+    home.claude_log("a.jsonl", *turn(1), ended, *turn(5, tools=[("t1", "Agent")]), started)
+    assert output(home) == 36
+
+    seen = []
+    own = home.claude_log("a/subagents/agent-x.jsonl", *turn(6, agent="x"))
+    assert output(home, watched(seen)) == 42
+    home.append(own, *turn(7, agent="x"))
+    assert output(home, watched(seen)) == 49
+    assert seen == [6, 7]
+
+    # One of the run that ended does: its requests are no side calls.
+    late = home.claude_log("a/subagents/agent-y.jsonl", *turn(2, agent="y"))
+    assert output(home, history=False) == 49
+    late.unlink()
+    assert output(home, history=False) == 49
 
 
 def test_a_rewrite_of_equal_size_and_time_is_noticed(home):

@@ -1,9 +1,14 @@
 """Once, kept, and the same answer, whatever happens to the logs between runs."""
 
 import json
+import random
+import re
 import shutil
+import time
+import zlib
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
@@ -12,7 +17,10 @@ from hypothesis import strategies as st
 import tokenbook.ledger.store.segments
 import tokenbook.ledger.store.writer
 from tests.support import logs
+from tests.support.kept import Runs
+from tokenbook import Recorder
 from tokenbook.ledger import Scope, consult
+from tokenbook.pricing.table import SHIPPED, updated_path
 from tokenbook.sources.registry import all_sources
 from tokenbook.usage.query import Query
 
@@ -152,3 +160,59 @@ def test_usage_counts_once_is_kept_and_never_depends_on_earlier_runs(home, agent
             assert counted(without) == (len(now), sum(now.values()))
             assert without == everything(None, None, agent)
             assert without["incomplete"] == []
+
+
+def dearer_prices():
+    """As `prices update` would store them."""
+    heading, facts, body = Path(SHIPPED).read_bytes().split(b"\n", 2)
+    body = body.replace(b"output_mtok=", b"output_mtok=1")
+    return b"\n".join([heading, re.sub(rb"crc=\d+", b"crc=%d" % zlib.crc32(body), facts), body])
+
+
+@pytest.mark.parametrize(("agent", "seed"), [("claude", 1), ("codex", 2)])
+def test_a_kept_answer_is_the_one_that_would_be_worked_out(home, cli, monkeypatch, agent, seed):
+    chance, disk, runs = random.Random(seed), Disk(home, agent), Runs()
+    words = ("daily", "--last", "4000", "--json")
+
+    def change_logs():
+        action = chance.choice(["append", "append", "cut", "copy", "move", "delete"])
+        disk.apply(action, chance.choice("ab"), chance.choice("abc"), chance.randrange(100))
+
+    def change_config():
+        config = home.path / ".config/tokenbook/config.toml"
+        own = '[reports]\ntimezone = "Asia/Tokyo"\n[prices."claude-sonnet-4-5"]\ninput = 1\noutput = 9'
+        config.unlink() if config.exists() else home.config(own)
+
+    def change_prices():
+        updated = Path(updated_path())
+        updated.unlink() if updated.exists() else updated.write_bytes(dearer_prices())
+
+    def change_clock():
+        runs.now += 86_400 * 10**9
+
+    def change_zone():
+        home.env(TZ=chance.choice(["Asia/Kathmandu", "Pacific/Honolulu"]))
+
+    def change_ledger():
+        """A log that another run stored, and that is gone again."""
+        home.pi_log("p.jsonl", logs.pi_session(), logs.pi_reply(f"e{chance.random()}", output=7))
+        cli.run("collect")
+        shutil.rmtree(home.path / ".pi")
+
+    def capture_a_call():
+        with Recorder() as recorder:
+            recorder.capture(lambda: None, provider="openai", model="gpt-5")
+
+    disk.append("a", 3)
+    changes = [change_logs] * 4 + [change_config, change_prices, change_clock, change_zone, change_ledger]
+    changes += [change_config, change_prices, change_zone, capture_a_call, capture_a_call]
+    changed = set()
+    for change in chance.sample(changes, len(changes)):
+        before = runs.settle(*words)
+        change()
+        given = runs.run(*words)
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda: runs.now / 1e9)
+            assert given[:3] == cli.run(*words), change.__name__
+        changed.update([change] if given.out != before.out else [])
+    assert changed == set(changes)

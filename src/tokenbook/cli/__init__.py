@@ -1,23 +1,29 @@
 """The command: arguments and wiring only."""
 
+from __future__ import annotations
+
 import atexit
 import gc
 import os
 import sys
-from collections.abc import Sequence
 
+from tokenbook.cli import console, kept
 from tokenbook.usage.errors import TokenbookError, UsageError
+
+TYPE_CHECKING = False  # See `kept`.
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status: 0 done, 1 failed, 2 wrong call, 130 interrupted."""
     if argv is not None:
-        return _run(argv)
+        return _run(_dispatch, argv)
     # The process is ours, and most of a warm run's garbage collection comes as it starts and ends.
     gc.set_threshold(100_000)
     ended: list[int] = []
     atexit.register(_leave, ended)
-    ended.append(_run(sys.argv[1:]))
+    ended.append(_run(_recall_or_dispatch, sys.argv[1:]))
     return ended[0]
 
 
@@ -29,14 +35,26 @@ def _leave(statuses: list[int]) -> None:
         os._exit(status)
 
 
-def _run(argv: Sequence[str]) -> int:
-    try:
-        from tokenbook.cli import console
-        from tokenbook.cli.dispatch import dispatch
+def _dispatch(words: list[str]) -> int:
+    from tokenbook.cli.dispatch import dispatch
 
+    try:
+        return dispatch(words)
+    finally:
+        if "--apply" in words or "--undo" in words:
+            kept.forget()
+
+
+def _recall_or_dispatch(words: list[str]) -> int:
+    said = kept.recall(words)
+    return console.say(said) if said else _dispatch(words)
+
+
+def _run(command: Callable[[list[str]], int], argv: Sequence[str]) -> int:
+    try:
         console.prepare()
         try:
-            status = dispatch(list(argv))
+            status = command(list(argv))
             sys.stdout.flush()
         except BrokenPipeError:
             _discard_output()

@@ -6,10 +6,14 @@ import io
 import os
 import sys
 import time
-from typing import TYPE_CHECKING
 
+TYPE_CHECKING = False  # See `kept`.
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from tokenbook.render.terminal import Screen
+
+Said = tuple[str, str, int]  # Stdout, stderr and the exit status.
 
 _WIDTH_WITHOUT_A_TERMINAL = 160
 
@@ -23,10 +27,22 @@ def prepare() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace", newline="")
 
 
+def say(said: Said) -> int:
+    output, notes, status = said
+    sys.stdout.write(output)
+    sys.stdout.flush()
+    sys.stderr.write(notes)
+    return status
+
+
 def note(text: str) -> None:
+    sys.stderr.write(as_lines([text]))
+
+
+def as_lines(notes: Iterable[str]) -> str:
     from tokenbook.render.text import plain
 
-    sys.stderr.write("".join(f"{plain(line)}\n" for line in text.split("\n")))
+    return "".join(f"{plain(line)}\n" for text in notes for line in text.split("\n"))
 
 
 def failure(cause: object) -> None:
@@ -67,8 +83,9 @@ class Progress:
     DELAY_SECONDS = 0.3
     REDRAW_SECONDS = 0.08
 
-    def __init__(self) -> None:
-        self._next_draw = time.monotonic() + self.DELAY_SECONDS
+    def __init__(self, doing: str = "Reading logs", *, at_once: bool = False) -> None:
+        self._doing = doing
+        self._next_draw = time.monotonic() + (0 if at_once else self.DELAY_SECONDS)
         self._drawn = 0
 
     def __enter__(self) -> Progress:
@@ -84,7 +101,7 @@ class Progress:
             from tokenbook.render.text import bar
 
             self._next_draw = time.monotonic() + self.REDRAW_SECONDS
-            line = f"Reading logs {bar(done / total, 24):24} {done / total:4.0%}"
+            line = f"{self._doing} {bar(done / total, 24):24} {done / total:4.0%}"
             self._draw(line[: width() - 1])
 
     def clear(self) -> None:

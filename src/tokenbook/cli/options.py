@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -128,26 +129,33 @@ def show(
     arguments: Arguments, report: Shown, lay_out: Callable[[Shown], Page], notes: Sequence[str] = ()
 ) -> int:
     """Print a report in the format that `add_output` chose, then its notes. Returns the exit status."""
+    return console.say(put_in_words(arguments, report, lay_out, notes))
+
+
+def put_in_words(
+    arguments: Arguments, report: Shown, lay_out: Callable[[Shown], Page], notes: Sequence[str] = ()
+) -> console.Said:
     if arguments.format == "json":
         from tokenbook.render.json_text import to_json
 
-        sys.stdout.write(to_json(report))
+        output = to_json(report)
     elif arguments.format == "csv":
         from tokenbook.render.csv_text import write_csv
 
-        page = lay_out(report)
-        write_csv(page.fields, report["rows"] if page.records is None else page.records, sys.stdout)
+        page, text = lay_out(report), io.StringIO()
+        write_csv(page.fields, report["rows"] if page.records is None else page.records, text)
+        output = text.getvalue()
         if report.get("omitted"):
             notes = [*notes, f"Rows left out: {report['omitted']:,}. --top 0 gives all."]
     elif arguments.format == "markdown":
         from tokenbook.render.markdown import to_markdown
 
-        sys.stdout.write(to_markdown(lay_out(report)))
+        output = to_markdown(lay_out(report))
     else:
         from tokenbook.render.terminal import to_terminal
 
-        sys.stdout.write(to_terminal(lay_out(report), console.screen(arguments.color)))
-    return finish(arguments, report["incomplete"], notes, shown=arguments.format != "csv")
+        output = to_terminal(lay_out(report), console.screen(arguments.color))
+    return output, *_ending(arguments, report["incomplete"], notes, shown=arguments.format != "csv")
 
 
 def show_plainly(arguments: Arguments, report: Shown, lay_out: Callable[[Shown], Page]) -> None:
@@ -160,14 +168,16 @@ def show_plainly(arguments: Arguments, report: Shown, lay_out: Callable[[Shown],
 
 def finish(arguments: Arguments, incomplete: Sequence[str], notes: Sequence[str], *, shown: bool) -> int:
     """`shown` says whether the output had a place for what is incomplete."""
-    sys.stdout.flush()
-    unsaid = [] if shown else [f"Incomplete: {lack}" for lack in incomplete if lack not in notes]
-    for note in (*notes, *unsaid):
-        console.note(note)
-    if arguments.strict and incomplete:
-        console.note("tokenbook: The totals are incomplete, and --strict was given.")
-        return 1
-    return 0
+    return console.say(("", *_ending(arguments, incomplete, notes, shown)))
+
+
+def _ending(
+    arguments: Arguments, incomplete: Sequence[str], notes: Sequence[str], shown: bool
+) -> tuple[str, int]:
+    lines = [*notes, *(f"Incomplete: {lack}" for lack in incomplete if not shown and lack not in notes)]
+    if fails := bool(arguments.strict and incomplete):
+        lines.append("tokenbook: The totals are incomplete, and --strict was given.")
+    return console.as_lines(lines) if lines else "", int(fails)
 
 
 def _named_folder(text: str) -> tuple[str, str]:

@@ -1,16 +1,22 @@
 """The commands of the catalog's reports."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from importlib import import_module
 from typing import Any
 
-from tokenbook.cli import console, options
+from tokenbook.cli import console, kept, options
 from tokenbook.cli.parser import Arguments, Parser, Run
-from tokenbook.reports.answer import answer
+from tokenbook.ledger.deferral import Deferral
+from tokenbook.ledger.upkeep.schedule import UNSCHEDULED
+from tokenbook.reports.answer import answer, range_start
 from tokenbook.reports.catalog import REPORTS, Kind, Option
 from tokenbook.reports.engine.values import AnyReport
+from tokenbook.usage.looks import Looks
+
+# The others compare their range with what came before it.
+_WITHIN_THEIR_RANGE = ("hourly", "daily", "weekly", "monthly", "session", "projects", "models", "tools")
 
 
 def report(parser: Parser) -> Run:
@@ -24,18 +30,49 @@ def report(parser: Parser) -> Run:
         given = {
             own.name: value for own in kind.options if (value := getattr(arguments, own.name)) is not None
         }
+        access, selection = options.access(arguments), options.selection(arguments)
         if kind.watched and arguments.watch:
             from tokenbook.cli.watch import watch
 
-            ask = partial(answer, name, options.access(arguments), options.selection(arguments), **given)
-            return watch(arguments, ask, lay_out)
-        with console.Progress() as progress:
-            report, notes = answer(
-                name, options.access(arguments, progress), options.selection(arguments), **given
-            )
-        return options.show(arguments, report, lay_out, notes)
+            return watch(arguments, partial(answer, name, access, selection, **given), lay_out)
+
+        def ask(progress: console.Progress, deferral: Deferral | None) -> console.Said:
+            with progress:
+                own = access._replace(progress=progress, deferral=deferral)
+                report, notes = answer(name, own, selection, **given)
+            if deferral and deferral.happened and not report["rows"]:
+                return "", "", 0
+            return options.put_in_words(arguments, report, lay_out, notes)
+
+        is_awaited = name in _WITHIN_THEIR_RANGE and arguments.format == "table" and sys.stdout.isatty()
+        deferral = Deferral(partial(range_start, name, selection)) if is_awaited else None
+        keeper = (
+            kept.keeper if name in kept.COMMANDS and not access.demo and access.from_url is None else None
+        )
+        if not (keeper and keeper.is_worthwhile):
+            return _tell(ask, deferral)[2]
+        with Looks() as looks:
+            output, notes, status = _tell(ask, deferral)
+        keeper.keep((output, notes.replace(f"{UNSCHEDULED}\n", ""), status), looks)  # That is said once.
+        return status
 
     return run
+
+
+def _tell(
+    ask: Callable[[console.Progress, Deferral | None], console.Said], deferral: Deferral | None
+) -> console.Said:
+    """Prints the answer, and returns it. Where old logs are left for later, its table comes before them."""
+    said = ask(console.Progress(), deferral)
+    if not (deferral and deferral.happened):
+        console.say(said)
+        return said
+    console.say((early := said[0], "", 0))
+    said = output, notes, status = ask(console.Progress("Storing older logs", at_once=bool(early)), None)
+    if early and output != early:
+        console.note("\nOlder logs changed this table:\n")
+    console.say(("" if output == early else output, notes, status))
+    return said
 
 
 def events(parser: Parser) -> Run:

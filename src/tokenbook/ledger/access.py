@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from typing import NamedTuple, TypeVar
 
+from tokenbook.ledger.deferral import Deferral
 from tokenbook.ledger.errors import (
     FAILURES,
     DamagedRowError,
@@ -20,6 +21,7 @@ from tokenbook.ledger.llm_usage.first_run import match_new_logs, move_in
 from tokenbook.ledger.places import disk_bytes
 from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.scope import Scope
+from tokenbook.ledger.stamping import Stamping
 from tokenbook.ledger.store import folders
 from tokenbook.ledger.store.database import carries_calls, connect, private_copy
 from tokenbook.ledger.store.files import compare
@@ -29,6 +31,7 @@ from tokenbook.ledger.whereabouts import BEGAN_ANEW
 from tokenbook.sources.accounts import Accounts, Folder
 from tokenbook.sources.discovery import Search
 from tokenbook.usage.errors import TokenbookError
+from tokenbook.usage.looks import aside
 
 Answer = TypeVar("Answer")
 
@@ -42,18 +45,29 @@ class Collected(NamedTuple):
     carries_calls: bool
 
 
-def consult(scope: Scope, ask: Callable[[View], Answer], *, moving_in: bool = True) -> Answer:
+def consult(
+    scope: Scope, ask: Callable[[View], Answer], *, moving_in: bool = True, deferral: Deferral | None = None
+) -> Answer:
     """If the ledger fails, even inside `ask`, the answer comes from a copy or a live parse, and says so."""
-    return with_snapshot(scope, lambda snapshot: ask(View(snapshot)), moving_in=moving_in)
+    return with_snapshot(scope, lambda snapshot: ask(View(snapshot)), moving_in=moving_in, deferral=deferral)
 
 
-def with_snapshot(scope: Scope, ask: Callable[[Snapshot], Answer], *, moving_in: bool = True) -> Answer:
+def with_snapshot(
+    scope: Scope,
+    ask: Callable[[Snapshot], Answer],
+    *,
+    moving_in: bool = True,
+    deferral: Deferral | None = None,
+) -> Answer:
     """`consult`, for the ledger's own modules."""
     failure, known = None, list[Folder]()
     if (ledger := scope.ledger) is not None:
         try:
-            return _answer(connect(os.path.abspath(ledger)), scope, known, ask, None, moving_in)
+            with aside:
+                db = connect(os.path.abspath(ledger))
+            return _answer(db, scope, known, ask, None, moving_in, deferral)
         except FAILURES as error:
+            aside.spoil()
             failure, scope = reason(error, ledger), scope._replace(ledger=None)
             if isinstance(error, sqlite3.OperationalError) and not is_corrupt(error):
                 # It can perhaps be read. The disk that is full may be the one for temporary files.
@@ -95,23 +109,33 @@ def _answer(
     ask: Callable[[Snapshot], Answer],
     failure: str | None,
     moving_in: bool = False,
+    deferral: Deferral | None = None,
 ) -> Answer:
     """Closes `db`. Leaves its folders in `known`, so that a live parse after a failure still covers them."""
     ledger = scope.ledger and os.path.abspath(scope.ledger)
     with closing(db):
-        remarks = move_in(db, ledger, scope.bands) if ledger and moving_in else []
+        stamping = Stamping(db, ledger, aside.looks) if ledger and aside.looks else None
+        if remarks := move_in(db, ledger, scope.bands) if ledger and moving_in else []:
+            deferral = None  # They are made once, so this pass must be the last.
+            aside.spoil()
         remarks += _warnings(db)
 
         def answer() -> Answer:
             folders.adopt(db, scope)
             known[:] = folders.remembered(db) or known
             searches = search_all(scope, known)
-            files, unread = sync(db, scope, searches)
+            with aside:
+                files, unread = sync(db, scope, searches, deferral)
+            if unread or any(search.problems for search in searches.values()):
+                aside.spoil()
             if match_new_logs(db) | match_imports(db):
                 files, _ = compare(db, searches)
             return ask(Snapshot(db, scope, searches, files, unread, failure, remarks))
 
-        return mending(db, answer) if ledger else answer()
+        result = mending(db, answer) if ledger else answer()
+        if stamping and not (deferral and deferral.happened):
+            stamping.finish()
+        return result
 
 
 def _warnings(db: sqlite3.Connection) -> list[str]:

@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
+from tokenbook import settings
 from tokenbook.ledger.upkeep.schedule import first_reminder
+from tokenbook.pricing import Prices
 from tokenbook.reports.catalog import kind_of
 from tokenbook.reports.engine.books import Books
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.opening import Access, open_books
 from tokenbook.reports.engine.selection import Selection
 from tokenbook.reports.engine.values import AnyReport
+from tokenbook.usage.looks import aside
 
 
 def answer(
@@ -29,16 +32,27 @@ def answer(
         report = kind.builder()(context, **options)
         notes = notes_on(context, empty=not report["rows"] or report["totals"].get("events") == 0)
         # Only the command shows progress. A program's notes go to a logger, where the reminder would be lost.
-        return report, notes + (_reminder(books) if access.progress else [])
+        is_last = not (access.deferral and access.deferral.happened)
+        return report, notes + (_reminder(books) if access.progress and is_last else [])
 
     return open_books(access, ask, selection)
+
+
+def range_start(name: str, selection: Selection) -> int | None:
+    """In Unix milliseconds, before the books are open."""
+    kind, books = kind_of(name), Books(Prices(), settings.load())
+    return Context(books, selection._replace(filters={}), kind.unit, kind.usual).query().start
 
 
 def _reminder(books: Books) -> list[str]:
     view = books.ledger
     if not (view and view.scope.ledger and any(search.logs for search in view.searched.values())):
         return []
-    return [] if books.demo else first_reminder(view.scope.ledger)
+    if books.demo:
+        return []
+    with aside:
+        reminder = first_reminder(view.scope.ledger)
+    return reminder + first_reminder(view.scope.ledger)  # A kept answer rests on what the next run would see.
 
 
 def notes_on(context: Context, *, empty: bool) -> list[str]:

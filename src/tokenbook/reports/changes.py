@@ -6,6 +6,7 @@ from heapq import nlargest
 
 from tokenbook.ledger.places import COMPANIONS, status_folder
 from tokenbook.reports.engine.books import Books
+from tokenbook.sources.discovery import last_written
 
 _LOGS_WATCHED = 100
 _CLOCK_STEP_NS = 20_000_000  # File times lag behind the clock by up to a kernel tick.
@@ -48,7 +49,7 @@ class Changes:
 
 
 def _written(log: tuple[str, tuple[str, str, int]]) -> int:
-    return int(log[1][1].split(":", 2)[1])
+    return last_written(log[1][1])
 
 
 def _stamp(path: str) -> tuple[int, int] | None:

@@ -25,6 +25,11 @@ _WILD = frozenset("*?[")
 Found = tuple[str, str, int]
 
 
+def last_written(fingerprint: str) -> int:
+    """In Unix nanoseconds, of a log or any of its sidecars."""
+    return max(int(stamp.split(":")[1]) for stamp in fingerprint.split() if ":" in stamp)
+
+
 class Search:
     """One look for one source's logs. Paths have their links resolved, so that each file is found once."""
 
@@ -147,10 +152,11 @@ class Search:
                             continue
                     if entry.is_file():
                         if entry.name.endswith(patterns.endings) or patterns.is_log(entry.name):
-                            self._add(holder, path, entry.stat())
+                            # On Windows `entry.stat()` has no inode, and is stale while a writer is at work.
+                            self._add(holder, path, os.stat(path))
                     elif entry.is_dir() and (below := patterns.below(entry.name)):
                         if below.ends_here:
-                            self._add(holder, path, entry.stat())
+                            self._add(holder, path, os.stat(path))
                         else:
                             pending.append((holder, path, below))
                 except OSError as error:

@@ -100,6 +100,10 @@ class Log:
         self.rejected.clear()
         self.first_lines.clear()
 
+    def start_over(self) -> None:
+        """Before `follow`: lines already read mean something else now. Their records are retired."""
+        self._last.offset = 0
+
     def changed(self, part: str, stamp: str) -> bool:
         """Whether a part of a database, such as one session, must be read. Ask for every part there is.
 

@@ -3,10 +3,20 @@
 import sqlite3
 from collections.abc import Mapping
 
+from tokenbook.ledger.deferral import Deferral
 from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.store import folders
 from tokenbook.ledger.store.database import id_list, lacks_bands, transaction
-from tokenbook.ledger.store.files import CUSTOM, USUAL, Job, StoredFile, compare, stored_files
+from tokenbook.ledger.store.files import (
+    CUSTOM,
+    USUAL,
+    Job,
+    StoredFile,
+    compare,
+    data_version,
+    notable_files,
+    stored_files,
+)
 from tokenbook.sources.accounts import Folder
 from tokenbook.sources.discovery import Search
 
@@ -15,7 +25,7 @@ _TO_SCRUB = "passwords in remotes"
 
 
 def sync(
-    db: sqlite3.Connection, scope: Scope, searches: Mapping[str, Search]
+    db: sqlite3.Connection, scope: Scope, searches: Mapping[str, Search], deferral: Deferral | None = None
 ) -> tuple[list[StoredFile], dict[str, str]]:
     """Brings the ledger up to date, and leaves a read transaction open.
 
@@ -28,7 +38,9 @@ def sync(
     folders.remember(db, searches)
     db.execute("BEGIN")
     files, logs = compare(db, searches)
+    version = data_version(db)
     jobs, promoted = _plan(db, files, logs)
+    jobs = deferral.urgent(jobs) if deferral else jobs
     if not (jobs or promoted or lacks_bands(db, scope.bands)):
         return files, {}
     db.commit()
@@ -52,7 +64,9 @@ def sync(
             db.execute("BEGIN")
             jobs, _ = _plan(db, stored_files(db), logs)
     db.execute("BEGIN")
-    return compare(db, searches)[0], unread
+    if data_version(db) != version:
+        return compare(db, searches)[0], unread
+    return notable_files(db, [file.id for file in files]), unread
 
 
 def _plan(

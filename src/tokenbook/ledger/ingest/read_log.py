@@ -21,9 +21,9 @@ def read(job: Job, source: Source, bands: Sequence[int], findings: Findings) -> 
     version, *files = job.fingerprint.split()
     stored_version, *stored_files = job.stored_fingerprint.split() if job.stored_fingerprint else [version]
     last = _decode_cursor(job.cursor)
-    if files[1:] != stored_files[1:]:
-        last.offset = 0  # Lines already read may mean something else beside another sidecar.
     log = Log(job.path, last, resume=version == stored_version, recalled=job.recalled, share=job.share)
+    if _sidecars(files) != _sidecars(stored_files):
+        log.start_over()
     try:
         for part, records in _parts(log, source.reader()(log)):
             packing = pack(part, records, bands)
@@ -56,6 +56,11 @@ def joined(shares: Sequence[tuple[Findings, list[Packed]]]) -> tuple[Findings, l
     cursor.memory = msgpack.encode(memory)
     segments = sorted((segment for _, some in shares for segment in some), key=attrgetter("part"))
     return Findings(flaws=flaws, cursor=msgpack.encode(cursor)), segments
+
+
+def _sidecars(stamps: list[str]) -> list[str]:
+    """Without the checksum of the logs below: the reader decides what a change in those means."""
+    return [stamp for stamp in stamps[1:] if not stamp.isdecimal()]
 
 
 def _decode_cursor(stored: bytes | None) -> Cursor:

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from enum import Enum
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ RECOVERED = "recovered"  # Taken back from this machine's own bundle. Always his
 GIVEN = "given"  # Not a log on this disk: another machine's, or readings handed to us.
 
 BYTES_PER_FILE = 2**16  # Opening and storing a file costs as much as reading this.
+_PLAIN = f"(found = '{USUAL}' AND machine = '' AND rejected IS NULL AND place != x'')"
 
 
 class StoredFile(NamedTuple):
@@ -81,9 +82,8 @@ def compare(
     Most files are not notable: found in their usual place, unchanged, with nothing rejected. For each of
     those a run handles one string.
     """
-    plain = f"(found = '{USUAL}' AND machine = '' AND rejected IS NULL AND place != x'')"
     unmatched = dict(
-        db.execute(f"SELECT CAST(source || fingerprint || path AS BLOB), id FROM files WHERE {plain}")
+        db.execute(f"SELECT CAST(source || fingerprint || path AS BLOB), id FROM files WHERE {_PLAIN}")
     )
     encoding, errors = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
     logs = [
@@ -92,7 +92,16 @@ def compare(
         for path, (_, fingerprint, _) in search.logs.items()
         if unmatched.pop(f"{name}{fingerprint}{path}".encode(encoding, errors), None) is None
     ]
-    return stored_files(db, f"id IN {id_list(unmatched.values())} OR {plain} IS NOT TRUE"), logs
+    return notable_files(db, unmatched.values()), logs
+
+
+def notable_files(db: sqlite3.Connection, unmatched: Iterable[int]) -> list[StoredFile]:
+    return stored_files(db, f"id IN {id_list(unmatched)} OR {_PLAIN} IS NOT TRUE")
+
+
+def data_version(db: sqlite3.Connection) -> int:
+    """Changes when another connection commits."""
+    return int(db.execute("PRAGMA data_version").fetchone()[0])
 
 
 def states_of(

@@ -14,11 +14,13 @@ from tokenbook.reports.engine.selection import Selection
 from tokenbook.sources.registry import all_sources
 from tokenbook.usage.errors import TokenbookError, UsageError
 from tokenbook.usage.fields import APP
+from tokenbook.usage.looks import aside
 from tokenbook.usage.spelling import did_you_mean
 from tokenbook.usage.times import now
 
 if TYPE_CHECKING:
     from tokenbook.ledger import View
+    from tokenbook.ledger.deferral import Deferral
     from tokenbook.settings import Settings
 
 T = TypeVar("T")
@@ -34,6 +36,7 @@ class Access(NamedTuple):
     progress: Callable[[int, int], None] | None = None
     from_url: str | None = None  # A team's database, read instead of this machine.
     everywhere: bool = False  # Covers all known folders, also where an agent's variable names some.
+    deferral: Deferral | None = None
 
 
 def open_books(access: Access, ask: Callable[[Books], T], selection: Selection | None = None) -> T:
@@ -78,9 +81,18 @@ def open_books(access: Access, ask: Callable[[Books], T], selection: Selection |
 
         from tokenbook.reports.engine.databases import with_calls
 
-        return with_calls(settings.capture_url, books, ask)
+        if aside.looks:
+            aside.looks.at_database(settings.capture_url)
+        return with_calls(settings.capture_url, books, ask_with_calls)
 
-    return consult(scope, ask_books)
+    def ask_with_calls(books: Books) -> T:
+        if books.calls is None or "://" in settings.capture_url:
+            aside.spoil()
+        return ask(books)
+
+    if settings.source_modules:  # They can depend on anything.
+        aside.spoil()
+    return consult(scope, ask_books, deferral=access.deferral)
 
 
 def _prices(settings: Settings, priced_as: str | None) -> Prices:

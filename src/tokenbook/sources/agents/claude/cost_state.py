@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import zip_longest
 from math import inf
 from operator import sub
 
@@ -34,17 +35,26 @@ class _Base(Struct):
     since: float
 
 
-def side_calls(path: str, trail: Trail, logged: list[Sighting], gone: list[Time]) -> Iterator[Sighting]:
-    dated = _once_each(logged)
-    earlier: list[_Base] = []
-    for total, following in zip(trail.totals, [*trail.totals[1:], None], strict=True):
+def ended_runs(trail: Trail) -> Iterator[tuple[Total, Time, float]]:
+    """Each total, its run's last time, and the Unix time before which the run's requests date."""
+    for total, following in zip_longest(trail.totals, trail.totals[1:]):
         if not total.times:
             continue
         # The line has no time. Its run lasts until the next one's first turn.
         at = max(trail.times[: total.times])
         after = trail.turns[total.turns : following and following.turns]
         until = min((time for time in after if time > at), default=None)
-        end = until.timestamp() if until else inf if following is None else at.timestamp() + _MOMENT
+        yield (
+            total,
+            at,
+            until.timestamp() if until else inf if following is None else at.timestamp() + _MOMENT,
+        )
+
+
+def side_calls(path: str, trail: Trail, logged: list[Sighting], gone: list[Time]) -> Iterator[Sighting]:
+    dated = _once_each(logged)
+    earlier: list[_Base] = []
+    for total, at, end in ended_runs(trail):
         base = next((b for b in reversed(earlier) if _leads_to(b.row, total.row)), None)
         base = base or _first_base(path, trail, total)
         earlier.append(_Base(total.row, end))
@@ -171,7 +181,7 @@ def _transcripts(folder: str, changed: int) -> list[tuple[str, float]]:
     for entry in list(os.scandir(folder)):
         with suppress(OSError):
             if entry.name.endswith(".jsonl") and entry.is_file():
-                found.append((entry.path, entry.stat().st_mtime * 1000))
+                found.append((entry.path, os.stat(entry.path).st_mtime * 1000))
     return found
 
 
