@@ -48,6 +48,8 @@ def _unit_folder() -> str:
 
 
 def _launchd(program: Program) -> Step:
+    if sys.platform == "win32":
+        raise TokenbookError("Windows has no launchd. Leave out --scheduler.")
     job = {
         "Label": _JOB,
         "ProgramArguments": [*program.words, "collect"],

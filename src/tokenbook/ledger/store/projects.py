@@ -121,6 +121,8 @@ def repository_on_disk(directory: str) -> Project | None:
     except ValueError:
         return None  # No file has such a name.
     for folder in _upwards(directory):
+        if not os.path.isabs(folder):  # `C:` alone is the current folder on that drive.
+            folder += os.sep
         marker = os.path.join(folder, ".git")
         if folder == home and folder != directory:
             break  # A home folder kept in git is not every project within it.

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 import time
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -113,14 +115,14 @@ def _fixed_zone(name: str) -> tzinfo | None:
 def _named_zone(name: str) -> tzinfo:
     from zoneinfo import ZoneInfo, available_timezones
 
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        known = {zone.lower(): zone for zone in available_timezones()}
-        if name.lower() in known:
-            return ZoneInfo(known[name.lower()])
-        hint = did_you_mean(name, known.values()) or " Use one such as Europe/Berlin, UTC or UTC-3."
-        raise UsageError(f"Unknown time zone {name!r}.{hint}") from None
+    if sys.platform != "win32":  # There the zone's file is found in any case, and the name would stay wrong.
+        with suppress(KeyError, ValueError, OSError):
+            return ZoneInfo(name)
+    known = {zone.lower(): zone for zone in available_timezones()}
+    if name.lower() in known:
+        return ZoneInfo(known[name.lower()])
+    hint = did_you_mean(name, known.values()) or " Use one such as Europe/Berlin, UTC or UTC-3."
+    raise UsageError(f"Unknown time zone {name!r}.{hint}")
 
 
 def parse_date(value: date | str | None, option: str, today: date | None = None) -> date | None:
