@@ -1,9 +1,13 @@
+import sys
+
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.cli import Cli  # noqa: E402
 from tests.support.isolation import isolated_home  # noqa: E402
+
+pytest_plugins = ["tests.support.windows"] if sys.platform == "win32" else []
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Processes that are killed or forked, and databases that go away."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -16,6 +15,7 @@ import pytest
 
 from tests.capture.helpers import on_both, on_postgres, record
 from tests.capture.provider import body
+from tests.support.permissions import is_private
 from tests.support.postgres import PASSWORD
 from tokenbook import Recorder, ReservationError
 from tokenbook.capture import writer
@@ -273,4 +273,4 @@ def test_what_is_not_a_database_is_refused_and_left_as_it_is(home, tmp_path):
 def test_the_default_file_is_private_and_ignores_the_store_switch(home):
     home.env(TOKENBOOK_STORE=0)
     record(Recorder())
-    assert os.stat(home.path / ".local/share/tokenbook/calls.db").st_mode & 0o077 == 0
+    assert is_private(home.path / ".local/share/tokenbook/calls.db")

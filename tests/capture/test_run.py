@@ -9,7 +9,6 @@ import json
 import os
 import pty
 import signal
-import sys
 from collections import Counter
 from decimal import Decimal
 from pathlib import Path
@@ -17,15 +16,14 @@ from pathlib import Path
 import pytest
 
 from tests.capture.helpers import on_both
+from tests.support.cli import python_program
 
 
 @pytest.fixture
 def agent(tmp_path):
     def make(name, script):
-        path = tmp_path / name
-        path.write_text(f"#!{sys.executable}\nimport json, os, signal, sys, time\n{script}\n")
-        path.chmod(0o755)
-        return str(path)
+        start = "import json, os, signal, sys, time; sys.stdout.reconfigure(newline='')"
+        return str(python_program(tmp_path / name, f"{start}\n{script}"))
 
     return make
 

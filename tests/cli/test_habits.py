@@ -106,7 +106,7 @@ def test_long_paths_cost_doctor_no_columns(cli, usage):
     lines = cli.run("doctor", env=NARROW).out.splitlines()
     assert any("Gone  Requests" in line for line in lines)
     assert max(len(line) for line in lines if "─" in line) == 80
-    assert any(line.endswith("rooveterinaryinc.roo-cline/tasks") for line in lines)
+    assert any(line.endswith(f"rooveterinaryinc.roo-cline{os.sep}tasks") for line in lines)
 
 
 def test_a_link_and_a_deleted_worktree_fold_into_their_repository(cli, home):

@@ -234,7 +234,8 @@ def test_task_scheduler(home, cli, programs):
 
     arguments = ElementTree.parse(home.store.parent / "tokenbook.collect.xml").findtext(".//{*}Arguments")
     assert "%" not in arguments
-    subprocess.run(f"'{sys.executable}' {arguments}", shell=True, env={}, check=True)
+    line = f'"{sys.executable}" {arguments}'
+    subprocess.run(line, shell=os.name == "posix", env={}, check=True)
     assert ledger.exists()
 
 

@@ -154,7 +154,11 @@ def bundles(home, rng):
     with path.open("rb") as file:
         header = read_header(file)
         pieces = list(body.read_pieces(file, header))
-    elsewhere = {"HOME": home.path / "other", "TOKENBOOK_STORE_PATH": home.path / "other.db"}
+    elsewhere = {
+        "HOME": home.path / "other",
+        "USERPROFILE": home.path / "other",
+        "TOKENBOOK_STORE_PATH": home.path / "other.db",
+    }
     for later in range(12):
         piece, written = rng.choice(pieces), io.BytesIO()
         with suppress(OverflowError, UnicodeError):  # MessagePack cannot hold every value.

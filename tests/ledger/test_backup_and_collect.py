@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.logs import reply
-from tests.support.permissions import mode
+from tests.support.permissions import is_private, mode
 from tests.support.store import contents, sql
 
 
@@ -49,10 +49,10 @@ def test_a_ledger_whose_path_starts_with_two_slashes_is_the_same_ledger(home, cl
 
 
 def test_a_backup_is_one_private_file_that_restores_by_copying(home, cli, history, tmp_path):
-    backup = tmp_path / "it's 100% a ?backup#.db"
+    backup = tmp_path / "it's 100% a ?backup#.db".replace("?", "" if sys.platform == "win32" else "?")
     assert "Saved 1 request to" in cli.run("backup", backup).out
     assert list(contents(tmp_path)) == [backup.name]
-    assert backup.stat().st_mode & 0o777 == 0o600
+    assert is_private(backup)
     shutil.rmtree(home.store.parent)
     home.store.parent.mkdir()
     shutil.copy(backup, home.store)

@@ -1,3 +1,4 @@
+import os
 from datetime import UTC, date, datetime
 
 from tests.support.logs import codex_response, codex_session, codex_turn, prompt, reply
@@ -26,7 +27,7 @@ def test_it_says_where_it_looked_and_what_it_found(home, cli):
         str(home.store),
     )
     out = cli.run("doctor").out
-    assert "~/.pi/agent/sessions" in out and out.endswith("No faults.\n")
+    assert os.path.normpath("~/.pi/agent/sessions") in out and out.endswith("No faults.\n")
 
 
 def test_it_counts_rows_as_prune_does(home, cli):
@@ -109,7 +110,9 @@ def test_it_shows_each_known_folders_account(home, cli):
     cli.run("collect", env={"CLAUDE_CONFIG_DIR": home.path / ".claude-work"})
     folders = by_source(cli.json("doctor"))["claude"]["folders"]
     assert {"path": str(home.path / ".claude-work" / "projects"), "account": "claude-work"} in folders
-    assert ["claude-work", "~/.claude-work/projects"] in map(str.split, cli.run("doctor").out.splitlines())
+    assert ["claude-work", os.path.normpath("~/.claude-work/projects")] in map(
+        str.split, cli.run("doctor").out.splitlines()
+    )
 
 
 def test_it_names_a_tier_that_has_no_price(home, cli):

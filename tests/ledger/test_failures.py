@@ -150,7 +150,8 @@ def test_no_ledger_is_begun_in_the_place_of_an_unmounted_disk(home, cli, tmp_pat
     disk.mkdir()
     assert_falls_back(cli, "not mounted")
     assert list(disk.iterdir()) == []
-    away.replace(disk)
+    disk.rmdir()
+    away.rename(disk)
     assert cli.totals("monthly")["output"] == 920
 
 

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import stat
 import subprocess
 import sys
 from contextlib import closing
@@ -10,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.logs import cost_state, prompt, reply, tool_result
+from tests.support.permissions import is_private
 from tokenbook.ledger import Scope, consult
 from tokenbook.ledger.ingest import pool
 from tokenbook.sources import log
@@ -44,8 +44,7 @@ def test_the_ledger_is_private_versioned_and_in_wal_mode(home, cli):
     home.claude_log("a.jsonl", reply("m1", output=5))
     cli.run("monthly")
 
-    assert stat.S_IMODE(home.store.stat().st_mode) == 0o600
-    assert stat.S_IMODE(home.store.parent.stat().st_mode) == 0o700
+    assert is_private(home.store) and is_private(home.store.parent)
     with closing(sqlite3.connect(home.store)) as db:
         assert db.execute("SELECT * FROM pragma_journal_mode, pragma_user_version").fetchone() == ("wal", 2)
 
@@ -188,7 +187,7 @@ def test_a_log_that_fails_halfway_stores_nothing_and_is_named(home):
     )
     assert answer == (
         [],
-        [f"claude: cannot read {home.path}/.claude/projects/-code-shop/a.jsonl: Input/output error"],
+        [f"claude: cannot read {home.path / '.claude/projects/-code-shop/a.jsonl'}: Input/output error"],
     )
     assert output(home) == 3
 
@@ -271,7 +270,7 @@ def test_the_library_neither_forks_nor_runs_its_host_again(home, many_logs):
         "app.py",
         "import os, tokenbook, tokenbook.ledger.ingest.pool as backlog\n"
         "backlog.BYTES_PER_WORKER = 1\n"
-        "os.fork = None\n"
+        "if hasattr(os, 'fork'): os.fork = None\n"
         "print('started', tokenbook.report('monthly')['totals']['output'])\n",
     )
     assert subprocess.check_output([sys.executable, script], text=True) == f"started {many_logs}\n"

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 import time
@@ -18,7 +19,7 @@ def depart(cli, *logs):
 
 
 def listed(cli, *words):
-    return [(row["path"].rpartition("/")[2], row["reason"]) for row in cli.rows("prune", *words)]
+    return [(os.path.basename(row["path"]), row["reason"]) for row in cli.rows("prune", *words)]
 
 
 @pytest.mark.parametrize(

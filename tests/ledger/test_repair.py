@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.first_release import first_release
 from tests.support.logs import reply
+from tests.support.permissions import is_private
 from tests.support.store import sql
 
 PAGE = 8192
@@ -20,7 +21,7 @@ BY_ACCOUNT = {"default": 1 + 20 + 50_000, "claude-work": 300 + 4000}
 @pytest.fixture
 def sound(home, cli):
     """Each account has a log that is there and one that is gone, and another machine has sent one."""
-    other = {"HOME": home.path / "other", "XDG_DATA_HOME": home.path / "other"}
+    other = dict.fromkeys(("HOME", "USERPROFILE", "XDG_DATA_HOME"), home.path / "other")
     home.log("other/.claude/projects/p/far.jsonl", reply("far", output=50_000, session="far"))
     cli.run("machine", "export", home.path / "far.tokenbook", "--name", "far", env=other)
     cli.run("machine", "import", home.path / "far.tokenbook")
@@ -125,7 +126,7 @@ def test_notes_receipts_and_unknown_tables_are_kept(home, cli, sound):
     cli.run("doctor", "--repair")
     assert [sql(home.store, f"SELECT * FROM {table}") for table in tables] == before
     assert sql(home.store, "SELECT max(id) > 77 FROM segments") == [(1,)]
-    assert home.store.stat().st_mode & 0o777 == 0o600
+    assert is_private(home.store)
 
 
 def test_what_is_only_in_the_wal_is_saved(home, cli, sound):

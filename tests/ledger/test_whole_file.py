@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.support.permissions import is_private
 from tokenbook.usage.whole_file import whole_file
 
 
@@ -22,7 +23,7 @@ def test_a_write_replaces_the_file_with_a_private_one(target):
     with whole_file(str(target)) as file:
         file.write(b"later")
 
-    assert (target.read_bytes(), target.stat().st_mode & 0o777) == (b"later", 0o600)
+    assert target.read_bytes() == b"later" and is_private(target)
     assert os.listdir(target.parent) == ["file"]
 
 
@@ -40,7 +41,7 @@ def test_a_killed_write_leaves_the_earlier_file_and_no_lasting_draft(target):
         f"{'' if hasattr(os, 'O_TMPFILE') else 'vars(os).pop(sys.argv[2], None)'}\n"
         "with whole_file(sys.argv[1]) as file: file.write(b'lat'); file.flush(); os.kill(os.getpid(), 9)"
     )
-    assert subprocess.run([sys.executable, "-c", script, target, "O_TMPFILE"]).returncode == -9
+    assert abs(subprocess.run([sys.executable, "-c", script, target, "O_TMPFILE"]).returncode) == 9
     assert target.read_bytes() == b"earlier"
 
     if not hasattr(os, "O_TMPFILE"):

@@ -1,12 +1,12 @@
 """`tokenbook run --cap`, with scripts that stand in for the agents."""
 
 import json
-import sys
 
 import pytest
 
 from tests.capture.provider import KEY, body
 from tests.capture.replies import chat, message
+from tests.support.cli import python_program
 
 # It asks until it is refused, and tries to take the run's label off its calls.
 SPENDER = """
@@ -33,12 +33,7 @@ def agent(tmp_path, home, location, monkeypatch):
     (project := home.path / "shop").mkdir()
     monkeypatch.chdir(project)
 
-    def make(name, script=SPENDER):
-        (path := tmp_path / name).write_text(f"#!{sys.executable}\n{script}")
-        path.chmod(0o755)
-        return path
-
-    return make
+    return lambda name, script=SPENDER: python_program(tmp_path / name, script)
 
 
 def test_each_run_stops_at_its_own_cap(agent, cli, home, provider, stored):

@@ -1,6 +1,5 @@
 """The providers' own SDKs, given only the variables that the proxy prints."""
 
-import fcntl
 import json
 import os
 import platform
@@ -43,6 +42,8 @@ NOTHING_LEFT = "[budgets.all]\nusd = 0\nenforce = true\n"
 
 @pytest.fixture(scope="session")
 def node_folder():
+    import fcntl  # Not on Windows, where the other tests run too.
+
     folder = Path(tempfile.gettempdir(), f"tokenbook-node-{os.getuid()}-{crc32(repr(_PACKAGES).encode()):x}")
     folder.mkdir(mode=0o700, exist_ok=True)
     with (folder / "lock").open("w") as lock:

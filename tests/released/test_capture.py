@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -122,7 +123,9 @@ def test_its_job_can_be_finished_and_its_session_resumed(released, cli):
     client = httpx.Client(transport=httpx.MockTransport(lambda _: httpx.Response(200, json=done)))
     with Recorder() as recorder:
         recorder.instrument(client).get("https://api.openai.com/v1/responses/resp_1")
-        recorder.run(["echo", result, "\n", "--continue"], agent="claude", stdout=io.BytesIO())
+        recorder.run(
+            [sys.executable, "-c", f"print({result!r})", "--continue"], agent="claude", stdout=io.BytesIO()
+        )
 
     assert totals(cli) == plus(
         events=1, sessions=1, succeeded=2, pending=-1, input=900, output=110, cost_usd=Decimal("0.00245")

@@ -14,6 +14,16 @@ from tokenbook.cli import main
 COMMAND = (sys.executable, "-m", "tokenbook")
 
 
+def python_program(path, script):
+    """Makes a script a program. On Windows that takes a .cmd file, as it does for the agents from npm."""
+    path.write_text(f"#!{sys.executable}\n{script}\n", encoding="utf-8")
+    path.chmod(0o755)
+    if sys.platform == "win32":
+        path = path.with_suffix(".cmd")
+        path.write_text(f'@"{sys.executable}" "%~dpn0" %*\n')
+    return path
+
+
 class Result(NamedTuple):
     status: int
     out: str

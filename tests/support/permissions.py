@@ -2,10 +2,16 @@
 
 import ctypes
 import os
+import sys
 from contextlib import contextmanager
 
 _LINUX_CAPABILITY_VERSION_3 = 0x20080522
 _DAC_OVERRIDE_AND_READ_SEARCH = 0b110
+
+
+def is_private(path):
+    """Windows has no modes: there a file has the rights of its folder."""
+    return sys.platform == "win32" or path.stat().st_mode & 0o777 == (0o700 if path.is_dir() else 0o600)
 
 
 @contextmanager

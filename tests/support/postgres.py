@@ -5,7 +5,6 @@ In a conftest.py: `from tests.support.postgres import postgres, postgres_url  # 
 
 import itertools
 import os
-import pwd
 import shutil
 import signal
 import subprocess
@@ -38,6 +37,8 @@ class Postgres:
         self.data = self.folder / "data"
         self._user = {}
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            import pwd
+
             nobody = pwd.getpwnam("nobody")
             self._user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)

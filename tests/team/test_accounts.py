@@ -1,6 +1,7 @@
 """A work and a personal account on one machine: nothing of one is lost, or leaks into the other."""
 
 import json
+import os
 import shutil
 import time
 from datetime import UTC, datetime
@@ -48,7 +49,7 @@ def test_a_variable_covers_its_folder_and_its_history_and_says_what_is_left_out(
     ana.personal.unlink()
     ana.work.unlink()
     assert by_account(ana, env=ana.at_work) == {"claude-work": 4000}
-    assert "~/.claude/projects (default)" in ana.run("monthly", env=ana.at_work).err
+    assert os.path.normpath("~/.claude/projects (default)") in ana.run("monthly", env=ana.at_work).err
     assert by_account(ana, "--account", "default", env=ana.at_work) == {"default": 1000}
     assert by_account(ana, env={"CLAUDE_CONFIG_DIR": ana.path / ".claude"}) == {"default": 1000}
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.logs import prompt, reply, tool_result
+from tests.support.permissions import is_private
 from tests.support.records import stored
 from tests.team.fleet import Bundles, over_databases, over_routes
 from tokenbook.ledger.sharing import staging
@@ -255,7 +256,7 @@ def test_only_pruning_makes_a_bundle_smaller(machine, desk, tmp_path):
     assert "holds 1 request that" in desk.run(*export, env=narrow, status=1).err
     desk.run(*export)
     assert held_in(machine("reader"), tmp_path / "out") == 110
-    assert (tmp_path / "out").stat().st_mode & 0o077 == 0
+    assert is_private(tmp_path / "out")
     assert not list(tmp_path.glob(".*"))
 
 
