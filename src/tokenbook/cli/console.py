@@ -7,6 +7,8 @@ import os
 import sys
 import time
 
+from tokenbook.usage.errors import TokenbookError
+
 TYPE_CHECKING = False  # See `kept`.
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -50,6 +52,22 @@ def failure(cause: object) -> None:
     from tokenbook.usage.passwords import without_passwords
 
     note(f"tokenbook: {without_passwords(str(cause))}")
+
+
+def save_page(page: bytes, output: str, remark: str = "") -> None:
+    """To a private file, or for `-` to stdout."""
+    from tokenbook.usage.whole_file import whole_file
+
+    if output == "-":
+        sys.stdout.write(page.decode())
+        return
+    path = os.path.expanduser(output)
+    try:
+        with whole_file(path) as file:
+            file.write(page)
+    except OSError as error:
+        raise TokenbookError(f"Cannot write {path}: {error.strerror}.") from None
+    note(f"Saved {path}{remark}")
 
 
 def screen(color: bool | None = None) -> Screen:

@@ -34,7 +34,6 @@ def dashboard(parser: Parser) -> Run:
 
 
 def _save(arguments: Arguments) -> None:
-    from tokenbook.usage.whole_file import whole_file
     from tokenbook.web.export import export
 
     for flag in ("--port", "--listen", "--allow-host", "--new-token"):
@@ -46,17 +45,8 @@ def _save(arguments: Arguments) -> None:
         )
     for note in notes:
         console.note(note)
-    if arguments.output == "-":
-        sys.stdout.write(page.decode())
-        return
-    path = os.path.expanduser(arguments.output)
-    try:
-        with whole_file(path) as file:
-            file.write(page)
-    except OSError as error:
-        raise TokenbookError(f"Cannot write {path}: {error.strerror}.") from None
     names = "" if arguments.redact else " It holds project, branch and machine names; --redact replaces them."
-    console.note(f"Saved {path} ({len(page) / 1e6:.1f} MB).{names}")
+    console.save_page(page, arguments.output, f" ({len(page) / 1e6:.1f} MB).{names}")
 
 
 def _serve(arguments: Arguments) -> None:

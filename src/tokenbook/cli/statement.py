@@ -1,13 +1,9 @@
 """`tokenbook statement`."""
 
-import os
-import sys
-
 from tokenbook.cli import console, options
 from tokenbook.cli.parser import Arguments, Parser, Run
-from tokenbook.usage.errors import TokenbookError, UsageError
+from tokenbook.usage.errors import UsageError
 from tokenbook.usage.fields import SPLITS
-from tokenbook.usage.whole_file import whole_file
 
 
 def statement(parser: Parser) -> Run:
@@ -58,7 +54,8 @@ def _run(arguments: Arguments) -> int:
     from tokenbook.render.pages.billing.printed import to_html
 
     status = options.finish(arguments, report["incomplete"], statements.notes, shown=True)
-    _save(to_html(report), arguments.output, is_draft=report["state"] == "open")
+    draft = " It is marked as a draft until you add --close." * (report["state"] == "open")
+    console.save_page(to_html(report).encode(), arguments.output, f".{draft}")
     if arguments.format != "table":
         options.show(arguments, report, pages.statement)
     return status
@@ -81,16 +78,3 @@ def _check(arguments: Arguments) -> None:
             "-o writes a page, so name a file that ends in .html. Print that for a PDF, "
             "and redirect other formats: --csv > FILE"
         )
-
-
-def _save(page: str, output: str, *, is_draft: bool) -> None:
-    if output == "-":
-        sys.stdout.write(page)
-        return
-    path = os.path.expanduser(output)
-    try:
-        with whole_file(path) as file:
-            file.write(page.encode())
-    except OSError as error:
-        raise TokenbookError(f"Cannot write {path}: {error.strerror}.") from None
-    console.note(f"Saved {path}.{' It is marked as a draft until you add --close.' * is_draft}")

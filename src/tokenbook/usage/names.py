@@ -1,6 +1,8 @@
 """The names that people choose for themselves and their machines."""
 
-from tokenbook.usage.errors import UsageError
+from collections.abc import Iterable
+
+from tokenbook.usage.errors import TokenbookError, UsageError
 
 MAX_NAME = 64
 
@@ -22,3 +24,13 @@ def checked_name(name: str, option: str) -> str:
             "starting with a letter or a digit."
         )
     return name
+
+
+def check_table_names(names: Iterable[str], kind: str, file: str) -> None:
+    """Of the clients or teams in config.toml. A filter ignores case, so it could not tell two such apart."""
+    spelled: dict[str, str] = {}
+    for name in names:
+        if not is_name(name):
+            raise TokenbookError(f"Name the {kind} {name!r} in {file} with letters, digits and . _ - @ +")
+        if (other := spelled.setdefault(name.lower(), name)) != name:
+            raise TokenbookError(f"The {kind}s {other} and {name} in {file} differ only in case.")

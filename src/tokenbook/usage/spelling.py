@@ -1,7 +1,7 @@
 """Words for messages: plurals, and help for a name that was typed wrong."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _NEAR = 0.62
 _LONGEST = 200  # Comparing takes quadratic time.
@@ -9,6 +9,10 @@ _LONGEST = 200  # Comparing takes quadratic time.
 
 def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def did_you_mean(typed: str, known: Iterable[str], prefix: str = "", near: float = _NEAR) -> str:

@@ -3,7 +3,7 @@ from tokenbook.render.pages import parts
 from tokenbook.render.pages.gauges import used
 from tokenbook.render.text import dollars, gauge
 from tokenbook.reports.budgets.report import Budgets, Standing
-from tokenbook.usage.spelling import plural
+from tokenbook.usage.spelling import plural, some
 
 _FIELDS = tuple(key for key in Standing.__annotations__ if key not in ("labels", "filters"))
 _GAUGE_WIDTH = 10
@@ -28,7 +28,7 @@ def budget(report: Budgets) -> Page:
     ]
     notes = []
     if caps := list(dict.fromkeys(row["budget"] for row in rows if row["enforce"])):
-        notes.append(f"Enforced: {parts.some(caps)}. Held is the most that calls of unknown cost can add.")
+        notes.append(f"Enforced: {some(caps)}. Held is the most that calls of unknown cost can add.")
     if report["omitted"]:
         notes.append(f"Not shown: {plural(report['omitted'], 'less used value')} (--top 0 for all).")
     facts = [f"{report['now']:%a %Y-%m-%d}", report["timezone"], *["made-up data"] * report["demo"]]

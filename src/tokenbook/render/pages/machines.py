@@ -5,7 +5,7 @@ from tokenbook.render.pages import parts
 from tokenbook.render.text import duration
 from tokenbook.reports.engine.values import TOTALS
 from tokenbook.reports.machines import QUIET_DAYS, Machines
-from tokenbook.usage.spelling import plural
+from tokenbook.usage.spelling import plural, some
 
 
 def _seen(row: Row) -> str:
@@ -30,7 +30,7 @@ def machines(report: Machines) -> Page:
         *parts.cost_columns(report["totals"]),
     ]
     quiet = [f"{row['person']} {row['machine']}".strip() for row in rows if row["quiet"]]
-    note = f"{plural(len(quiet), 'machine')} not seen for {QUIET_DAYS} days: {parts.some(quiet)}."
+    note = f"{plural(len(quiet), 'machine')} not seen for {QUIET_DAYS} days: {some(quiet)}."
     notes = [note] if quiet else []
     fields = ("person", "machine", "this", "last_seen", "quiet", "last_event", *TOTALS)
     return parts.page("Machines", report, [Table(columns, rows, report["totals"])], fields, notes)

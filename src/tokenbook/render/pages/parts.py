@@ -7,9 +7,7 @@ from tokenbook.render.page import Column, Drawing, Page, Row, Table, Text
 from tokenbook.render.text import count, dollars, duration, percent, short_count
 from tokenbook.reports.engine.values import AnyReport
 from tokenbook.usage.fields import DEFAULT_ACCOUNT, DIMENSIONS, Dimension
-from tokenbook.usage.spelling import plural
-
-_MOST_NAMED = 5
+from tokenbook.usage.spelling import plural, some
 
 
 def cost(row: Row) -> str:
@@ -91,11 +89,6 @@ def models_column(drop: int, most: int | None = None) -> Column:
         return ", ".join(dict.fromkeys(short_model(model["model"]) for model in row["models"][:most]))
 
     return Column("Models", names, drop=drop, least=16, style="dim", listed=True)
-
-
-def some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def dates(report: Row) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from tokenbook.settings import Settings
 from tokenbook.usage.errors import TokenbookError
-from tokenbook.usage.names import is_name
+from tokenbook.usage.names import check_table_names
 from tokenbook.usage.project_patterns import is_path
 from tokenbook.usage.spelling import did_you_mean
 
@@ -34,12 +34,7 @@ def configured_clients(settings: Settings) -> dict[str, Client]:
     tables, file = settings.values["clients"] or {}, settings.file
     if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
         raise TokenbookError(f"clients in {file} must be tables such as [clients.acme], with projects.")
-    spelled: dict[str, str] = {}
-    for name in tables:
-        if not is_name(name):
-            raise TokenbookError(f"Name the client {name!r} in {file} with letters, digits and . _ - @ +")
-        if (other := spelled.setdefault(name.lower(), name)) != name:
-            raise TokenbookError(f"The clients {other} and {name} in {file} differ only in case.")
+    check_table_names(tables, "client", file)
     return {name: _client(f"clients.{name}", table, file) for name, table in tables.items()}
 
 

@@ -11,9 +11,9 @@ from tokenbook.reports.engine.tally import Tally
 from tokenbook.sources.commits import Commit, UncountedError, own_commits
 from tokenbook.usage.money import to_dollars
 from tokenbook.usage.query import DAY_MS
+from tokenbook.usage.spelling import some
 
 _AT_ONCE = 4
-_MOST_NAMED = 5
 
 
 class Work(TypedDict):
@@ -48,8 +48,7 @@ def git_work(
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         commits = dict(zip(usage, pool.map(commits_of, usage), strict=True))
     for reason, labels in sorted(uncounted.items()):
-        more = f" and {len(labels) - _MOST_NAMED:,} more" if len(labels) > _MOST_NAMED else ""
-        context.notes.append(f"No commits for {', '.join(sorted(labels)[:_MOST_NAMED])}{more}: {reason}.")
+        context.notes.append(f"No commits for {some(sorted(labels))}: {reason}.")
     known = {label: own for label, own in commits.items() if own is not None}
     together = [commit for own in known.values() for commit in own] if known else None
     return (

@@ -9,6 +9,7 @@ from tokenbook.reports.engine.project_names import UNATTRIBUTED, Place, Project,
 from tokenbook.sources.names import repository_of
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.project_patterns import is_path, matches
+from tokenbook.usage.spelling import some
 
 _MOST_NAMED = 10
 
@@ -51,8 +52,7 @@ def ambiguity(typed: str, projects: list[Project]) -> str:
     if len(projects) < 2 or _is_wild(typed):
         return ""
     names = sorted(project.identity for project in projects)
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return f"--project {typed} selects {len(names):,} projects: {', '.join(names[:_MOST_NAMED])}{more}."
+    return f"--project {typed} selects {len(names):,} projects: {some(names, _MOST_NAMED)}."
 
 
 def _is_wild(pattern: str) -> bool:

@@ -2,7 +2,7 @@
 
 from tokenbook.settings import Settings
 from tokenbook.usage.errors import TokenbookError
-from tokenbook.usage.names import is_name
+from tokenbook.usage.names import check_table_names, is_name
 
 
 def configured_teams(settings: Settings) -> dict[str, list[str]]:
@@ -12,14 +12,10 @@ def configured_teams(settings: Settings) -> dict[str, list[str]]:
         return {}
     if not isinstance(table, dict):
         raise TokenbookError(f'teams in {file} must be a table: [teams], then web = ["ana", "bo"].')
+    check_table_names(table, "team", file)
     teams: dict[str, list[str]] = {}
-    spelled: dict[str, str] = {}
     team_of: dict[str, str] = {}
     for team, given in table.items():
-        if not is_name(team):
-            raise TokenbookError(f"Name the team {team!r} in {file} with letters, digits and . _ - @ +")
-        if (other := spelled.setdefault(team.lower(), team)) != team:
-            raise TokenbookError(f"The teams {other} and {team} in {file} differ only in case.")
         people = [given] if isinstance(given, str) else given
         if not isinstance(people, list) or not all(isinstance(p, str) and is_name(p.strip()) for p in people):
             raise TokenbookError(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
 from tokenbook.usage.folders import from_home
+from tokenbook.usage.spelling import some
 
 _LINE = 80
 _SOURCES_SHOWN = 3
@@ -60,7 +61,7 @@ def _places(start: str, roots: Sequence[str]) -> str:
     roots = list(map(from_home, roots))
     line = start
     for shown in range(len(roots), 0, -1):
-        line = start + ", ".join(roots[:shown]) + f" and {len(roots) - shown} more" * (shown < len(roots))
+        line = start + some(roots, shown)
         if len(line) <= _LINE:
             break
     return line

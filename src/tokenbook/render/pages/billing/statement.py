@@ -8,7 +8,7 @@ from tokenbook.render.pages import parts
 from tokenbook.render.text import dollars
 from tokenbook.reports.billing.amounts import apportion, in_currency
 from tokenbook.reports.billing.values import Item, Listing, Month, Statement
-from tokenbook.usage.spelling import plural
+from tokenbook.usage.spelling import plural, some
 
 
 def statement(report: Statement) -> Page:
@@ -81,7 +81,7 @@ def remarks(report: Statement) -> list[Text]:
         notes.append("Adjustments are usage that was recorded or revised after its month had been closed.")
     warnings = list(report["incomplete"])
     if totals["unpriced_events"] > 0:
-        models = parts.some([parts.name("model", model) for model in report["unpriced_models"]])
+        models = some([parts.name("model", model) for model in report["unpriced_models"]])
         warnings.append(
             f"Not charged, for lack of a price: {plural(totals['unpriced_events'], 'request')} to {models}. "
             "~ marks a partial cost, - a missing one."
