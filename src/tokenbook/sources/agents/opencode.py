@@ -267,11 +267,11 @@ class _Session:
         s.cache_read, s.cache_write = tokens.cache.read or 0, tokens.cache.write or 0
         s.output = output = tokens.output or 0
         s.reasoning = tokens.reasoning or 0
-        if not (s.total or s.reasoning):
+        if not ((total := s.total) or s.reasoning):
             if tokens.total:
                 self._log.reject(NO_KNOWN_COUNTER)
             return
-        if s.total != tokens.total:  # Older builds kept the provider's figure, which may hold the reasoning.
+        if total != tokens.total:  # Older builds kept the provider's figure, which may hold the reasoning.
             s.output += s.reasoning
         cost = _without_subagents(message) if self._agent == "kilo" else message.cost
         if cost:  # Zero stands for a subscription, or for no known price.
@@ -297,8 +297,9 @@ class _Session:
 def _without_subagents(message: _Message) -> float | None:
     """Kilo adds a subagent's cost to that of the reply which started it, but not to that reply's steps."""
     parts = message.content or ()
-    if any((part.tool or part.name) == "task" for part in parts):
-        return sum(part.cost or 0 for part in parts if part.type == "step-finish")
+    for part in parts:
+        if (part.tool or part.name) == "task":
+            return sum(step.cost or 0 for step in parts if step.type == "step-finish")
     return message.cost
 
 

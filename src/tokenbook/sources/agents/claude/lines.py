@@ -1,6 +1,7 @@
 """The shapes of Claude Code's lines, and the request that a `usage` object stands for."""
 
 from datetime import datetime
+from functools import lru_cache
 
 from msgspec import Raw, Struct, field
 
@@ -105,6 +106,12 @@ def origin_of(line: Line, path: str) -> Origin:
     return Origin(line.sessionId or session_of(path), directory, line.gitBranch or "", subagent)
 
 
+@lru_cache(maxsize=64)
+def _tier(service: str | None, speed: str | None, geo: str | None) -> str:
+    usage = anthropic_usage.Usage(service_tier=service, speed=speed, inference_geo=geo)
+    return tier_of(usage.tier, usage.region)
+
+
 def sighting_of(
     key: int, at: datetime, origin: Origin, model: str, usage: anthropic_usage.Usage, id: str
 ) -> Sighting:
@@ -121,7 +128,7 @@ def sighting_of(
         0 if details is None else details.thinking_tokens or 0,
         0 if lifetimes is None else lifetimes.ephemeral_1h_input_tokens or 0,
         provider_of(model),
-        tier_of(usage.tier, usage.region),
+        _tier(usage.service_tier, usage.speed, usage.inference_geo),
         id,
     )
     if usage.server_tool_use is not None:

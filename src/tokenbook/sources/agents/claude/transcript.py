@@ -194,13 +194,10 @@ def read(log: Log, trail: Trail) -> Iterator[Record]:
             continue
 
         is_refusal = message.stop_reason == "refusal"
+        has_prompt = usage.input_tokens or _has_prompt(usage)
         is_repeat = before is not None and usage == before and held is not None and held.at <= at
-        if (
-            not (is_repeat and _has_prompt(usage) and row.costUSD is None)
-            or is_refusal
-            or reply in state.handovers
-        ):
-            if not (usage.input_tokens or _has_prompt(usage)):
+        if not (is_repeat and has_prompt and row.costUSD is None) or is_refusal or reply in state.handovers:
+            if not has_prompt:
                 if not usage.output_tokens:
                     if usage.output_tokens is None and row.uuid in with_other_counters():
                         log.reject(NO_KNOWN_COUNTER)
@@ -214,7 +211,8 @@ def read(log: Log, trail: Trail) -> Iterator[Record]:
                 yield withdrawal(key, at)  # As a progress line has it, or an earlier release stored it.
                 key = identity("claude relay", key, first_line)
             sighting = sighting_of(key, at, origin, model, usage, reply)
-            sighting.copy, sighting.standing = is_copy, standing
+            if is_copy or standing:
+                sighting.copy, sighting.standing = is_copy, standing
             if row.costUSD:
                 sighting.cost, sighting.logged = from_dollars(row.costUSD), AGENT_ESTIMATE
             steps = usage.iterations
@@ -229,7 +227,8 @@ def read(log: Log, trail: Trail) -> Iterator[Record]:
                 else:
                     yield held
             trail.requests.append(sighting)
-            trail.reaches_out |= state.run_ended
+            if state.run_ended:
+                trail.reaches_out = True
             held, state.reply, state.usage, state.model = sighting, reply, usage, model
         state.ended = message.stop_reason is not None
     if held is not None:
