@@ -161,6 +161,21 @@ def test_each_call_is_priced_by_its_own_prompt_size_and_time(recorder, at, cli):
     assert cli.totals("models")["cost_usd"] == "8.58001"
 
 
+def test_a_local_day_on_which_a_price_changes_has_both_prices(at, cli):
+    # $10 for a million tokens of a long prompt until 13 March in UTC, which began at 20:00 in New York.
+    for time in ("12T03:59", "12T04:00", "12T23:59", "13T00:00", "13T03:59", "13T04:00", "20T12:00"):
+        at(f"2026-03-{time}", {"input": 300_000}, "claude-opus-4-6", "anthropic")
+
+    rows = cli.rows("daily", "--all", "-z", "America/New_York")
+
+    assert {row["period"][-2:]: row["cost_usd"] for row in rows} == {
+        "11": "3",
+        "12": "9",
+        "13": "1.5",
+        "20": "1.5",
+    }
+
+
 @on_both
 def test_a_price_that_follows_the_clock_is_applied_hour_by_hour(recorder, at):
     for day in ("2026-09-01", "2026-09-02"):

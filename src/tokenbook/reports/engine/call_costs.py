@@ -1,6 +1,7 @@
 """From the sums of a capture database to slices that `Prices.charge` turns into money."""
 
 from collections.abc import Collection, Iterable, Sequence
+from operator import attrgetter
 
 from tokenbook.capture.reading import Snapshot
 from tokenbook.capture.sums import BY_ESTIMATE, BY_NOTHING, BY_REPORT, BY_TOKENS, KEYS, QUARTER_US, Sum
@@ -46,6 +47,17 @@ def _steps(position: str, edges: Iterable[int]) -> str:
     return " + ".join(reached)
 
 
+def _runs(sums: Iterable[Sum]) -> list[tuple[int, int, list[Sum]]]:
+    """The shortest spans of whole quarter hours that cut through no sum, each with the sums in it."""
+    runs: list[tuple[int, int, list[Sum]]] = []
+    for usage in sorted(sums, key=attrgetter("first_us")):
+        start, end = usage.first_us // QUARTER_US * QUARTER_US, (usage.last_us // QUARTER_US + 1) * QUARTER_US
+        since, until, run = runs.pop() if runs and start < runs[-1][1] else (start, end, [])
+        run.append(usage)
+        runs.append((since, max(until, end), run))
+    return runs
+
+
 def sums_by_price(
     snapshot: Snapshot,
     prices: Prices,
@@ -60,19 +72,25 @@ def sums_by_price(
     sums = snapshot.sums(*bounds, by, periods, models, splits_days=splits_days)
     if any(_straddles_a_threshold(usage, prices) for usage in sums):
         return snapshot.finished(*bounds, prices.bands)
-    repriced = {
-        usage.model
+    mixed = {
+        usage
         for usage in sums
         if prices.changes_between(usage.model, usage.provider, usage.first_us // 1000, usage.last_us // 1000)
     }
+    repriced = {usage.model for usage in mixed}
     schedules = {(u.model, prices.schedule(u.model, u.provider)) for u in sums if u.model in repriced}
     starts = _steps("quarter", {start for _, schedule in schedules for start in schedule.starts})
     time_of_day = f"quarter - quarter / {DAY_QUARTERS} * {DAY_QUARTERS}"
     hours = _steps(time_of_day, {edge for _, schedule in schedules for edge in schedule.hours})
     hourly = {model for model, schedule in schedules if schedule.hours}
+    dated = repriced - hourly  # Dated prices start at midnight UTC.
+    runs = _runs(usage for usage in sums if usage.model in dated)
     sums = [usage for usage in sums if usage.model not in repriced]
-    if dated := repriced - hourly:  # Dated prices start at midnight UTC.
-        sums += snapshot.sums(*bounds, by, [*periods, starts], dated, splits_days=splits_days)
+    for start, end, run in runs:  # By day, only the days on which a price changed are asked for again.
+        if mixed.isdisjoint(run):
+            sums += run
+        else:
+            sums += snapshot.sums(start, end, by, [*periods, starts], dated, splits_days=splits_days)
     if hourly:
         finer = [*periods, f"quarter / {DAY_QUARTERS}", *filter(None, (starts, hours))]  # Weekends differ.
         sums += snapshot.sums(*bounds, by, finer, hourly, splits_days=True)
