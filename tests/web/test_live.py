@@ -8,7 +8,7 @@ from datetime import timedelta
 from playwright.sync_api import expect
 
 from tests.support.logs import ago, prompt, reply, tool_result
-from tests.web.dashboard import noon, write_history
+from tests.web.dashboard import day, noon, write_history
 
 
 def test_a_reading_from_the_status_line_shows_with_no_new_request(home, cli, dashboard):
@@ -69,6 +69,15 @@ def test_an_open_timeline_follows_prompts_and_failures_and_closes_for_good(home,
     page.changing(page.page.go_back)
     expect(page.page.locator("#summary")).to_be_visible()
     expect(page.page.locator("#session")).to_be_hidden()
+
+
+def test_the_keyboards_place_in_the_chart_outlasts_an_update(home, dashboard):
+    log = home.claude_log("a.jsonl", reply("a", output=1, at=noon(3)), reply("b", output=2, at=noon(0)))
+    page = dashboard(fragment=f"since={day(3)}&until={day(0)}")
+    page.page.locator("#spend-chart").press("Home")
+    home.append(log, reply("c", output=4, at=noon(0)))
+    expect(page.requests()).to_have_text("3")
+    assert page.press("Enter").days() == (day(3), day(3))
 
 
 def test_a_click_outlasts_an_update_that_lands_during_it(home, dashboard):

@@ -45,7 +45,7 @@ def _save(arguments: Arguments) -> None:
         )
     for note in notes:
         console.note(note)
-    names = "" if arguments.redact else " It holds project, branch and machine names; --redact replaces them."
+    names = "" if arguments.redact else " It names projects, clients and more; --redact replaces the names."
     console.save_page(page, arguments.output, f" ({len(page) / 1e6:.1f} MB).{names}")
 
 

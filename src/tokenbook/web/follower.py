@@ -201,7 +201,7 @@ def _stamp(context: Context) -> object:
     others = _sums(context, [store for store in (books.team, books.calls) if store])
     return (
         books.ledger and books.ledger.stamp(),
-        # The status line hands its readings in without a log.
+        # The status line hands its readings in without a log. Asking from tomorrow on gives only those.
         books.ledger and set(books.ledger.latest_readings("claude", context.now // DAY_MS * DAY_MS + DAY_MS)),
         books.team and books.team.last_seen(),
         others,

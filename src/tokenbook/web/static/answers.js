@@ -37,7 +37,7 @@ export function answerTo(path, query = {}, slot = path) {
   const answer = latest.get(slot)?.key === key ? latest.get(slot) : null;
   if (trouble()) return answer?.rows ? answer : { error: new Error("It will be when the command is back.") };
   if (!underWay.has(slot) && (!answer || (isStale(answer) && !answer.isResting))) renew(slot, path, query, key);
-  return answer ?? {};
+  return answer?.rows || answer?.connection === currentConnection() ? answer : {}; // An outage's error ends with it.
 }
 
 /** What to show in place of an answer that has no rows. */

@@ -64,8 +64,14 @@ export function draw(canvas, type, data, { tooltip, legend = { display: false },
   Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
   const chart = Chart.getChart(canvas);
   if (!chart) return new Chart(canvas, { type, data, options });
-  chart.tooltip.setActiveElements([], {});
-  chart.setActiveElements([]);
+  // A tooltip, and the keyboard's place, outlast an update of the same bars.
+  const outline = ({ labels, datasets }) => JSON.stringify([labels, datasets.map(({ label }) => label)]);
+  if (outline(chart.data) === outline(data)) {
+    data.datasets = data.datasets.map((dataset, at) => Object.assign(chart.data.datasets[at], dataset));
+  } else {
+    chart.tooltip.setActiveElements([], {});
+    chart.setActiveElements([]);
+  }
   Object.assign(chart, { data, options }).update();
   return chart;
 }

@@ -64,7 +64,8 @@ async function catchUp() {
   let news = await askForNews(revision);
   if (news.run !== run) {
     news = await askForNews(0);
-    if (!news.parts.about || news.parts.about.loaded_since) return; // What is shown stays until the new run has it all.
+    // What is shown stays until the new run has it all.
+    if (!news.parts.failure && news.parts.about.loaded_since) return;
     parts = {};
     tables.clear();
     connection = new AbortController();

@@ -1,6 +1,6 @@
 // The range's latest limit windows, and what used them. Filters change what is counted in a window, never where it lies.
 
-import { age, cost, duration, nameOf, plain, shortCount } from "./format.js";
+import { age, cost, duration, plain, shortCount } from "./format.js";
 import { byId, costFigure, fill, h, named, nothing, partsBar, partsOf, segments, swatch } from "./dom.js";
 import { addDays, clockOf, dayOf, later, moment } from "./days.js";
 import { about, isServed, part, rowsOf } from "./data.js";

@@ -1,6 +1,6 @@
 // The tools that agents called, and how often they failed.
 
-import { percent, plural } from "./format.js";
+import { count, percent, plural } from "./format.js";
 import { countFigure, fill, h, meter, named, nothing, partsOf, waiting } from "./dom.js";
 import { part, rowsOf } from "./data.js";
 import { addUp, groupBy } from "./sums.js";
@@ -16,10 +16,11 @@ export function showTools(view) {
 
   // Names that differ only in case are one tool, under its commonest spelling.
   const tools = countsBy(countsBy(rows, (row) => row.tool), (sum) => sum.tool.toLowerCase());
+  const failed = ({ calls, errors, unknown }) => h(errors ? "span" : "span.muted", countFigure(errors, calls > unknown ? count : () => "-"));
   const columns = [
     nameColumn("tool", { cell: ({ tool, calls }) => [named("tool", tool), meter(calls / tools[0].calls)] }),
     countColumn("Calls", "calls"),
-    countColumn("Failed", "errors", { cell: ({ errors }) => h(errors ? "span" : "span.muted", countFigure(errors)) }),
+    countColumn("Failed", "errors", { cell: failed }),
     {
       title: "Failure rate",
       value: ({ calls, errors, unknown }) => (calls > unknown ? +(errors / (calls - unknown)).toFixed(6) : null),
