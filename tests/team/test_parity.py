@@ -81,8 +81,10 @@ def with_all_logs(machines, whole):
 
 
 def without_paths(report):
+    """And without people, whom only a team's database knows."""
     for row in report["rows"]:
-        row.pop("path", None)
+        for key in ("path", "person", "people"):
+            row.pop(key, None)
     return report
 
 
@@ -239,7 +241,7 @@ def test_a_session_that_goes_on_after_its_copy_hands_over_as_it_does_locally(rou
     ana.append(original, reply("m3", output=100, session="a", at="2026-03-12T00:00:00Z"))
     route.send(ana)
 
-    assert route.json("session") == ana.json("session")
+    assert without_paths(route.json("session")) == ana.json("session")
 
 
 @over_routes

@@ -81,3 +81,22 @@ def test_a_team_has_a_budget(route, machine):
         route.send(person)
     route.reader.config(f'{TEAMS}[budgets]\nweb = {{ usd = 4, team = "web" }}')
     assert [row["spent_usd"] for row in route.json("budget")["rows"]] == ["3"]
+
+
+@over_databases
+def test_a_session_names_its_people(route, machine):
+    ana, bo = machine("ana"), machine("bo")
+    ana.claude_log("a.jsonl", reply("a", output=900, session="own"), reply("b", output=1, session="handed"))
+    bo.claude_log("b.jsonl", reply("c", output=20, session="handed"))
+    route.send(ana, bo)
+
+    rows = route.json("session")["rows"]
+    assert [(row["session"], row["person"]) for row in rows] == [("own", "ana"), ("handed", "bo")]
+    assert [(own["person"], own["output"]) for own in rows[1]["people"]] == [("bo", 20), ("ana", 1)]
+    table, one, csv = (
+        route.reader.run("session", *words, "--from", route.url).out for words in ([], ["handed"], ["--csv"])
+    )
+    assert "bo, ana" in table
+    assert "By person" in one
+    assert [line.rpartition(",")[2] for line in csv.splitlines()[:3]] == ["person", "ana", "bo"]
+    assert "person" not in ana.run("session", "--csv").out + ana.run("session", "own").out

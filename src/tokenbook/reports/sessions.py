@@ -9,7 +9,7 @@ from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.selection import matching, no_match, trim
 from tokenbook.reports.engine.tally import Key, Tally, costliest, nest, ranked_rows, ratio, regroup
 from tokenbook.reports.engine.titles import titles
-from tokenbook.reports.engine.values import Report, Totals
+from tokenbook.reports.engine.values import Report, Totals, named
 from tokenbook.reports.timeline import Step, steps
 from tokenbook.usage.errors import TokenbookError, UsageError
 
@@ -19,6 +19,8 @@ _PARTS = ("project", "branch", "subagent", "model")
 
 
 class Session(Totals):
+    """From a team's database, also with `people`, and the `person` among them who spent the most."""
+
     source: str
     session: str
     short_id: str
@@ -57,14 +59,15 @@ def sessions(
     total = Tally(sums.values())
     shown, omitted = trim(costliest(sums), top)
     closer = context.narrowed(session=[session for (_, session), _ in shown]) if omitted else context
-    details = nest(closer.tally("source", "session", *_PARTS), 2)
+    dimensions = (*_PARTS, "person") if context.books.team else _PARTS
+    details = nest(closer.tally("source", "session", *dimensions), 2)
     titled = titles(context.books, [(source, session) for (source, session), _ in shown])
 
     def row(key: Key, tally: Tally) -> Session:
         source, session = key
-        parts = {dimension: regroup(details[key], place) for place, dimension in enumerate(_PARTS)}
+        parts = {dimension: regroup(details[key], place) for place, dimension in enumerate(dimensions)}
         parts["subagent"].pop(("",), None)
-        return {
+        own: Session = {
             "source": source,
             "session": session,
             "short_id": short_id(session, ids),
@@ -79,6 +82,11 @@ def sessions(
             "models": ranked_rows(parts["model"], "model"),
             "subagents": ranked_rows(parts["subagent"], "subagent"),
         }
+        if people := parts.get("person"):
+            return named(
+                ["person", "people"], [costliest(people)[0][0][0], ranked_rows(people, "person")], own
+            )
+        return own
 
     rows = [row(key, tally) for key, tally in shown]
     if id is not None and not rows:

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from tokenbook.render.page import Column, Page, Row, Table, Text
 from tokenbook.render.pages import parts
 from tokenbook.render.text import duration
@@ -19,9 +21,11 @@ def sessions(report: Sessions | Timeline) -> Page:
         return _titled(_one(report, rows[0]), rows[0])
     has_subagents = any(row["subagents"] for row in rows)
     has_titles = any(row["title"] for row in rows)
+    has_people = any("person" in row for row in rows)
     columns = [
         Column("Session", lambda row: row["short_id"] or "(none)", style="cyan"),
         *([Column("Title", lambda row: row["title"] or "", least=28)] * has_titles),
+        *([Column("Person", _people, least=8)] * has_people),
         parts.name_column("source", "Agent", drop=2),
         parts.name_column("project", least=14 if has_titles else 18),
         parts.name_column("branch", drop=8, least=12),
@@ -39,15 +43,26 @@ def sessions(report: Sessions | Timeline) -> Page:
     ]
     notes = [
         *parts.omitted(report, "session"),
-        *(["Look inside one: tokenbook session ID [--timeline]"] if rows else []),
+        *(
+            [f"Look inside one: tokenbook session ID {'--from URL' if has_people else '[--timeline]'}"]
+            * bool(rows)
+        ),
     ]
-    return parts.page("Costliest sessions", report, [Table(columns, rows, totals)], _FIELDS, notes)
+    return parts.page("Costliest sessions", report, [Table(columns, rows, totals)], _fields(rows), notes)
 
 
 def _titled(page: Page, session: Row | None) -> Page:
     if session and session["title"]:
         return page._replace(blocks=[Text(session["title"], "bold"), *page.blocks])
     return page
+
+
+def _fields(rows: Sequence[Row]) -> tuple[str, ...]:
+    return (*_FIELDS, "person") if any("person" in row for row in rows) else _FIELDS
+
+
+def _people(row: Row) -> str:
+    return ", ".join(own["person"] or "(unknown)" for own in row["people"])
 
 
 def _subagents(row: Row) -> str:
@@ -64,7 +79,9 @@ def _one(report: Sessions, session: Row) -> Page:
     blocks: list[Table | Text] = [
         parts.session_facts(session),
         Table([parts.name_column("model"), *usage], session["models"], totals),
+        Table([parts.name_column("person"), *usage], session.get("people", []), title="By person"),
         Table([parts.name_column("subagent"), *usage], session["subagents"], title="Of that, subagents"),
     ]
-    notes = [f"Step by step: tokenbook session {session['short_id']} --timeline"]
-    return parts.page(f"Session {session['session']}", report, blocks, _FIELDS, notes)
+    has_steps = "person" not in session  # A team's database has none.
+    notes = [f"Step by step: tokenbook session {session['short_id']} --timeline"] * has_steps
+    return parts.page(f"Session {session['session']}", report, blocks, _fields([session]), notes)
