@@ -135,7 +135,8 @@ def test_calls_without_usage_are_in_all_and_have_no_price(home, dashboard):
     page = dashboard(fragment="range=all&tab=calls", viewport={"width": 360, "height": 700})
     assert page.facts("#calls dl")["calls"] == 3
     rows = [text.split() for text in page.page.locator("#calls tbody tr").all_inner_texts()]
-    assert sorted(rows) == [["gpt-5", "2", "2", "$0.00"], ["gpt-5-mini", "1", "0", "-"]]
+    assert sorted(rows) == [["gpt-5", "2", "2", "0", "$0.00"], ["gpt-5-mini", "1", "0", "1", "-"]]
+    assert page.page.locator("html").evaluate("one => one.scrollWidth") == 360
 
 
 def test_calls_are_split_by_a_label_that_no_file_holds(home, cli, dashboard):

@@ -3,6 +3,7 @@
 from datetime import date
 
 from tokenbook.reports.budgets.report import budget
+from tokenbook.reports.calls.summary import MAX_GROUPS
 from tokenbook.reports.dashboard.facts import FIGURES, Table, table_of
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
@@ -23,7 +24,7 @@ def plan_cycles(context: Context) -> Table:
 
 def budgets(context: Context, *, by_label: bool = True) -> Table:
     """A label's values can name customers."""
-    rows = budget(context)["rows"] if _holds_all(context) else []
+    rows = budget(context, top=MAX_GROUPS)["rows"] if _holds_all(context) else []
     return table_of(_STANDING, (row for row in rows if by_label or not row["value"]))
 
 

@@ -35,7 +35,7 @@ function callCost(sum) {
 const callColumns = (states) => [
   countColumn("Calls", "events"),
   ...states.filter((state) => state !== "succeeded").map((state) =>
-    countColumn(capital(state), state, { value: ({ rows }) => addUp(rows, state), cell: ({ rows }) => stateCount(rows, state), optional: state !== "failed" }),
+    countColumn(capital(state), state, { value: ({ rows }) => addUp(rows, state), cell: ({ rows }) => stateCount(rows, state), optional: state === "pending" }),
   ),
   tokensColumn({ optional: true }),
   ...costColumns({ cell: callCost }),
