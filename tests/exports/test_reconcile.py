@@ -174,3 +174,7 @@ def test_the_size_of_a_file(cli, home, monkeypatch, over):
     bill = home.write("c.csv", ("\n" * 100 + CENTS + "2026-03-04,x,1\n").ljust(2**10 + over))
 
     assert ("over the limit" in cli.run("reconcile", bill, status=over).err) == over
+
+
+def test_a_file_that_is_not_there(cli):
+    assert "Cannot read nowhere.csv: No such file" in cli.run("reconcile", "nowhere.csv", status=1).err

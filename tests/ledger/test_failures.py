@@ -76,7 +76,7 @@ def test_a_corrupt_file_is_left_as_it_is_until_it_is_repaired(home, cli, stored,
     assert "doctor --repair" in cli.run("doctor", status=1).out
     assert contents(home.store.parent) == before
 
-    assert "Lost: an unknown part of the usage whose logs are gone" in cli.run("doctor", "--repair").out
+    assert "Lost: perhaps all that only the ledger held" in cli.run("doctor", "--repair").out
     (aside,) = home.store.parent.glob("events.db.damaged-*")
     assert (aside.read_bytes(), cli.totals("monthly")["output"]) == (before["events.db"], 20)
 
@@ -123,7 +123,7 @@ def test_a_ledger_cut_to_nothing_is_not_taken_for_a_new_one(home, cli, stored, t
     home.store.write_bytes(b"")
     assert_falls_back(cli, "cut to 0 bytes")
     assert "cut to 0 bytes" in cli.run("backup", backup, "--force", status=1).err
-    assert "Lost: an unknown part" in cli.run("doctor", "--repair").out
+    assert "Lost: perhaps all" in cli.run("doctor", "--repair").out
     assert "holds 1 request that" in cli.run("backup", backup, "--force", status=1).err
     assert backup.read_bytes() == good
 

@@ -148,3 +148,15 @@ def test_a_damaged_ledger_of_the_first_release_is_saved(home, cli, name):
     spoil(home.store, data, pages.get(name, 1))
     cli.run("doctor", "--repair")
     assert cli.totals("monthly")["output"] == 21_245 + 4321
+
+
+def test_history_from_a_bundle_is_still_history_after_its_logs_rows_are_lost(home, cli, sound):
+    cli.run("machine", "export", bundle := home.path / "own.tokenbook")
+    home.store.unlink()
+    cli.run("machine", "import", bundle)
+    page = next(page for page, name in root_pages(home.store).items() if name == "files")
+    spoil(home.store, home.store.read_bytes(), page)
+    cli.run("doctor", "--repair")
+    assert by_account(cli)["default"] == 1 + 20
+    cli.run("prune", "--departed-before", "2027-01-01", "--apply")
+    assert by_account(cli)["default"] == 1

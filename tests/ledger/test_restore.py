@@ -9,9 +9,6 @@ import tokenbook
 from tests.support.first_release import first_release
 from tests.support.logs import reply
 from tests.support.store import contents, sql
-from tokenbook import settings
-from tokenbook.reports.engine.backups import restore, undo_restore
-from tokenbook.usage.errors import TokenbookError
 
 
 def capture(output):
@@ -25,8 +22,9 @@ def depart(home, cli, name, output):
     log.unlink()
 
 
-def merge(home, file, action=restore, **options):
-    return action(settings.load(), str(home.store), str(file), **options)
+def merge(cli, file, *words):
+    (row,) = cli.rows("import", file, *words)
+    return row["events"], row["calls"]
 
 
 def output(cli, *words):
@@ -57,7 +55,7 @@ def test_a_backup_that_is_copied_back_brings_its_calls(home, cli, backup, later)
 
 
 def test_a_backup_is_not_replaced_by_one_without_its_calls(home, cli, backup):
-    merge(home, backup)
+    merge(cli, backup)
     for path in home.store.parent.glob("calls.db*"):
         path.unlink()
     assert "holds 1 captured call that" in cli.run("backup", backup, "--force", status=1).err
@@ -66,36 +64,35 @@ def test_a_backup_is_not_replaced_by_one_without_its_calls(home, cli, backup):
 def test_a_merge_keeps_what_is_newer_and_can_be_tried_repeated_and_undone(home, cli, backup):
     depart(home, cli, "newer", 300)
     capture(4000)
-    assert (merge(home, backup, dry_run=True), output(cli)) == ((1, 1), 4300)
-    assert (merge(home, backup), output(cli)) == ((1, 1), 4321)
-    assert (merge(home, backup), output(cli)) == ((0, 0), 4321)
+    assert (merge(cli, backup, "--dry-run"), output(cli)) == ((1, 1), 4300)
+    assert (merge(cli, backup), output(cli)) == ((1, 1), 4321)
+    assert (merge(cli, backup), output(cli)) == ((0, 0), 4321)
     assert output(cli, "--no-history", "--source", "claude") == 0
     assert [row["calls"] for row in cli.rows("tools")] == [2]
     assert cli.json("doctor")["ok"]
-    assert (merge(home, backup, undo_restore, dry_run=True), output(cli)) == ((1, 1), 4321)
-    assert (merge(home, backup, undo_restore), output(cli)) == ((1, 1), 4300)
-    with pytest.raises(TokenbookError, match="has not been imported"):
-        merge(home, backup, undo_restore)
+    assert (merge(cli, backup, "--undo", "--dry-run"), output(cli)) == ((1, 1), 4321)
+    assert (merge(cli, backup, "--undo"), output(cli)) == ((1, 1), 4300)
+    assert "Nothing was imported from" in cli.run("import", "--undo", backup, status=1).err
 
 
 def test_order_never_matters_and_an_undo_leaves_what_another_backup_holds(home, cli, backup, tmp_path):
-    merge(home, backup)
+    merge(cli, backup)
     depart(home, cli, "second", 300)
     capture(4000)
     cli.run("backup", later := tmp_path / "later.db")
     for files in permutations([backup, later]):
         shutil.rmtree(home.store.parent)
         for file in files:
-            merge(home, file)
+            merge(cli, file)
         assert output(cli) == 4321
-        merge(home, files[0], undo_restore)
+        merge(cli, files[0], "--undo")
         assert output(cli) == (4321 if files[0] == backup else 21)
 
 
 def test_merging_the_ledgers_own_backup_stores_nothing_twice(home, cli, tmp_path):
     depart(home, cli, "first", 1)
     cli.run("backup", tmp_path / "backup.db")
-    assert merge(home, tmp_path / "backup.db") == (0, 0)
+    assert merge(cli, tmp_path / "backup.db") == (0, 0)
     assert cli.json("doctor")["store"]["events"] == 1
 
 
@@ -105,7 +102,7 @@ def test_history_comes_back_to_its_account(home, cli, tmp_path):
     cli.run("backup", tmp_path / "backup.db")
     log.unlink()
     home.store.unlink()
-    merge(home, tmp_path / "backup.db")
+    merge(cli, tmp_path / "backup.db")
     assert output(cli, "--account", "claude-work") == 7
 
 
@@ -113,11 +110,11 @@ def test_a_backup_of_the_first_release_is_merged_and_left_as_it_is(home, cli, tm
     data = first_release()
     (file := tmp_path / "old.db").write_bytes(data)
     depart(home, cli, "newer", 100_000)
-    assert merge(home, file) == (69 + 4, 0)
+    assert merge(cli, file) == (69 + 4, 0)
     assert output(cli) == 21_245 + 4321 + 100_000
     assert "desktop" in [row["machine"] for row in cli.rows("machine", "list")]
     assert cli.json("doctor")["ok"] and file.read_bytes() == data
-    merge(home, file, undo_restore)
+    merge(cli, file, "--undo")
     assert (output(cli), cli.json("doctor")["machines"]) == (100_000, [])
 
 
@@ -136,6 +133,5 @@ def test_a_bad_file_changes_nothing(home, cli, backup, spoil):
     depart(home, cli, "newer", 300)
     spoil(backup)
     before = contents(home.store.parent)
-    with pytest.raises(TokenbookError, match=backup.name):
-        merge(home, backup)
+    assert backup.name in cli.run("import", backup, status=1).err
     assert contents(home.store.parent) == before

@@ -146,11 +146,7 @@ def _show_imports(results: Sequence[machines.Imported]) -> int:
             what = f"this machine's own bundle {result.path}" if result.is_own else result.machine
             print(plain(f"Imported {what}: {plural(max(result.events, 0), 'new request')}."))
         if result.is_namesake:
-            console.note(
-                f"{result.path} has this machine's name, but was written elsewhere. Give one of the two"
-                " another --name. If this machine replaces that one, run `tokenbook machine import --mine`"
-                " on the file, so that its usage is exported and pushed from here."
-            )
+            console.note(f"{result.path} {machines.NAMESAKE}")
     if any(result.events is not None for result in results):
         with opened(_store()) as exchange:
             for name, source in exchange.unknown_sources({source.name for source in own_scope().sources}):

@@ -7,7 +7,7 @@ from os.path import realpath
 
 from tokenbook.ledger.upkeep.known_folders import known_folders
 from tokenbook.settings import Settings
-from tokenbook.sources.accounts import Accounts
+from tokenbook.sources.accounts import Accounts, home_of
 from tokenbook.sources.discovery import Search
 from tokenbook.sources.locations.directories import listing
 from tokenbook.sources.locations.roots import folders_in, own_variables, usual_roots
@@ -32,7 +32,7 @@ def unnamed_accounts(settings: Settings) -> Found:
     for source in sources.values():
         coverage = accounts.coverage(source)
         folders = {
-            root: folder for root, folder in coverage.known.items() if os.path.isdir(_home(source, root))
+            root: folder for root, folder in coverage.known.items() if os.path.isdir(home_of(source, root))
         }
         for root in _sibling_roots(source):
             if any(is_within(other, root) for other in usual) or accounts.coverage(source).holding(
@@ -42,7 +42,7 @@ def unnamed_accounts(settings: Settings) -> Found:
             if folder := accounts.adopt(source, root):
                 folders[root] = folder
         for root, folder in folders.items():
-            home, name = _home(source, root), folder.name
+            home, name = home_of(source, root), folder.name
             configured = settings.accounts.get(source.name, ())
             if name == DEFAULT_ACCOUNT or any(is_within(realpath(root), realpath(at)) for at in configured):
                 continue
@@ -58,7 +58,7 @@ def claude_settings(settings: Settings, found: Found) -> list[str]:
     """The settings file of each account, whether or not it exists yet."""
     claude = all_sources()["claude"]
     known = Accounts(settings.accounts, known_folders(settings.values["store.path"])).coverage(claude).known
-    others = [_home(claude, root) for root, folder in known.items() if folder.account != DEFAULT_ACCOUNT]
+    others = [home_of(claude, root) for root, folder in known.items() if folder.account != DEFAULT_ACCOUNT]
     others += [
         *settings.accounts.get("claude", ()),
         *(at for own in found.values() for at in own.get("claude", ())),
@@ -69,16 +69,10 @@ def claude_settings(settings: Settings, found: Found) -> list[str]:
     return sorted({realpath(file): file for file in reversed(files)}.values(), key=files.index)
 
 
-def _home(source: Source, root: str) -> str:
-    """What the agent's variable would be, for its logs to lie in `root`."""
-    tails = (os.sep + os.path.normpath(below) for _, below in own_variables(source) if below)
-    return root.removesuffix(next((tail for tail in tails if root.endswith(tail)), ""))
-
-
 def _sibling_roots(source: Source) -> Iterator[str]:
     """Such as ~/.claude-work/projects, if it holds logs. A backup would take over what it holds too."""
     for root in usual_roots(source, {}) if own_variables(source) else ():
-        if (home := _home(source, root)) == os.path.expanduser("~"):
+        if (home := home_of(source, root)) == os.path.expanduser("~"):
             continue
         parent, name = os.path.split(home)
         for other in listing(parent):

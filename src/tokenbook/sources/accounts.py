@@ -98,10 +98,9 @@ class Accounts:
             for usual in usual_roots(source, {}):
                 if (place := self._place(usual)) != usual and root.endswith(place[1:]):
                     return Folder(source.name, place)
-        tails = [os.sep + os.path.normpath(below) for _, below in own_variables(source) if below]
-        if (tail := next((tail for tail in tails if root.endswith(tail)), "")) or not tails:
+        if (home := home_of(source, root)) != root or not any(below for _, below in own_variables(source)):
             known: dict[str, Folder] = {}
-            self._add(known, source, root, root.removesuffix(tail))
+            self._add(known, source, root, home)
             return known[root]
         return None
 
@@ -130,6 +129,12 @@ class Accounts:
 
     def _root(self, place: str) -> str:
         return self._home + place[2:] if place.startswith("~") else place
+
+
+def home_of(source: Source, root: str) -> str:
+    """What the agent's variable would be, for its logs to lie in `root`."""
+    tails = (os.sep + os.path.normpath(below) for _, below in own_variables(source) if below)
+    return root.removesuffix(next((tail for tail in tails if root.endswith(tail)), ""))
 
 
 def _roots_below(source: Source, base: str, known: Iterable[str]) -> list[tuple[str, bool]]:

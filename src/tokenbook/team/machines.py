@@ -14,6 +14,11 @@ from tokenbook.team.bundles.exporting import Exported, HoldsMoreError, export_if
 from tokenbook.team.bundles.header import SUFFIX, BundleError, Header, read_header
 from tokenbook.usage.errors import TokenbookError
 
+NAMESAKE = (
+    "has this machine's name, but was written elsewhere. Give one of the two another --name. If this machine"
+    " replaces that one, run `tokenbook machine import --mine` on the file, so that its usage is exported and"
+    " pushed from here."
+)
 _FAULTS = (OSError, BundleError, ImpossibleRecordError)
 
 

@@ -2,14 +2,13 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 
-from msgspec import Struct, json
+from msgspec import DecodeError, Struct, json
 
-from tokenbook.ledger.errors import FAILURES, LedgerError, reason
-from tokenbook.ledger.imports.records import Content, Records, encoded
+from tokenbook.ledger.changing import changing, count_requests
+from tokenbook.ledger.imports.records import Content, Records, decoded, encoded
 from tokenbook.ledger.imports.state import CCUSAGE, CONTENT, CURSOR, ENTRY
-from tokenbook.ledger.store.database import connect, transaction
 from tokenbook.ledger.store.notes import Notes
 
 
@@ -23,46 +22,57 @@ class Entry(Struct):
     machine: str = ""  # Of another machine's bundle.
     edition: int = 0  # When that bundle was written, if it was the machine's first here.
 
+    @property
+    def name(self) -> str:
+        return f"{self.kind} {self.id}"
+
+    @property
+    def has_content(self) -> bool:
+        return self.kind in (CCUSAGE, CURSOR)
+
 
 class Register:
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db, self._records = db, Records(db)
+        self._db, self._notes, self._records = db, Notes(db), Records(db)
 
     def entries(self) -> list[Entry]:
-        notes = self._db.execute("SELECT value FROM self WHERE name GLOB ?", (f"{ENTRY}*",))
-        return sorted((json.decode(text, type=Entry) for (text,) in notes), key=lambda entry: entry.imported)
+        entries = []
+        for (text,) in self._db.execute("SELECT value FROM self WHERE name GLOB ?", (f"{ENTRY}*",)):
+            with suppress(DecodeError):  # Its usage counts all the same, and importing it again lists it.
+                entries.append(json.decode(text, type=Entry))
+        return sorted(entries, key=lambda entry: entry.imported)
+
+    def is_damaged(self, entry: Entry) -> bool:
+        return entry.has_content and decoded(entry.kind, self._notes.recall(CONTENT + entry.name)) is None
 
     def add(self, entry: Entry, content: Content | None = None) -> int:
         """Returns by how many tokens the imported records grew."""
-        name, notes = f"{entry.kind} {entry.id}", Notes(self._db)
-        notes.remember(ENTRY + name, json.encode(entry).decode())
+        self._notes.remember(ENTRY + entry.name, json.encode(entry).decode())
         if content is not None:
-            notes.remember(CONTENT + name, encoded(content))
-        return self._renew(entry.kind)
+            self._notes.remember(CONTENT + entry.name, encoded(content))
+        if not entry.has_content:
+            return 0
+        before = self._records.tokens(entry.kind)
+        self._records.renew(entry.kind)
+        return self._records.tokens(entry.kind) - before
 
     def remove(self, entry: Entry) -> int:
         """Returns by how many tokens they shrank."""
-        names = [f"{note}{entry.kind} {entry.id}" for note in (ENTRY, CONTENT)]
-        self._db.execute("DELETE FROM self WHERE name IN (?, ?)", names)
-        return -self._renew(entry.kind)
+        self._db.execute("DELETE FROM self WHERE name = ?", (ENTRY + entry.name,))
+        if not entry.has_content:
+            return 0
+        before, keys = self._records.tokens(entry.kind), self._records.keys(entry.kind)
+        is_damaged = self.is_damaged(entry)  # Then its records are those that no other file accounts for.
+        self._db.execute("DELETE FROM self WHERE name = ?", (CONTENT + entry.name,))
+        self._records.renew(entry.kind, lambda key: is_damaged or key in keys)
+        return before - self._records.tokens(entry.kind)
 
     def requests(self) -> int:
         """Of the whole ledger."""
-        return int(self._db.execute("SELECT total(events) FROM rollup").fetchone()[0])
-
-    def _renew(self, kind: str) -> int:
-        if kind not in (CCUSAGE, CURSOR):
-            return 0
-        before = self._records.tokens(kind)
-        self._records.renew(kind)
-        return self._records.tokens(kind) - before
+        return count_requests(self._db)
 
 
 @contextmanager
 def opened(ledger: str) -> Iterator[Register]:
-    """All that is done with it is stored, or nothing."""
-    try:
-        with closing(connect(ledger)) as db, transaction(db):
-            yield Register(db)
-    except FAILURES as error:
-        raise LedgerError(f"The ledger failed: {reason(error, ledger)}") from error
+    with changing(ledger) as db:
+        yield Register(db)

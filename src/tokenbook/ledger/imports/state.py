@@ -10,11 +10,15 @@ ENTRY, CONTENT, MATCHED = "import entry ", "import content ", "import matched "
 
 def stamp(db: sqlite3.Connection, kind: str, end: int) -> str:
     """Changes with the files of this kind, and with the segments that begin before their `end`."""
-    entries = db.execute("SELECT name FROM self WHERE name GLOB ?", (f"{ENTRY}{kind} *",)).fetchall()
+    files = db.execute("SELECT name FROM self WHERE name GLOB ?", (f"{CONTENT}{kind} *",)).fetchall()
     select = "SELECT count(*), max(id) FROM segments WHERE first < ?"
     if kind == CURSOR:
         select += f" AND file IN (SELECT id FROM files WHERE source = '{CURSOR}')"
-    return f"{end} {[*db.execute(select, (end,)), *entries]}"
+    return f"{end} {[*db.execute(select, (end,)), *files]}"
+
+
+def match_again(db: sqlite3.Connection) -> None:
+    db.execute(f"UPDATE self SET value = '0' WHERE name GLOB '{MATCHED}*'")
 
 
 def stale(db: sqlite3.Connection) -> Sequence[str]:

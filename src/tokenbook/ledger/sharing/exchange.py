@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
+from tokenbook.ledger.changing import RECOVERED_FROM, count_requests
 from tokenbook.ledger.errors import LedgerError
 from tokenbook.ledger.query.senders import UNFINISHED, Edition
 from tokenbook.ledger.sharing.sent import Sent
@@ -80,17 +81,17 @@ class Exchange:
         self._db.execute("DELETE FROM self WHERE name = ?", (BEGAN_ANEW,))
         return grown
 
-    def forget_recovered(self, bundle: str) -> int:
-        """Takes out what `recover` added of the bundle with this digest. Returns how many requests go."""
+    def forget_recovered(self, bundle: str) -> None:
+        """Takes out what `recover` added of the bundle with this digest."""
         from tokenbook.ledger.store.writer import Writer
 
         with transaction(self._db):
-            before = self._requests()
             select = "SELECT id FROM files WHERE machine = '' AND CAST(path AS TEXT) GLOB ?"
             with Writer(self._db) as writer:
-                writer.remove_files([id for (id,) in self._db.execute(select, (f"bundle:{bundle}:*",))])
+                writer.remove_files(
+                    [id for (id,) in self._db.execute(select, (f"{RECOVERED_FROM}{bundle}:*",))]
+                )
             self.notes.remember(PRUNED, str(times.now()))
-            return before - self._requests()
 
     def _store(self, logs: Iterable[Delivery], finish_batch: Callable[[bool], None]) -> int:
         """Nothing is stored until all of `logs` has been read and found sound."""
@@ -102,12 +103,12 @@ class Exchange:
         with staged(db, logs, bands := stored_bands(db)) as batches:
             for batch, is_last in batches:
                 with transaction(db):
-                    before = self._requests()
+                    before = count_requests(db)
                     with Writer(db, bands, more_to_come=not is_last) as writer:
                         for log in batch:
                             deliver(writer, log)
                     finish_batch(is_last)
-                    grown += self._requests() - before
+                    grown += count_requests(db) - before
                 if not is_last:
                     time.sleep(_TURN_SECONDS)
         return grown
@@ -150,9 +151,6 @@ class Exchange:
         for table in ("directories", "session_remotes"):
             db.execute(f"DELETE FROM {table} WHERE machine = ?", (machine,))
         db.execute("UPDATE bundles SET removed = 1 WHERE machine = ?", (machine,))
-
-    def _requests(self) -> int:
-        return int(self._db.execute("SELECT total(events) FROM rollup").fetchone()[0])
 
 
 @contextmanager

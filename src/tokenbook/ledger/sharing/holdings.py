@@ -3,17 +3,10 @@
 import sqlite3
 from collections.abc import Collection, Sequence
 
-from msgspec import json
-
+from tokenbook.ledger.store.database import id_list
+from tokenbook.ledger.store.keys import holders_of
 from tokenbook.ledger.store.segments import load_activity, load_sightings
 from tokenbook.usage.records import Message, Quota, Record, Sighting, ToolCall, identity
-
-_HOLDERS = """
-    SELECT id, parser FROM segments WHERE NOT damaged AND id IN (
-        SELECT segment FROM keys WHERE key IN (SELECT value FROM json_each(?1))
-        UNION SELECT segment FROM repeated_keys WHERE key IN (SELECT value FROM json_each(?1))
-    )
-"""
 
 
 def missing(
@@ -23,9 +16,9 @@ def missing(
     wanted = {record.key: record for record in records if isinstance(record, Sighting)}
     anchors = [identity("activity", r.id) for r in records if isinstance(r, ToolCall | Message)]
     as_full, as_early, activity = set[int](), set[int](), set[object]()
-    for segment, read_by in db.execute(_HOLDERS, (json.encode([*wanted, *anchors]).decode(),)).fetchall():
-        if segment in hidden:
-            continue
+    holders = id_list(holders_of(db, {*wanted, *anchors}).difference(hidden))
+    select = f"SELECT id, parser FROM segments WHERE id IN {holders} AND NOT damaged"
+    for segment, read_by in db.execute(select).fetchall():
         activity.update(map(_name, load_activity(db, segment).records()))
         for held in load_sightings(db, segment):
             if other := wanted.get(held.key):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tokenbook.ledger.errors import FAILURES, DamagedRowError
 from tokenbook.ledger.places import COMPANIONS
+from tokenbook.ledger.statements import lost_statements
 from tokenbook.ledger.store.database import (
     carries_calls,
     connect,
@@ -118,6 +119,7 @@ def _require_no_loss(earlier: str, copy: sqlite3.Connection) -> None:
             schema_version(old, earlier)
             _attach(copy, earlier)
             requests = 0 if _was_pruned_since(old, copy) else _lost_requests(old, copy)
+            statements = lost_statements(old, copy)
             held = "id NOT IN (SELECT id FROM main.tokenbook_calls)"
             calls = _count(
                 copy, "other", "tokenbook_calls", held if _count(copy, "main", "tokenbook_calls") else "1"
@@ -126,10 +128,11 @@ def _require_no_loss(earlier: str, copy: sqlite3.Connection) -> None:
         raise TokenbookError(
             f"Cannot tell what {earlier} holds: {str(error).rstrip('.')}. {_ELSEWHERE}"
         ) from error
-    if lost := [plural(n, what) for n, what in ((requests, "request"), (calls, "captured call")) if n]:
+    counts = {"request": requests, "captured call": calls, "closed statement": statements}
+    if lost := [plural(count, what) for what, count in counts.items() if count]:
         raise TokenbookError(
             f"{earlier} holds {' and '.join(lost)} that a new backup would lack. {_ELSEWHERE} "
-            "If the ledger was lost or damaged, restore from it."
+            "If the ledger was lost or damaged, `tokenbook import` restores from it."
         )
 
 

@@ -14,8 +14,10 @@ from tokenbook.ledger.errors import (
     is_corrupt,
     primary_code,
 )
+from tokenbook.ledger.imports.register import Register
 from tokenbook.ledger.intact import require_intact
 from tokenbook.ledger.query.survey import Fault
+from tokenbook.ledger.statements import damaged_statements
 from tokenbook.ledger.store.database import connect, table_names, transaction
 from tokenbook.ledger.store.repair import examine, mend, unreadable_segments
 from tokenbook.ledger.upkeep.rebuild import rebuild
@@ -71,12 +73,31 @@ def _check(ledger: str, repair: bool) -> Checkup:
                 raise CorruptLedgerError(f"its table {min(missing)} is gone")
         with transaction(db):  # A ledger that cannot be written to is as good as none.
             db.execute("DELETE FROM self WHERE name = ? AND ?", (BEGAN_ANEW, repair))
-        rows = sum(map(len, found))
+        rows, faults = sum(map(len, found)), _beyond_repair(db)
         if rows and repair:
             mend(db)
-            return Checkup([], True, [f"Repaired {rows:,} of the ledger's rows."])
+            return Checkup(faults, True, [f"Repaired {rows:,} of the ledger's rows."])
     problem = f"{rows:,} of the ledger's rows {'is' if rows == 1 else 'are'} damaged."
-    return Checkup([Fault(problem, _REPAIR)] if rows else [], True)
+    return Checkup([Fault(problem, _REPAIR)] * bool(rows) + faults, True)
+
+
+def _beyond_repair(db: sqlite3.Connection) -> list[Fault]:
+    """What no log holds."""
+    register = Register(db)
+    return [
+        Fault(
+            f"{client}'s statement for {month} is damaged.",
+            f"Import a backup, or give it up: tokenbook statement {client} {month} --reopen",
+        )
+        for client, month, *_ in damaged_statements(db)
+    ] + [
+        Fault(
+            f"The ledger's copy of {entry.file} is damaged. What it added still counts, even beside logs.",
+            f"Import that file again, or take it out: tokenbook import --undo {entry.id}",
+        )
+        for entry in register.entries()
+        if register.is_damaged(entry)
+    ]
 
 
 def _remedy(error: Exception) -> str:

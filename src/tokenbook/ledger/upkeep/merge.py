@@ -10,12 +10,13 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import NamedTuple
 
-from tokenbook.ledger.errors import FAILURES, LedgerError, reason
+from tokenbook.ledger.changing import changing
+from tokenbook.ledger.errors import FAILURES
 from tokenbook.ledger.identity import Segment
 from tokenbook.ledger.intact import require_intact
-from tokenbook.ledger.store.database import connect, private_copy, transaction
+from tokenbook.ledger.statements import Taken, give_up, take_statements
+from tokenbook.ledger.store.database import private_copy
 from tokenbook.ledger.store.files import IMPORTED, stored_files
 from tokenbook.ledger.store.notes import PRUNED, Notes
 from tokenbook.ledger.store.schema import APPLICATION_ID
@@ -28,15 +29,11 @@ from tokenbook.ledger.whereabouts import BEGAN_ANEW
 from tokenbook.usage import times
 from tokenbook.usage.errors import TokenbookError
 
-_MERGED = "merged "  # Before a backup's mark, the name of the note that holds its captured calls' ids.
+_MERGED = "merged "  # Before a kind and a backup's id, the note of the ids that it brought.
+_CALLS, _STATEMENTS = "calls", "statements"
 _OWN_NOTES = f"name IN ('ledger', '{PRUNED}', '{BEGAN_ANEW}') OR name GLOB '{_MERGED}*'"
 _MARKED = re.compile(r"backup-[0-9a-f]{16}")
-_NOT_COPIED = ("files", "cursors", "sent", "import", "bands", "self")
-
-
-class Change(NamedTuple):
-    requests: int  # By how many the ledger grew or shrank.
-    calls: set[str]  # Ids of the captured calls that backups brought, and no other merged backup holds.
+_NOT_COPIED = ("files", "cursors", "sent", "import", "bands", "self", "statements")
 
 
 def is_backup(start: bytes) -> bool:
@@ -44,16 +41,20 @@ def is_backup(start: bytes) -> bool:
     return start.startswith(MAGIC) and start[68:72] == APPLICATION_ID.to_bytes(4)
 
 
-def merge(ledger: str, backup: str, calls: set[str], new_calls: set[str], *, dry_run: bool) -> int:
-    """Returns by how many the requests grow. `calls` are the backup's, of which `new_calls` will be added."""
-    with _opened(backup) as old, _changing(ledger, dry_run) as db:
-        mark, before = _mark(backup), _requests(db)
+def backup_id(backup: str) -> str:
+    with open(backup, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def merge(ledger: str, backup: str, id: str, calls: set[str], new_calls: set[str]) -> Taken:
+    """`calls` are the backup's captured calls, of which `new_calls` will be added."""
+    with _opened(backup) as old, changing(ledger) as db:
         for table in set(plain_tables(old)).intersection(plain_tables(db)).difference(_NOT_COPIED):
             if not table.startswith("tokenbook_"):
                 copy_rows(old, db, table, "IGNORE")
         copy_rows(old, db, "self", "IGNORE", f"NOT ({_OWN_NOTES})")
         with Writer(db) as writer:
-            files, segments = _add_files(old, db, mark)
+            files, segments = _add_files(old, db, _mark(id))
             if transfer(old, writer, segments, files):
                 raise _bad(backup, "some of its records are damaged")
         for machine in {segment.machine for segment in segments}:
@@ -63,17 +64,26 @@ def merge(ledger: str, backup: str, calls: set[str], new_calls: set[str], *, dry
                 old, db, "import", "IGNORE", "0" if db.execute("SELECT 1 FROM import").fetchone() else "1"
             )
             db.execute("UPDATE import SET matched_through = 0")
-        Notes(db).remember(_MERGED + mark, " ".join(sorted(new_calls | (calls & _brought_calls(db)))))
+        taken = take_statements(old, db)
+        for kind, held, added in ((_CALLS, calls, new_calls), (_STATEMENTS, taken.held, taken.added)):
+            brought = added | (held & _brought(db, kind, "*"))
+            Notes(db).remember(f"{_MERGED}{kind} {id}", " ".join(sorted(brought)))
         db.execute("DELETE FROM self WHERE name = ?", (BEGAN_ANEW,))
-        return _requests(db) - before
+        return taken
 
 
-def unmerge(ledger: str, backup: str, *, dry_run: bool) -> Change:
-    with _changing(ledger, dry_run) as db:
-        mark, before, calls = _mark(backup), _requests(db), _brought_calls(db)
-        if not db.execute("DELETE FROM self WHERE name = ?", (_MERGED + mark,)).rowcount:
-            raise TokenbookError(f"{backup} has not been imported, or has changed since.")
-        files = [file for file in stored_files(db) if os.path.dirname(file.path).endswith(mark)]
+def calls_only_from(ledger: str, id: str) -> set[str]:
+    """The ids of the captured calls that go when this backup is taken out."""
+    with changing(ledger) as db:
+        return _only_from(db, _CALLS, id)
+
+
+def unmerge(ledger: str, id: str) -> int:
+    """Returns how many closed statements go with it."""
+    with changing(ledger) as db:
+        statements = give_up(db, _only_from(db, _STATEMENTS, id))
+        db.execute("DELETE FROM self WHERE name GLOB ?", (f"{_MERGED}* {id}",))
+        files = [file for file in stored_files(db) if os.path.dirname(file.path).endswith(_mark(id))]
         with Writer(db) as writer:
             writer.remove_files([file.id for file in files])
         forget_directories(db)
@@ -84,7 +94,7 @@ def unmerge(ledger: str, backup: str, *, dry_run: bool) -> Change:
             unheld = "machine = ? AND machine NOT IN (SELECT machine FROM files)"
             db.execute(f"DELETE FROM bundles WHERE {unheld}", (machine,))
         Notes(db).remember(PRUNED, str(times.now()))
-        return Change(before - _requests(db), calls - _brought_calls(db))
+        return statements
 
 
 def _add_files(
@@ -149,30 +159,17 @@ def _bad(backup: str, why: str) -> TokenbookError:
     )
 
 
-@contextmanager
-def _changing(ledger: str, dry_run: bool) -> Iterator[sqlite3.Connection]:
-    try:
-        with (
-            closing(connect(None if dry_run and not os.path.exists(ledger) else ledger)) as db,
-            transaction(db),
-        ):
-            yield db
-            if dry_run:
-                db.rollback()
-    except FAILURES as error:
-        raise LedgerError(f"Nothing was changed. The ledger failed: {reason(error, ledger)}") from error
+def _mark(id: str) -> str:
+    """It stands in a backup's logs' paths, as their last folder."""
+    return f"backup-{id}"
 
 
-def _mark(backup: str) -> str:
-    """It stands in its logs' paths, as their last folder."""
-    with open(backup, "rb") as file:
-        return f"backup-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
+def _brought(db: sqlite3.Connection, kind: str, pattern: str, but: str = "") -> set[str]:
+    """By the backups whose ids fit `pattern`."""
+    note = f"{_MERGED}{kind} "
+    rows = db.execute("SELECT value FROM self WHERE name GLOB ? AND name != ?", (note + pattern, note + but))
+    return {id for (ids,) in rows for id in ids.split()}
 
 
-def _brought_calls(db: sqlite3.Connection) -> set[str]:
-    notes = db.execute("SELECT value FROM self WHERE name GLOB ?", (f"{_MERGED}*",))
-    return {id for (ids,) in notes for id in ids.split()}
-
-
-def _requests(db: sqlite3.Connection) -> int:
-    return int(db.execute("SELECT total(events) FROM rollup").fetchone()[0])
+def _only_from(db: sqlite3.Connection, kind: str, id: str) -> set[str]:
+    return _brought(db, kind, id) - _brought(db, kind, "*", but=id)

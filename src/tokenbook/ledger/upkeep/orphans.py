@@ -5,10 +5,11 @@ import sqlite3
 from collections.abc import Mapping
 from contextlib import suppress
 
+from tokenbook.ledger.changing import RECOVERED_FROM
 from tokenbook.ledger.errors import DamagedRowError
 from tokenbook.ledger.llm_usage.matching import MATCHED
 from tokenbook.ledger.store import folders
-from tokenbook.ledger.store.files import CUSTOM, GIVEN, IMPORTED, USUAL, StoredFile, stored_files
+from tokenbook.ledger.store.files import CUSTOM, GIVEN, IMPORTED, RECOVERED, USUAL, StoredFile, stored_files
 from tokenbook.ledger.store.segments import load_sightings
 from tokenbook.ledger.upkeep.pages import Value
 from tokenbook.sources.log import WHOLE
@@ -81,6 +82,8 @@ def _make_file(db: sqlite3.Connection, id: int, trace: Trace) -> None:
     place: bytes | None = b""
     if path.startswith(folders.IMPORTED_FROM) and not machine:
         found, place = IMPORTED, None
+    elif path.startswith(RECOVERED_FROM) and not machine:
+        found = RECOVERED
     elif machine or not os.path.isabs(path):
         found = GIVEN
     elif root:

@@ -129,7 +129,12 @@ def _choose(db: sqlite3.Connection, scope: Scope, selectors: Selectors) -> Chose
             hint = did_you_mean(account, known) or " `tokenbook doctor` shows the accounts."
             raise UsageError(f"This machine has no account named {account!r}.{hint}")
         for file in own_files:
-            if file.account == account and file.source in (selectors.named or [file.source]):
+            is_import = file.found == GIVEN  # The next run would make it again.
+            if (
+                file.account == account
+                and file.source in (selectors.named or [file.source])
+                and not is_import
+            ):
                 chosen[file.id] = Candidate(file, ACCOUNT, segments[file.id])
     if selectors.suppressed:
         past = history.past_segments(snapshot)

@@ -7,7 +7,9 @@ import time
 from contextlib import closing, suppress
 from itertools import count
 
+from tokenbook.ledger.changing import count_requests
 from tokenbook.ledger.errors import DamagedRowError, LedgerError
+from tokenbook.ledger.imports.state import match_again
 from tokenbook.ledger.llm_usage.state import stamp_of
 from tokenbook.ledger.places import COMPANIONS
 from tokenbook.ledger.store import flaws
@@ -29,7 +31,8 @@ _MEANINGS = {
     "cursors": None,
     "files": None,
     "import": None,
-    "self": "this machine's name, and what `push` remembers (check `push --dry-run`)",
+    "self": "this machine's name, what `push` remembers (check `push --dry-run`), and the list of imported "
+    "files (their usage counts, but import them again)",
     "sent": "the receipts of pushes, so the next one sends more, which counts once",
     "bundles": "when other machines were last synced",
     "folders": "known folders that held no stored log",
@@ -56,13 +59,13 @@ def rebuild(ledger: str) -> list[str]:
                 upgrade(new, None)
                 with transaction(new):
                     lost = _fill(old, new, broken)
-                (saved,) = new.execute("SELECT total(events) FROM rollup").fetchone()
+                saved = count_requests(new)
             file.flush()
             aside = _put_aside(ledger)
     except OSError as error:
         raise LedgerError(f"cannot write a new {ledger}: {error.strerror}") from error
     return [
-        f"Saved {plural(int(saved), 'request')} into a new ledger, and read the logs again. "
+        f"Saved {plural(saved, 'request')} into a new ledger, and read the logs again. "
         f"The damaged file is kept as {aside}.",
         *([f"Lost: {what}." for what in lost] or ["Nothing was lost."]),
         *(["A backup may hold what was lost."] if lost else []),
@@ -90,6 +93,7 @@ def _fill(old: sqlite3.Connection, new: sqlite3.Connection, broken: set[str]) ->
     skip_ids(new, max((id for (id,) in old.execute(used) if isinstance(id, int)), default=0))
     for table in plain_tables(old):  # After the writer, which looks at the folders as they are now.
         copy_rows(old, new, table, "REPLACE")
+    match_again(new)  # Which makes imports' records anew.
     unsound = (
         f"file IN {id_list(segment.file for segment in hurt)} OR file NOT IN (SELECT file FROM segments)"
     )
@@ -97,7 +101,9 @@ def _fill(old: sqlite3.Connection, new: sqlite3.Connection, broken: set[str]) ->
     for machine in {segment.machine for segment in hurt}:  # So that its last bundle is taken again.
         new.execute("UPDATE bundles SET exported = exported - 1 WHERE machine = ?", (machine,))
 
-    if segments and broken >= set(plain_tables(old)):
+    if broken >= set(plain_tables(old)):
+        if not segments:
+            return ["perhaps all that only the ledger held, such as history and closed statements"]
         return ["the file's list of its tables, so whether anything else is missing cannot be told"]
     lost = []
     if {"segments", "contents"} <= broken:

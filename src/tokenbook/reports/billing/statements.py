@@ -8,7 +8,13 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from tokenbook import settings as settings_file
-from tokenbook.ledger.statements import Stored, remove_statement, store_statement, stored_statements
+from tokenbook.ledger.statements import (
+    Stored,
+    began_anew,
+    remove_statement,
+    store_statement,
+    stored_statements,
+)
 from tokenbook.reports.billing.amounts import digits_of, lines_of
 from tokenbook.reports.billing.body import Body, Line, decoded, encoded, packed
 from tokenbook.reports.billing.months import parse_month
@@ -29,6 +35,10 @@ T = TypeVar("T")
 _USUAL_BY = ("project", "branch")
 # What is said of a log that cannot be read can name another client's work, so it stays off the statement.
 _INCOMPLETE = "Some usage records could not be read, so this statement may lack usage."
+_LOST = (
+    "the earlier ledger is gone, with its history and closed statements. "
+    "Import a backup, or accept the loss with `tokenbook doctor --repair`"
+)
 
 
 class Statements:
@@ -85,7 +95,7 @@ class Statements:
         ledger, client, month = self._ledger("--reopen"), self._known(client), parse_month(month)
         if not (stored := self._closed(client, month)):
             raise TokenbookError(f"{client}'s statement for {month} is not closed.")
-        remove_statement(ledger, client, month)
+        remove_statement(ledger, stored)
         self._stored.remove(stored)
         self.notes.append(f"Reopened {client}'s statement for {month}. It follows prices and settings again.")
 
@@ -215,7 +225,9 @@ class Statements:
 
 def _lacks(books: Books) -> list[str]:
     """Captured calls have no project, so what they lack is no client's."""
-    return books.ledger.incomplete if books.ledger else []
+    if not (view := books.ledger):
+        return []
+    return [*view.incomplete, *([_LOST] if view.scope.ledger and began_anew(view.scope.ledger) else [])]
 
 
 def _objections(body: Body, now: int, lacks: list[str]) -> list[str]:

@@ -1,22 +1,13 @@
 """Backups, which hold the ledger and the captured calls in one file."""
 
-import os
 from contextlib import closing, suppress
-from typing import NamedTuple
 
 from tokenbook.capture.errors import DatabaseError
 from tokenbook.capture.stores import database_at, is_postgres
 from tokenbook.ledger.errors import FAILURES
+from tokenbook.ledger.statements import Taken
 from tokenbook.ledger.upkeep import backup, merge
 from tokenbook.settings import Settings
-from tokenbook.usage.errors import TokenbookError
-
-
-class Restored(NamedTuple):
-    """What was added, or taken out."""
-
-    requests: int
-    calls: int
 
 
 def back_up(settings: Settings, target: str, *, overwrite: bool) -> backup.Saved:
@@ -27,31 +18,28 @@ def back_up(settings: Settings, target: str, *, overwrite: bool) -> backup.Saved
     return backup.back_up(ledger, None if is_apart else calls, target, overwrite=overwrite)
 
 
-def restore(settings: Settings, ledger: str, file: str, *, dry_run: bool = False) -> Restored:
-    """Merges a backup. Read the logs first: what they still hold is then not stored twice."""
+def restore(settings: Settings, ledger: str, file: str, id: str, *, keep_calls: bool) -> tuple[Taken, int]:
+    """Merges a backup, and counts its new calls. With `keep_calls`, their database stays as it is."""
     from tokenbook.capture import merging
 
-    _require_backup(file, ledger)
     with closing(database_at(file)) as source, closing(database_at(settings.capture_url)) as current:
         ids = {ending.call.id for batch in merging.batches(source) for ending in batch}
         new = ids - merging.states(current).keys() if ids else ids
-    requests = merge.merge(ledger, file, ids, new, dry_run=dry_run)
-    if ids and not dry_run:
+    statements = merge.merge(ledger, file, id, ids, new)
+    if ids and not keep_calls:
         _add_calls(file, settings.capture_url)
-    return Restored(requests, len(new))
+    return statements, len(new)
 
 
-def undo_restore(settings: Settings, ledger: str, file: str, *, dry_run: bool = False) -> Restored:
+def undo_restore(settings: Settings, ledger: str, id: str, *, keep_calls: bool) -> tuple[int, int]:
+    """Returns how many statements and calls go."""
     from tokenbook.capture import merging
 
-    _require_backup(file, ledger)
-    requests, calls = merge.unmerge(ledger, file, dry_run=True)
-    if not dry_run:
-        if calls:  # First, because the ledger's note is all that names them.
-            with closing(database_at(settings.capture_url, writable=True)) as database:
-                merging.remove_calls(database, calls)
-        requests, _ = merge.unmerge(ledger, file, dry_run=False)
-    return Restored(requests, len(calls))
+    # First, because the ledger's note is all that names them.
+    if (calls := merge.calls_only_from(ledger, id)) and not keep_calls:
+        with closing(database_at(settings.capture_url, writable=True)) as database:
+            merging.remove_calls(database, calls)
+    return merge.unmerge(ledger, id), len(calls)
 
 
 def unpack_calls(settings: Settings, ledger: str | None) -> None:
@@ -68,15 +56,3 @@ def _add_calls(file: str, location: str) -> None:
 
     with closing(database_at(file)) as source, closing(database_at(location, writable=True)) as database:
         merging.add_calls(source, database)
-
-
-def _require_backup(file: str, ledger: str) -> None:
-    if os.path.realpath(file) == os.path.realpath(ledger):
-        raise TokenbookError(f"{file} is the ledger itself.")
-    try:
-        with open(file, "rb") as opened:
-            is_backup = merge.is_backup(opened.read(100))
-    except OSError as error:
-        raise TokenbookError(f"Cannot read {file}: {error.strerror}.") from None
-    if not is_backup:
-        raise TokenbookError(f"{file} is not a tokenbook backup.")

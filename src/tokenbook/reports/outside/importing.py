@@ -13,7 +13,6 @@ from tokenbook import settings
 from tokenbook.ledger import access as ledger_access
 from tokenbook.ledger.imports import register
 from tokenbook.ledger.imports.register import Entry
-from tokenbook.ledger.imports.state import CCUSAGE, CURSOR
 from tokenbook.ledger.sharing import exchange
 from tokenbook.ledger.upkeep.backup import back_up
 from tokenbook.pricing import Prices
@@ -29,7 +28,7 @@ from tokenbook.usage.spelling import did_you_mean
 
 
 class Changed(TypedDict):
-    """Reports and exports are measured in tokens, backups and bundles in requests and captured calls."""
+    """Reports and exports are measured in tokens, backups and bundles in what they hold."""
 
     id: str
     file: str
@@ -39,6 +38,7 @@ class Changed(TypedDict):
     skipped_tokens: int | None
     events: int | None
     calls: int | None
+    statements: int | None
     note: str
 
 
@@ -94,7 +94,8 @@ class Importer:
         entry = _entry(given)
         added = max(imports.add(entry, given.content), 0) if given.tokens else 0
         return {
-            **_changed(entry, tokens=added),
+            **_changed(entry),
+            "tokens": added,
             "skipped_tokens": max(given.tokens - added, 0),
             "note": given.note,
         }
@@ -102,62 +103,64 @@ class Importer:
     def _merge(self, ledger: str, given: Given) -> Changed:
         entry = _entry(given)
         with register.opened(ledger) as imports:
-            before = {known.id: known for known in imports.entries()}
-        if given.kind == BACKUP:
-            if os.path.realpath(given.path) == os.path.realpath(self._ledger):
-                raise TokenbookError(f"{given.path} is the ledger itself.")
-            events, calls = backups.restore(self._settings, ledger, given.path, dry_run=self._dry_run)
-            changed = _changed(entry, events=events, calls=calls)
-        else:
-            with exchange.opened(ledger) as bundles:
-                heard = bundles.notes.last_seen()
-                result = machines.import_bundle(self._scope._replace(ledger=ledger), bundles, given.path)
-                entry.machine = "" if result.is_own else result.machine
-                entry.edition = (
-                    0 if result.machine in heard else bundles.notes.last_seen().get(result.machine, 0)
-                )
-            if result.failure:
-                raise TokenbookError(result.failure)
-            changed = _changed(entry, events=max(result.events or 0, 0))
-            if result.is_namesake:
-                changed["note"] = (
-                    "It has this machine's name, but was written elsewhere. If this machine replaces that "
-                    "one, run `tokenbook machine import --mine` on it."
-                )
+            before, requests = {known.id: known for known in imports.entries()}, imports.requests()
+        changed = (self._restore if given.kind == BACKUP else self._receive)(ledger, given.path, entry)
         with register.opened(ledger) as imports:
-            requests = imports.requests()
             for other in (other for other in imports.entries() if other.id not in before):
-                if other.kind in (CCUSAGE, CURSOR):
+                if other.has_content:
                     imports.add(replace(other, backup=entry.id))
                 else:  # What it once added is now simply a part of the backup.
                     imports.remove(other)
             imports.add(entry if entry.edition else before.get(entry.id, entry))
-            return {**changed, "events": max((changed["events"] or 0) + imports.requests() - requests, 0)}
+            return {**changed, "events": max(imports.requests() - requests, 0)}
+
+    def _restore(self, ledger: str, path: str, entry: Entry) -> Changed:
+        if os.path.realpath(path) == os.path.realpath(self._ledger):
+            raise TokenbookError(f"{path} is the ledger itself.")
+        taken, calls = backups.restore(self._settings, ledger, path, entry.id, keep_calls=self._dry_run)
+        notes = [
+            f"The ledger keeps another statement of {client} for {month}. To take the backup's, "
+            "reopen that month and import again."
+            for client, month, *_ in taken.passed_over
+        ]
+        return {**_changed(entry), "calls": calls, "statements": len(taken.added), "note": " ".join(notes)}
+
+    def _receive(self, ledger: str, path: str, entry: Entry) -> Changed:
+        """Notes in `entry` whose bundle it is."""
+        with exchange.opened(ledger) as bundles:
+            heard = bundles.notes.last_seen()
+            result = machines.import_bundle(self._scope._replace(ledger=ledger), bundles, path)
+            entry.machine = "" if result.is_own else result.machine
+            entry.edition = 0 if result.machine in heard else bundles.notes.last_seen().get(result.machine, 0)
+        if result.failure:
+            raise TokenbookError(result.failure)
+        # To the copy that a dry run works on, this machine's own bundle was written elsewhere too.
+        is_namesake = result.is_namesake and not self._dry_run
+        return {**_changed(entry), "note": f"It {machines.NAMESAKE}" * is_namesake}
 
     def undo(self, named: str) -> None:
         with self._ledger_to_change() as ledger:
             with register.opened(ledger) as imports:
-                entry = self._find(named, imports.entries())
-            if entry.kind == BACKUP:
-                changed = self._unmerge(ledger, entry, named if os.path.isfile(named) else entry.file)
-            else:
-                changed = _changed(
-                    entry, events=_remove_bundle(ledger, entry) if entry.kind == BUNDLE else None
+                entry, requests = self._find(named, imports.entries()), imports.requests()
+            changed = _changed(entry)
+            if entry.kind == BUNDLE:
+                _remove_bundle(ledger, entry)
+            elif entry.kind == BACKUP:
+                with register.opened(ledger) as imports:
+                    for other in imports.entries():
+                        if other.backup == entry.id:
+                            imports.remove(other)
+                statements, calls = backups.undo_restore(
+                    self._settings, ledger, entry.id, keep_calls=self._dry_run
                 )
+                changed |= {"calls": calls, "statements": statements}
             with register.opened(ledger) as imports:
                 tokens = max(imports.remove(entry), 0)
-            self.rows.append({**changed, "tokens": tokens if changed["events"] is None else None})
-
-    def _unmerge(self, ledger: str, entry: Entry, file: str) -> Changed:
-        backups.undo_restore(self._settings, ledger, file, dry_run=True)  # Raises before anything is changed.
-        with register.opened(ledger) as imports:
-            brought = imports.requests()
-            for other in imports.entries():
-                if other.backup == entry.id:
-                    imports.remove(other)
-            brought -= imports.requests()
-        events, calls = backups.undo_restore(self._settings, ledger, file, dry_run=self._dry_run)
-        return _changed(entry, events=brought + events, calls=calls)
+                if entry.kind in (BACKUP, BUNDLE):
+                    changed["events"] = max(requests - imports.requests(), 0)
+                else:
+                    changed["tokens"] = tokens
+            self.rows.append(changed)
 
     def _find(self, named: str, entries: list[Entry]) -> Entry:
         """By id, else by content, else by the path that it had."""
@@ -192,16 +195,17 @@ class Importer:
             yield copy
 
 
-def _remove_bundle(ledger: str, entry: Entry) -> int:
+def _remove_bundle(ledger: str, entry: Entry) -> None:
     with exchange.opened(ledger) as bundles:
         if not entry.machine:
-            return bundles.forget_recovered(entry.id)
-        if (latest := bundles.notes.last_seen().get(entry.machine)) not in (None, entry.edition):
+            bundles.forget_recovered(entry.id)
+        elif (latest := bundles.notes.last_seen().get(entry.machine)) == entry.edition:
+            bundles.remove_machine(entry.machine, apply=True)
+        elif latest is not None:
             raise TokenbookError(
                 f"Other bundles of {entry.machine} have been merged with this one. To take them all out: "
                 f"tokenbook machine remove {entry.machine} --apply"
             )
-        return 0 if latest is None else bundles.remove_machine(entry.machine, apply=True).requests
 
 
 def _printable(path: str) -> str:
@@ -212,10 +216,8 @@ def _entry(given: Given) -> Entry:
     return Entry(given.kind, given.id, _printable(os.path.abspath(given.path)), given.title, times.now())
 
 
-def _changed(
-    entry: Entry, tokens: int | None = None, events: int | None = None, calls: int | None = None
-) -> Changed:
+def _changed(entry: Entry) -> Changed:
     return Changed(
         id=entry.id, file=entry.file, kind=entry.kind, title=entry.title,
-        tokens=tokens, skipped_tokens=None, events=events, calls=calls, note="",
+        tokens=None, skipped_tokens=None, events=None, calls=None, statements=None, note="",
     )  # fmt: skip

@@ -1,6 +1,5 @@
 """What a file to import is, by its content."""
 
-import hashlib
 import io
 import os
 from collections.abc import Collection
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 from tokenbook.ledger.imports.records import Content
 from tokenbook.ledger.imports.state import CCUSAGE, CURSOR
 from tokenbook.ledger.sharing.own import digest
-from tokenbook.ledger.upkeep.merge import is_backup
+from tokenbook.ledger.upkeep.merge import backup_id, is_backup
 from tokenbook.reports.engine.dates import Span, Zone, month_end
 from tokenbook.sources.exports import bills, ccusage, cursor
 from tokenbook.sources.exports.table import MAX_BYTES, ExportError, read_table, text_of
@@ -42,8 +41,7 @@ def recognize(
         with open(path, "rb") as file:
             start = file.read(_START)
             if is_backup(start) and os.path.isfile(path):
-                file.seek(0)
-                return Given(path, BACKUP, hashlib.file_digest(file, "sha256").hexdigest()[:16], "a backup")
+                return Given(path, BACKUP, backup_id(path), "a backup")
             if start.startswith(MAGIC):
                 header = read_header(io.BytesIO(start))
                 return Given(path, BUNDLE, digest(*header), f"a bundle of {header.machine}")

@@ -54,8 +54,11 @@ class Row(NamedTuple):
 
 
 def read_text(path: str) -> str:
-    with open(path, "rb") as file:
-        return text_of(path, file.read(MAX_BYTES + 1))
+    try:
+        with open(path, "rb") as file:
+            return text_of(path, file.read(MAX_BYTES + 1))
+    except OSError as error:
+        raise ExportError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def text_of(path: str, data: bytes) -> str:

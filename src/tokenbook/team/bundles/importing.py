@@ -5,6 +5,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import BinaryIO
 
+from tokenbook.ledger.changing import RECOVERED_FROM
 from tokenbook.ledger.sharing.own import Own, digest
 from tokenbook.ledger.store.delivery import Delivery, Part
 from tokenbook.ledger.store.files import RECOVERED
@@ -27,7 +28,7 @@ def history_in(own: Own, file: BinaryIO, header: Header) -> Iterator[Delivery]:
     """What this machine lacks of its own bundle. Being retired, it yields to a log on this disk."""
     for piece, records in missing_from(own, header, checked_pieces(file, header)):
         # One name for all of a bundle, by which it can be taken out again.
-        name = f"bundle:{digest(*header)}:{piece.log}"
+        name = f"{RECOVERED_FROM}{digest(*header)}:{piece.log}"
         part = Part(digest(piece.name, len(records)), records, piece.parser, retired=True)
         yield Delivery(piece.source, name, [part], found=RECOVERED, account=piece.account)
 

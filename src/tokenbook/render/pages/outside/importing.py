@@ -28,8 +28,9 @@ def imports(report: Imports) -> Page:
 
 def _amounts(row: Row) -> str:
     said = plural(row["events"], "request") if row["tokens"] is None else plural(row["tokens"], "token")
-    if row["calls"]:
-        said += f" and {plural(row['calls'], 'captured call')}"
+    for key, what in (("calls", "captured call"), ("statements", "closed statement")):
+        if row[key]:
+            said += f" and {plural(row[key], what)}"
     if row["skipped_tokens"]:
         said += f"; skipped {row['skipped_tokens']:,} that {_COVERED_BY[row['kind']]}"
     return f"{said}. {row['note']}".strip()

@@ -1,0 +1,70 @@
+"""Imported files through damage, backups and prune."""
+
+import shutil
+from datetime import date
+
+import pytest
+
+from tests.exports.test_ccusage import SAMPLES, saved, total
+from tests.ledger.test_repair import root_pages, spoil
+from tests.support.logs import reply
+from tests.support.store import sql
+
+EXPORT = SAMPLES / "cursor" / "usage-events-kind.csv"  # 18,900 tokens.
+SPOILED = "UPDATE self SET value = 'AAAA' WHERE name GLOB 'import content *'"
+UNLISTED = "UPDATE self SET value = '{' WHERE name GLOB 'import entry *'"
+LOST = "DELETE FROM self WHERE name GLOB 'import content *'"
+
+
+@pytest.fixture
+def report(home, cli):
+    cli.run("import", file := saved(home, "march.json", {date(2026, 3, 1): 300, date(2026, 3, 2): 4000}))
+    return file
+
+
+@pytest.mark.parametrize("damage", [SPOILED, LOST, "DELETE FROM self", UNLISTED])
+def test_usage_outlives_the_ledgers_copy_of_its_file(home, cli, report, damage):
+    sql(home.store, damage)
+    home.claude_log("a.jsonl", reply("a", output=1, at="2026-02-01T12:00:00Z"))
+    cli.run("import", later := saved(home, "may.json", {date(2026, 5, 1): 20}))
+    assert total(cli) == 4321
+    cli.run("import", "--undo", later)
+    assert total(cli) == 4301
+    cli.run("import", report)
+    assert (total(cli), cli.json("doctor")["ok"]) == (4301, True)
+
+
+@pytest.mark.parametrize("damage", [SPOILED, LOST])
+def test_doctor_names_a_damaged_import_and_it_can_be_undone(home, cli, report, damage):
+    sql(home.store, damage)
+    (fault,) = cli.json("doctor", status=1)["faults"]
+    assert "march.json is damaged" in fault["problem"]
+    cli.run("import", "--undo", fault["remedy"].split()[-1])
+    assert (total(cli), cli.json("doctor")["ok"]) == (0, True)
+
+
+def test_a_repair_makes_imported_records_anew(home, cli, report):
+    cli.run("import", EXPORT)
+    page = next(page for page, name in root_pages(home.store).items() if name == "contents")
+    spoil(home.store, home.store.read_bytes(), page)
+    cli.run("doctor", "--repair")
+    assert (total(cli), len(cli.run("events").out.splitlines())) == (4300 + 18_900, 4)
+
+
+def test_a_dry_run_counts_a_report_once_beside_the_backup_that_holds_it(home, cli, report, tmp_path):
+    cli.run("backup", backup := tmp_path / "saved.db")
+    shutil.rmtree(home.store.parent)
+    tried = cli.rows("import", backup, report, "--dry-run")
+    assert [(row["events"], row["tokens"]) for row in tried] == [(2, None), (None, 0)]
+    assert cli.rows("import", backup, report) == tried
+
+
+def test_a_dry_run_does_not_take_this_machines_bundle_for_a_namesakes(home, cli, report, tmp_path):
+    cli.run("machine", "export", bundle := tmp_path / "bundle")
+    shutil.rmtree(home.store.parent)
+    assert cli.rows("import", bundle, "--dry-run") == cli.rows("import", bundle)
+
+
+def test_forgetting_an_account_does_not_claim_to_delete_imports(cli, report):
+    assert cli.rows("prune", "--forget-account", "default", "--apply") == []
+    assert total(cli) == 4300
