@@ -135,3 +135,20 @@ def test_a_bad_file_changes_nothing(home, cli, backup, spoil):
     before = contents(home.store.parent)
     assert backup.name in cli.run("import", backup, status=1).err
     assert contents(home.store.parent) == before
+
+
+@pytest.mark.parametrize("successor", [None, "globex/shop"])
+def test_a_log_that_outlived_its_repository_gets_it_back(home, cli, tmp_path, successor):
+    def clone(name):
+        home.write("shop/.git/config", f'[remote "origin"]\nurl = https://github.com/{name}.git\n')
+
+    clone("acme/shop")
+    cwd = home.write("shop/src/main.py", "").parent
+    home.claude_log("a.jsonl", reply("a", output=7, cwd=str(cwd), branch="HEAD"))
+    cli.run("collect")
+    cli.run("backup", tmp_path / "backup.db")
+    shutil.rmtree(home.store.parent)
+    clone(successor) if successor else shutil.rmtree(cwd.parent)
+    merge(cli, tmp_path / "backup.db")
+    (row,) = cli.rows("projects")
+    assert (row["path"], row["repository"]) == (str(cwd.parent), "github.com/acme/shop")

@@ -1,7 +1,7 @@
 """Merges a backup into the ledger, and takes it out again.
 
 Each of its logs becomes a departed one of its own, so the identity rule counts every request once, and
-nothing that the ledger holds is changed.
+no record that the ledger holds is changed.
 """
 
 import hashlib
@@ -52,6 +52,7 @@ def merge(ledger: str, backup: str, id: str, calls: set[str], new_calls: set[str
         for table in set(plain_tables(old)).intersection(plain_tables(db)).difference(_NOT_COPIED):
             if not table.startswith("tokenbook_"):
                 copy_rows(old, db, table, "IGNORE")
+        _take_repositories(old, db)
         copy_rows(old, db, "self", "IGNORE", f"NOT ({_OWN_NOTES})")
         with Writer(db) as writer:
             files, segments = _add_files(old, db, _mark(id))
@@ -95,6 +96,15 @@ def unmerge(ledger: str, id: str) -> int:
             db.execute(f"DELETE FROM bundles WHERE {unheld}", (machine,))
         Notes(db).remember(PRUNED, str(times.now()))
         return statements
+
+
+def _take_repositories(old: sqlite3.Connection, db: sqlite3.Connection) -> None:
+    """A new ledger has read the logs again, when their folders may be gone or hold another repository."""
+    copy_rows(old, db, "session_remotes", "REPLACE")
+    db.executemany(
+        "UPDATE directories SET root = ?, remote = ? WHERE machine = ? AND directory = ? AND root IS NULL",
+        old.execute("SELECT root, remote, machine, directory FROM directories"),
+    )
 
 
 def _add_files(
