@@ -154,6 +154,20 @@ def test_collect_notifies_once_for_each_threshold_and_period(home, cli, told, se
     ]
 
 
+@pytest.mark.usefixtures("location")
+def test_a_call_that_was_cut_short_does_not_fail_collect(home, cli, told):
+    def time_out():
+        raise TimeoutError
+
+    home.config(f"[budgets.all]\nusd = 5\n{told.command}")
+    spend(4)
+    with Recorder() as recorder, suppress(TimeoutError):
+        recorder.capture(time_out)
+
+    assert cli.run("collect") == (0, "", "")
+    assert [fact["threshold"] for fact in told()] == [80]
+
+
 @on_both
 @pytest.mark.usefixtures("location")
 def test_concurrent_runs_notify_once_and_a_cap_that_refuses_is_full(home, told):

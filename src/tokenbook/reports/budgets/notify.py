@@ -29,6 +29,8 @@ def notify(settings: Settings) -> list[str]:
         return []
 
     def ask(context: Context) -> tuple[list[tuple[Allowance, Standing, float]], list[str]]:
+        # What could not be read. Adding up also notes calls that are under way or cut short, which is usual.
+        problems = [f"Budgets may be too low. {lack}" for lack in context.books.incomplete]
         due = [
             (budget, row, threshold)
             for budget in budgets
@@ -36,7 +38,7 @@ def notify(settings: Settings) -> list[str]:
             for threshold in budget.thresholds
             if _has_passed(row, threshold)
         ]
-        return due, [f"Budgets may be too low. {lack}" for lack in context.books.incomplete]
+        return due, problems
 
     due, problems = with_context(settings, budgets, ask)
     if not due:
