@@ -62,7 +62,7 @@ def test_the_row_is_on_disk_before_the_provider_is_asked(proxy, provider, stored
 def test_the_key_goes_on_and_our_headers_do_not(start, provider, stored, handlers):
     proxy = start(f"--upstream=acme={provider.url}/llm/v1/", env={"TOKENBOOK_PROXY_TOKEN": TOKEN})
     provider.will(body(chat()))
-    ours = {"X-Tokenbook-Labels": "feature = search,customer=Acme%20Inc,", "X-Tokenbook-Token": TOKEN}
+    ours = {"X-Tokenbook-Labels": 'feature = "search",customer=Acme%20Inc,', "X-Tokenbook-Token": TOKEN}
 
     assert proxy.ask("/acme/v1/chat/completions?a=b%2Fc", headers={**ours, "X-Own": "1"})[0] == 200
 
@@ -170,6 +170,7 @@ def test_what_is_refused_reaches_no_provider(proxy, provider, stored):
     assert proxy.ask(f"{provider.url}/openai/v1/chat/completions", headers={"Host": "localhost"})[0] == 404
     assert proxy.ask("/openai/v1/%2e%2e/v1/chat/completions")[0] == 400
     assert proxy.ask(headers={"X-Tokenbook-Labels": "model=a"})[0] == 400
+    assert proxy.ask(headers={"X-Tokenbook-Labels": "feature=a; customer=b"})[0] == 400
     assert proxy.ask(asked=b"plain", headers={"Content-Encoding": "gzip"})[0] == 400
     assert proxy.ask(asked=b"", headers={"Content-Length": str(1 << 30)})[0] == 413
     assert (provider.requests, stored.rows()) == ([], [])

@@ -50,8 +50,8 @@ def require_token(headers: Mapping[str, str], token: str) -> None:
 def labels_of(lines: list[str], headers: Mapping[str, str]) -> dict[str, str]:
     labels = {}
     for pair in filter(str.strip, ",".join(lines).split(",")):
-        name, equals, value = (unquote(part).strip() for part in pair.partition("="))
-        if not equals:
+        name, equals, value = (unquote(part).strip(' \t"') for part in pair.partition("="))
+        if not equals or "=" in value:  # Dropping `a=b; c=d` would take the call out of its budget.
             raise Refusal(400, f"{LABELS_HEADER} takes pairs, as in: feature=search, customer=c42")
         if holds_key(name, headers) or holds_key(value, headers):
             raise Refusal(400, f"{LABELS_HEADER} holds the request's key, which is never stored.")
