@@ -364,6 +364,47 @@ def test_the_hold_follows_from_the_request(stored, url, asked, millionths):
     assert stored.only()["hold"] == pytest.approx(1000 * millionths(len(content) + 32), abs=1)
 
 
+LONG = {"role": "user", "content": "word " * 20_000}
+SAID = {"role": "assistant", "content": "Yes"}
+LAST = {"role": "user", "content": "And?"}
+MARKED = {"role": "user", "content": [{"type": "text", "text": "And?", "cache_control": {}}]}
+DEFERRED = {"role": "system", "tools": [{"defer_loading": True, "description": "x" * 5000}]}
+DOCUMENT = {"role": "user", "content": [{"type": "document"}]}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "changes", "status", "tokens"),
+    [
+        ([LONG, MARKED], [LONG, LAST, SAID, LAST], {}, 200, 21_000),
+        ([LONG, DOCUMENT, LAST], [LONG, DOCUMENT, LAST, SAID, LAST], {}, 200, 21_000),
+        ([LONG, LAST], [LONG, LAST, SAID, LONG], {}, 200, 121_000),
+        ([LONG, LAST], [LONG, LAST, SAID, LAST], {"system": "x" * 7000}, 200, 28_000),
+        ([LONG, DEFERRED, LAST], [LONG, DEFERRED, LAST, SAID, LAST], {}, 200, 29_000),
+        ([LONG, LAST], [LONG, LAST, SAID, DOCUMENT], {}, 200, 200_000),
+        ([LONG, LAST], [SAID, LONG, LAST], {}, 200, 100_000),
+        ([LONG, LAST], [LONG, SAID, LAST], {}, 200, 100_000),
+        ([LONG, LAST], [LONG, LAST, SAID, LAST], {"thinking": {"type": "adaptive"}}, 200, 100_000),
+        ([LONG, LAST], [LONG, LAST, SAID, LAST], {"model": "claude-haiku-4-5-20251001"}, 200, 100_000),
+        ([LONG, LAST], [LONG, LAST, SAID, LAST], {}, 500, 100_000),
+    ],
+    ids=[
+        "continued", "a counted document", "a long turn", "a new system prompt", "a deferred tool",
+        "a new document", "another start", "another turn", "other settings", "another model", "failed",
+    ],
+)  # fmt: skip
+def test_a_conversation_holds_what_was_counted_and_the_bytes_since(
+    stored, first, second, changes, status, tokens
+):
+    usage = {"input_tokens": 500, "cache_read_input_tokens": 20_000, "cache_creation_input_tokens": 500}
+    answer = httpx2.MockTransport(lambda _: httpx2.Response(status, json={"usage": usage}))
+    client = capped().instrument(httpx2.Client(transport=answer))
+    client.post(CLAUDE, json=HAIKU | {"messages": first})
+    client.post(CLAUDE, json=HAIKU | {"messages": second} | changes)
+
+    hold = max(stored.rows(), key=lambda row: row["started_us"])["hold"]
+    assert 0 <= hold // 1000 - 100 * 5 - tokens < 400  # At $1 a million. The rest is JSON and framing.
+
+
 def test_a_batch_cannot_be_bounded(location):
     client = capped().instrument(
         httpx2.Client(transport=httpx2.MockTransport(lambda _: httpx2.Response(500)))

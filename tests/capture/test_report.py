@@ -15,7 +15,7 @@ from tests.capture.helpers import on_both, on_postgres, record
 from tests.support.logs import reply
 from tests.support.postgres import PASSWORD
 from tokenbook import UsageError
-from tokenbook.capture import core, reading
+from tokenbook.capture import reading
 from tokenbook.capture.sums import BANDS
 from tokenbook.pricing import Prices
 
@@ -33,7 +33,9 @@ def at(monkeypatch, recorder):
 
     def at(when, *details, **labels):
         with monkeypatch.context() as patch:
-            patch.setattr(core, "time_ns", lambda: ns(when) if isinstance(when, str) else when)
+            patch.setattr(
+                "tokenbook.capture.rows.time_ns", lambda: ns(when) if isinstance(when, str) else when
+            )
             record(recorder, *details, **labels)
 
     return at

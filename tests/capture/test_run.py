@@ -63,7 +63,7 @@ def replay(prints, stored, monkeypatch):
     """Repeats a recorded run at its own time, and returns the metrics that were stored."""
 
     def run(name, run, logs, **options):
-        monkeypatch.setattr("tokenbook.capture.core.time_ns", lambda: run["started_ns"])
+        monkeypatch.setattr("tokenbook.capture.rows.time_ns", lambda: run["started_ns"])
         if logs:
             append_logs(run, logs)
         prints(name, lines(*run["printed"]), *run["words"], **options)

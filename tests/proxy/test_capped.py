@@ -1,6 +1,7 @@
 """`tokenbook run --cap`, with scripts that stand in for the agents."""
 
 import json
+import time
 
 import pytest
 
@@ -46,8 +47,35 @@ def test_each_run_stops_at_its_own_cap(agent, cli, home, provider, stored):
     for runs in (1, 2):
         done = cli.process("run", "--cap", "0.10", "--", agent("claude"), "-p", "hi", status=7)
         assert (done.out, len(provider.requests)) == ("402 -p hi\n", 6 * runs)
-        assert "has $0.01 of $0.1 left" in done.err
+        assert "has $0.01 of $0.10 left" in done.err
     assert [float(row["cost_usd"]) for row in cli.rows("calls", "--by", "capped_run")] == [0.09, 0.09]
+
+
+SUBAGENTS = """
+import json, os, urllib.error, urllib.request
+from concurrent.futures import ThreadPoolExecutor
+def post(_):
+    asked = json.dumps({"model": "claude-sonnet-4-5", "max_tokens": 4000}).encode()
+    try:
+        return urllib.request.urlopen(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", asked).status
+    except urllib.error.HTTPError as error:
+        return error.code
+print(*sorted(ThreadPoolExecutor(6).map(post, range(6))))
+"""
+
+
+def test_parallel_requests_take_turns_until_the_cap_is_really_used(agent, cli, home, provider):
+    def slowly(_):
+        time.sleep(0.1)
+        return body(message({"input_tokens": 0, "output_tokens": 1000}, model="claude-sonnet-4-5"))
+
+    provider.usual = slowly
+    home.env(ANTHROPIC_API_KEY=KEY, ANTHROPIC_BASE_URL=provider.url)
+
+    done = cli.process("run", "--cap", "0.10", "--", agent("claude", SUBAGENTS))
+
+    # Each holds just over $0.06 and costs $0.015, so one fits at a time, and none after the third.
+    assert (done.out, len(provider.requests)) == ("200 200 200 402 402 402\n", 3)
 
 
 def test_codex_gets_the_proxy_in_place_of_its_providers_url(agent, cli, home, provider):

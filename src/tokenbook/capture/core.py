@@ -6,7 +6,6 @@ import sys
 import weakref
 from collections.abc import Awaitable, Callable, Iterable
 from functools import cache
-from time import time_ns
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from tokenbook.capture.errors import BudgetExceeded, DatabaseError, ReservationError
@@ -14,7 +13,7 @@ from tokenbook.capture.failures import judge
 from tokenbook.capture.labels import Labels
 from tokenbook.capture.lineage import SCOPE, Child, new_id, own_metrics
 from tokenbook.capture.metrics import Projection, clean
-from tokenbook.capture.rows import Call, Ending, Kind
+from tokenbook.capture.rows import Call, Ending, Kind, now_us
 from tokenbook.capture.stores import database_at
 from tokenbook.capture.writer import Write, Writer
 from tokenbook.usage.errors import UsageError
@@ -26,10 +25,6 @@ Response = TypeVar("Response")
 MAX_TIMEOUT = 3600
 
 log = logging.getLogger("tokenbook")
-
-
-def now_us() -> int:
-    return time_ns() // 1000
 
 
 @cache

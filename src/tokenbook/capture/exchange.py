@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import msgspec
 
 from tokenbook.capture.caps.ceiling import Wanted
-from tokenbook.capture.core import Core, Response, for_sdks, now_us
+from tokenbook.capture.core import Core, Response, for_sdks
 from tokenbook.capture.errors import BudgetExceeded, ReservationError
 from tokenbook.capture.failures import http_status
 from tokenbook.capture.lineage import SCOPE, Child
@@ -22,7 +22,7 @@ from tokenbook.capture.providers.jobs import Batch, Video, settled
 from tokenbook.capture.providers.reader import Asked, Unread, dig
 from tokenbook.capture.providers.routes import Route
 from tokenbook.capture.reading import find_job, job_key
-from tokenbook.capture.rows import COUNTERS, TOKEN_COUNTERS, Call, Ending, Entry, State
+from tokenbook.capture.rows import COUNTERS, TOKEN_COUNTERS, Call, Ending, Entry, State, now_us
 from tokenbook.capture.stores.database import Database
 from tokenbook.capture.writer import Write
 from tokenbook.pricing.regions import split_tier
@@ -114,12 +114,15 @@ class Exchange:
         provider = options.provider or route.provider
         self.call = None  # A poll has none of its own.
         self._refusal: BudgetExceeded | None = None
+        self._turn: bytes | None = None  # Its key among the conversations that the caps follow.
         if route.operation:
             model = None if holds_key(asked.model, request.headers) else asked.model
             self.call = self.core.new_call("call", provider, model, route.operation)
             if caps := self.core.caps:
+                body = request.body or b""
+                self._turn, counted = caps.conversations.recall(self.call, body)
+                wanted = Wanted(asked, body, _size(request), route.region, counted)
                 try:
-                    wanted = Wanted(asked, request.body or b"", _size(request), route.region)
                     self.call = caps.hold(self.call, wanted)
                 except BudgetExceeded as refusal:
                     self._refusal = refusal
@@ -279,6 +282,8 @@ class Exchange:
             )
         if state == "succeeded" and not is_job and all(map(_USAGE.isdisjoint, metrics)):
             self._warn_once(call)
+        if state == "succeeded" and self._turn and self.core.caps:
+            self.core.caps.conversations.remember(self._turn, metrics)
         return self.core.writer.submit(Ending(call, state, now_us(), self._status, self._in_region(metrics)))
 
     def _warn_once(self, call: Call) -> None:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from uuid import UUID
 
 from tokenbook.capture.labels import label_name, label_text
-from tokenbook.capture.rows import MEDIA_COUNTERS, Call, Entry
+from tokenbook.capture.rows import MEDIA_COUNTERS, PROMPT_COUNTERS, Call, Entry
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -54,7 +54,7 @@ SCOPE = ContextVar("tokenbook", default=Scope())  # noqa: B039
 
 
 def _size(entries: list[Entry]) -> tuple[int, int]:
-    prompts = (entry.get(name, 0) for entry in entries for name in ("input", "cache_read", "cache_write"))
+    prompts = (entry.get(name, 0) for entry in entries for name in PROMPT_COUNTERS)
     return sum(prompts), sum(entry.get("output", 0) for entry in entries)
 
 

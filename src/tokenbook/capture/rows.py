@@ -1,5 +1,6 @@
 """What is stored about a call. Times are Unix microseconds."""
 
+from time import time_ns
 from typing import Any, Literal, NamedTuple
 
 # A parent is a call whose usage is all in the rows of the calls made inside it.
@@ -11,13 +12,18 @@ Entry = dict[str, Any]  # One model's metrics, as `metrics.clean` leaves them.
 AGENT_OPERATION = "agent/"
 AGENT_SESSION = "agent_session"
 
-TOKEN_COUNTERS = ("input", "cache_read", "cache_write", "output")
+PROMPT_COUNTERS = ("input", "cache_read", "cache_write")
+TOKEN_COUNTERS = (*PROMPT_COUNTERS, "output")
 MEDIA_COUNTERS = ("images", "milliseconds", "characters")
 COUNTERS = (
     *TOKEN_COUNTERS, "reasoning", "cache_write_1h", "cache_write_12h", "input_audio", "input_image",
     "cache_read_audio", "output_audio", "output_image", "images", "milliseconds", "characters",
     "web_searches", "requests",
 )  # fmt: skip
+
+
+def now_us() -> int:
+    return time_ns() // 1000
 
 
 class Share(NamedTuple):

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 
 from tokenbook.capture.errors import BudgetExceeded, DatabaseError
 from tokenbook.capture.packs import pack
-from tokenbook.capture.rows import Call, Ending
+from tokenbook.capture.rows import Call, Ending, now_us
 from tokenbook.capture.stores.database import Database
 from tokenbook.capture.storing import store
 from tokenbook.capture.waiting import Signal, announce, native_ident, start_thread, unpatched
@@ -167,7 +167,7 @@ class Writer:
                 # Its row may have been committed just as the connection broke. Those refused later in a long
                 # outage have none, and must leave room for the calls that were made.
                 if owed < MAX_OWED // 10:
-                    self._owed_endings.append(Ending(change, "failed", time.time_ns() // 1000))
+                    self._owed_endings.append(Ending(change, "failed", now_us()))
             elif change is None or change in (_nothing, _close):
                 pass
             elif owed >= MAX_OWED:

@@ -5,11 +5,11 @@ import os
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokenbook.capture.providers.reader import dig
+from tokenbook.capture.sessions.command import values_of
 from tokenbook.proxy.upstreams import PROVIDERS
 from tokenbook.usage.errors import TokenbookError
 
@@ -41,10 +41,6 @@ def _is_on(value: object) -> bool:
     return str(value).strip().lower() not in ("", "0", "false", "no", "off", "none")
 
 
-def _values(words: Sequence[str], *flags: str) -> list[str]:
-    return [value for flag, value in pairwise(words) if flag in flags]
-
-
 def _read(path: Path, parse: Callable[[str], Any]) -> Any:
     try:
         return parse(path.read_text(encoding="utf-8-sig").strip() or ("{}" if parse is json.loads else ""))
@@ -64,7 +60,7 @@ def _claude_settings(words: Sequence[str], home: Path) -> Iterator[tuple[object,
         files = [file for file in files if file.parent != Path.home() / ".claude"]
     for folder in map(Path, _CLAUDE_POLICIES):
         files += [folder / "managed-settings.json", *folder.glob("managed-settings.d/*.json")]
-    for given in _values(words, "--settings"):
+    for given in values_of(words, "--settings"):
         if not given.lstrip().startswith("{"):
             files.append(Path(given))
             continue
@@ -141,9 +137,9 @@ def _codex(words: Sequence[str], env: Environment) -> Routing:
     config = _read(Path("/etc/codex/config.toml"), tomllib.loads)
     if "--ignore-user-config" not in words:
         config = _merged(config, _read(home / "config.toml", tomllib.loads))
-    for profile in _values(words, "--profile", "-p"):
+    for profile in values_of(words, "--profile", "-p"):
         config = _merged(config, _read(home / f"{profile}.config.toml", tomllib.loads))
-    config = _overridden(config, _values(words, "--config", "-c"))
+    config = _overridden(config, values_of(words, "--config", "-c"))
     for policy in (Path("/etc/codex/managed_config.toml"), home / "managed_config.toml"):
         if {"model_provider", "model_providers", "openai_base_url"} & _read(policy, tomllib.loads).keys():
             raise Uncappable(f"{policy} chooses the provider, and would take the proxy's place.")

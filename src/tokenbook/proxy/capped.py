@@ -11,8 +11,8 @@ from typing import Any
 from urllib.parse import urlsplit
 from uuid import uuid4
 
+from tokenbook.capture.sessions.command import agent_of, arguments_of
 from tokenbook.capture.sessions.process import run_process
-from tokenbook.capture.sessions.session import agent_of, arguments_of
 from tokenbook.proxy.agents import Uncappable, routing
 from tokenbook.proxy.callers import is_loopback
 from tokenbook.proxy.server import Proxy
@@ -75,6 +75,7 @@ def run_capped(command: Sequence[str], agent: str | None, usd: Decimal, note: Ca
         status = run_process([*command[:end], *added, *command[end:]], None, None, env=env)
     if proxy.over_budget:
         note(proxy.over_budget)
+        note("A request is sent only if its highest possible cost fits, with the model's longest reply.")
     elif not proxy.served:
         note(f"tokenbook: No request came through the proxy. If {agent} made any, they were not capped.")
     return status

@@ -34,10 +34,21 @@ _FORM_FIELD = re.compile(rb'; name="?(\w{1,64})"?\r\n(?:[^\r\n]{1,256}\r\n){0,4}
 class Way:
     """What all of a proxy's requests share."""
 
-    def __init__(self, core: Core, client: ClientSession, labels: Mapping[str, object]) -> None:
+    def __init__(
+        self, core: Core, client: ClientSession, labels: Mapping[str, object], *, waits: bool
+    ) -> None:
         self.core, self.client = core, client
         self.labels = labels  # Every call gets them, whatever its own header says.
+        self.waits = waits  # A call that does not fit waits for those under way, which free their holds.
+        self.sent: set[Exchange] = set()  # Those under way, if it waits.
+        self.next_end = asyncio.Event()
         self._ended: list[Exchange] = []
+
+    def leave(self, exchange: Exchange | None) -> None:
+        if exchange in self.sent:
+            self.sent.remove(exchange)
+            self.next_end.set()
+            self.next_end = asyncio.Event()
 
     def end(self, exchange: Exchange) -> None:
         """An ending waits a moment to share its commit with the next call, which else queues behind it."""
@@ -107,9 +118,26 @@ async def forward(way: Way, target: Upstream, path: str, request: web.BaseReques
     if not {".", ".."}.isdisjoint(url.path.split("/")):
         raise Refusal(400, "A path cannot hold . or .. as a part.")
     body = await _body_of(request)
-    exchange = _exchange(way, target, url, request, body)
+    while True:
+        exchange, an_end = _exchange(way, target, url, request, body), way.next_end
+        try:
+            return await _attempt(way, target, url, request, body, exchange)
+        except BudgetExceeded as error:
+            if not (way.sent or an_end.is_set()):
+                raise Refusal(402, str(error)) from None
+        except ReservationError as error:
+            raise Refusal(503, str(error)) from None
+        finally:
+            way.leave(exchange)
+        await an_end.wait()
 
+
+async def _attempt(
+    way: Way, target: Upstream, url: URL, request: web.BaseRequest, body: bytes, exchange: Exchange | None
+) -> web.StreamResponse:
     async def send() -> ClientResponse:
+        if exchange and way.waits:
+            way.sent.add(exchange)
         data = (exchange and exchange.new_body) or body or None
         headers = _passed_on(request.headers)
         return await way.client.request(
@@ -119,10 +147,6 @@ async def forward(way: Way, target: Upstream, path: str, request: web.BaseReques
     way.queue_endings()
     try:
         answer = await (exchange.asend(send) if exchange else send())
-    except BudgetExceeded as error:
-        raise Refusal(402, str(error)) from None
-    except ReservationError as error:
-        raise Refusal(503, str(error)) from None
     except (ClientError, OSError) as error:  # Only its type: the message can quote the URL, and so a key.
         raise Refusal(502, f"No answer came from {target.host} ({type(error).__name__}).") from None
     try:

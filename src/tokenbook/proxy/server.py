@@ -72,8 +72,7 @@ class Proxy:
         self._core = Core(
             given.capture_url, [token], _DATABASE_SECONDS, caps_for(given, [cap] if cap else [])
         )
-        self._labels = cap["labels"] if cap else {}
-        self._upstreams, self._token = upstreams, token
+        self._upstreams, self._token, self._cap = upstreams, token, cap
         self._has_notices = any(budget.notify for budget in configured(given))
         self._draining = False
         self.served = self.under_way = 0
@@ -92,13 +91,16 @@ class Proxy:
             skip_auto_headers=("User-Agent", "Content-Type"),
             **_HEADER_LIMITS,
         ) as client:
-            self._way = Way(self._core, client, self._labels)
+            self._way = Way(
+                self._core, client, self._cap["labels"] if self._cap else {}, waits=bool(self._cap)
+            )
             try:
                 self._listener = await asyncio.get_running_loop().create_server(
                     server, host, port, backlog=4096
                 )
             except OSError as error:
-                raise TokenbookError(f"Cannot listen on port {port}: {error.strerror}.") from None
+                reason = str(error.strerror).rpartition(": ")[2]  # asyncio puts the address before it.
+                raise TokenbookError(f"Cannot listen on port {port}: {reason}.") from None
             notifying = asyncio.create_task(self._keep_notifying())
             try:
                 yield _address(host, self._listener.sockets[0].getsockname()[1])

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from tokenbook.capture.providers.hosts import provider_at
+from tokenbook.proxy.callers import is_loopback
 from tokenbook.usage.errors import UsageError
 
 HEALTH = "health"
@@ -57,7 +58,7 @@ def upstream(name: str, url: str) -> Upstream:
             known = PROVIDERS.get(name)
             version = "/v1" if url.endswith("/v1") else known.version if known and not parts.path else ""
             provider = provider_at(host) or (name if known else None)
-            via = None if host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(host) else parts.scheme
+            via = None if is_loopback(host) or proxy_bypass(host) else parts.scheme
             return Upstream(
                 name, url.removesuffix("/v1"), host, version, provider, getproxies().get(via or "")
             )

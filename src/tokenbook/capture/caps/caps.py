@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from time import time_ns
 
 from tokenbook.capture.caps.budgets import Allowance
 from tokenbook.capture.caps.ceiling import Unbounded, Wanted, ceiling
+from tokenbook.capture.caps.conversations import Conversations
 from tokenbook.capture.caps.meters import UNIT, Costs, Meter, bring_up_to_date, in_units, note_refusal, totals
 from tokenbook.capture.errors import BudgetExceeded
 from tokenbook.capture.lineage import SCOPE
 from tokenbook.capture.reading import LATEST_US
-from tokenbook.capture.rows import Call, Ending, Share
+from tokenbook.capture.rows import Call, Ending, Share, now_us
 from tokenbook.capture.stores.database import Database
 from tokenbook.pricing import Prices
 from tokenbook.usage.money import DOLLAR, to_dollars
@@ -27,7 +27,8 @@ def _dollars(units: int) -> str:
 class Caps:
     def __init__(self, budgets: Sequence[Allowance], prices: Prices, costs: Costs) -> None:
         self._budgets, self._prices, self._costs = budgets, prices, costs
-        self._began_us = time_ns() // 1000
+        self.conversations = Conversations()
+        self._began_us = now_us()
         self._current: tuple[range, list[tuple[Allowance, Meter]]] = range(0), []
         self._meters: dict[str, Meter] = {}
         self._counted: set[str] = set()  # At this recorder's prices.

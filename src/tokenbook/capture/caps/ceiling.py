@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from tokenbook.capture.caps.conversations import Counted
 from tokenbook.capture.metrics import amount, count
 from tokenbook.capture.providers.reader import Asked, dig
 from tokenbook.capture.rows import Call
@@ -14,6 +15,7 @@ from tokenbook.pricing.table import Limits
 from tokenbook.sources.names import tier_of
 from tokenbook.usage.money import from_dollars
 from tokenbook.usage.query import DAY_MS
+from tokenbook.usage.records import MAX_COUNT
 
 # No token is shorter than a byte, so a request's size bounds its prompt, but for what the provider adds.
 _FRAMING_TOKENS = 32
@@ -57,6 +59,7 @@ class Wanted(NamedTuple):
     body: bytes = b""
     size: int | None = None
     region: str = ""
+    counted: Counted | None = None
 
 
 class _Model(NamedTuple):
@@ -100,6 +103,24 @@ def _output_limit(asked: Asked, model: str) -> int:
     )
 
 
+def _marks(body: bytes) -> dict[str | None, int]:
+    seen: dict[str | None, int] = {}
+    for mark in _MARKS.finditer(body):
+        kind = mark.lastgroup
+        if kind == "ttl":
+            kind = mark["ttl"].decode()
+        more = len(mark[0]) if kind == "picture" else int(mark["uses"]) if kind == "uses" else 1
+        seen[kind] = seen.get(kind, 0) + more
+    return seen
+
+
+def _most_tokens(size: int | None, seen: dict[str | None, int]) -> int | None:
+    """Of a part of a request, with these marks. None if only the context window bounds it."""
+    if size is None or "unseen" in seen:
+        return None
+    return size + seen["image"] * _IMAGE_TOKENS - seen.get("picture", 0) if "image" in seen else size
+
+
 def _by_unit(prices: Prices, call: Call, wanted: Wanted) -> int | None:
     """For a model that is priced by the picture, the second or the character."""
     asked, model = wanted.asked, call.model or ""
@@ -122,7 +143,7 @@ def _by_unit(prices: Prices, call: Call, wanted: Wanted) -> int | None:
 
 def ceiling(prices: Prices, call: Call, wanted: Wanted) -> int:
     """In picodollars. Raises Unbounded."""
-    asked, body, size, region = wanted
+    asked, body, size, region, counted = wanted
     name, provider, operation, at = call.model, call.provider or "", call.operation, call.started_us // 1000
     if operation == "batch" and size is not None:
         raise Unbounded("the cost of a batch cannot be told from its request")
@@ -135,19 +156,15 @@ def ceiling(prices: Prices, call: Call, wanted: Wanted) -> int:
     model = _model(prices, name, provider, tier, at // DAY_MS)
     window, largest = model.limits
 
-    seen: dict[str | None, int] = {}
-    for mark in _MARKS.finditer(body):
-        kind = mark.lastgroup
-        if kind == "ttl":
-            kind = mark["ttl"].decode()
-        more = len(mark[0]) if kind == "picture" else int(mark["uses"]) if kind == "uses" else 1
-        seen[kind] = seen.get(kind, 0) + more
+    seen = _marks(body)
     searches = seen.get("uses", _SEARCHES) if "search" in seen else 0
+    read = _most_tokens(size, seen)
+    if counted and (added := _most_tokens(len(counted.rest), _marks(counted.rest))) is not None:
+        read = min(counted.tokens + added, read or MAX_COUNT)
+
     prompt, output = window, _output_limit(asked, name) or largest or window
-    if size is not None and "unseen" not in seen:
-        prompt = size + _FRAMING_TOKENS + _TOOL_TOKENS * ("tools" in seen) + searches * _SEARCH_TOKENS
-        if "image" in seen:
-            prompt += seen["image"] * _IMAGE_TOKENS - seen.get("picture", 0)
+    if size is not None and read is not None:
+        prompt = read + _FRAMING_TOKENS + _TOOL_TOKENS * ("tools" in seen) + searches * _SEARCH_TOKENS
         if operation in ("transcription", "translation"):
             prompt = output = (size // _AUDIO_BYTES_A_SECOND + 1) * _AUDIO_TOKENS_A_SECOND
         elif operation == "images":

@@ -3,48 +3,20 @@
 import os
 import sys
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import IO, Any
 
-from tokenbook.capture.core import Core, now_us
+from tokenbook.capture.core import Core
 from tokenbook.capture.metrics import clean
 from tokenbook.capture.reading import find_job, job_key
-from tokenbook.capture.rows import TOKEN_COUNTERS, Ending, Entry, State
+from tokenbook.capture.rows import TOKEN_COUNTERS, Ending, Entry, State, now_us
+from tokenbook.capture.sessions.command import agent_of, arguments_of, model_of, values_of
 from tokenbook.capture.sessions.logged import Run, logged_usage
 from tokenbook.capture.sessions.process import run_process
 from tokenbook.capture.sessions.statistics import AGENTS, Statistics, since
 from tokenbook.capture.stores.database import Database
-from tokenbook.usage.errors import UsageError
 
 # With these words, the statistics include the session's earlier runs.
 _CONTINUING = {"claude": {"--resume", "-r", "--continue", "-c"}, "codex": {"resume", "fork"}}
-
-
-def _option(words: Sequence[str], *flags: str) -> str | None:
-    return next((value for flag, value in pairwise(words) if flag in flags), None)
-
-
-def _model(words: Sequence[str]) -> str | None:
-    """Codex also takes it as the setting `-c model="NAME"`."""
-    settings = (value.partition("=") for flag, value in pairwise(words) if flag in ("-c", "--config"))
-    named = [name.strip("\"' ") for key, _, name in settings if key.strip() == "model"]
-    return _option(words, "--model", "-m") or next(reversed(named), None)
-
-
-def agent_of(command: Sequence[str], agent: str | None) -> str:
-    if not command:
-        raise UsageError("Give the command to run, as in: tokenbook run -- claude -p PROMPT")
-    name = agent or os.path.splitext(os.path.basename(command[0]))[0].lower()
-    if name not in AGENTS:
-        raise UsageError(
-            f"{name!r} is not one of {', '.join(AGENTS)}. If the command starts one, name it with --agent."
-        )
-    return name
-
-
-def arguments_of(command: Sequence[str]) -> list[str]:
-    """With `--flag=value` as two words."""
-    return [part for word in command[1:] for part in (word.split("=", 1) if word[:1] == "-" else [word])]
 
 
 def _tokens(metrics: Sequence[Entry]) -> int:
@@ -61,14 +33,14 @@ def run_session(
     core: Core, command: Sequence[str], agent: str | None, output: IO[bytes] | None, **options: Any
 ) -> int:
     agent, words = agent_of(command, agent), arguments_of(command)
-    prints_json = "--json" in words or "json" in (_option(words, "--output-format", "-o") or "")
+    prints_json = "--json" in words or "json" in "".join(values_of(words, "--output-format", "-o"))
     # An interactive agent needs the terminal itself, and prints no statistics that could be read.
     is_watched = output is not None or prints_json or not os.isatty(1)
     statistics = Statistics(agent)
     if sys.stdout:
         sys.stdout.flush()
 
-    call = core.new_call("session", AGENTS[agent][0], _model(words), agent)
+    call = core.new_call("session", AGENTS[agent][0], model_of(words), agent)
     core.reserve(call)
     try:
         status = run_process(command, statistics.feed if is_watched else None, output, **options)

@@ -12,11 +12,11 @@ Recorders of version 1 never ask for the version, and go on writing after an upg
   they INSERT OR IGNORE, so the row would be skipped and the call sent.
 """
 
-import time
 from collections.abc import Sequence
 from typing import Literal
 
 from tokenbook.capture.errors import DatabaseError
+from tokenbook.capture.rows import now_us
 from tokenbook.capture.stores.database import Execute
 
 Dialect = Literal["sqlite", "postgres"]
@@ -284,4 +284,4 @@ def migrate(execute: Execute, dialect: Dialect, name: str) -> None:
     for migration in MIGRATIONS[stored_version(execute, dialect, name) :]:
         for statement in migration[dialect]:
             execute(statement, ())
-    execute("INSERT INTO tokenbook_coverage VALUES (1, ?) ON CONFLICT DO NOTHING", (time.time_ns() // 1000,))
+    execute("INSERT INTO tokenbook_coverage VALUES (1, ?) ON CONFLICT DO NOTHING", (now_us(),))
