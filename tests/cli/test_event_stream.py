@@ -7,7 +7,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tokenbook.render.event_stream import write_events
+from tokenbook.render.csv_text import write_csv
+from tokenbook.render.event_stream import FIELDS, write_events
+from tokenbook.reports.engine.values import TOTALS
+
+NAMES = st.text('%s=-@ ,"\n\x1b_é1', min_size=1, max_size=4)
 
 
 def written(rows, format):
@@ -31,6 +35,17 @@ def test_a_line_is_plain_ascii_json_with_milliseconds_and_no_exponent(name, micr
     expected = {"time": f"2026-03-01T02:03:04.{microsecond // 1000:03}Z", "log": name, field: dollars}
 
     assert written([row], "jsonl") == json.dumps(expected) + "\n"
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.dictionaries(st.sampled_from(["response_id", "session", "model", "log"]), NAMES), st.booleans())
+def test_csv_is_that_of_every_other_report(names, is_priced):
+    row = {"time": datetime(2026, 3, 1, tzinfo=UTC), "id": "0f", **names}
+    row |= {field: n for n, field in enumerate(TOTALS) if "usd" not in field}
+    row |= {field: Decimal(n).scaleb(-9) for n, field in enumerate(TOTALS) if "usd" in field and is_priced}
+    write_csv(FIELDS, [row, row], expected := io.StringIO())
+
+    assert written([row, row], "csv") == expected.getvalue()
 
 
 @pytest.mark.parametrize("count", [0, 1, 128, 300])
