@@ -53,6 +53,12 @@ def test_an_empty_table_is_not_shown_early(home):
     assert "111" in shown and "No usage" not in shown and "Older logs changed" not in shown
 
 
+def test_a_session_that_only_an_old_log_holds_is_found(home):
+    old_log(home, "restored.jsonl", reply("m2", output=222, session="other"))
+
+    assert "222" in in_terminal("session", "other", *RANGE[1:], before=ANY_BACKLOG)
+
+
 def test_json_waits_for_everything(home):
     old_log(home, "restored.jsonl", reply("m2", output=222))
     shown = in_terminal(*RANGE, "--json", before=ANY_BACKLOG)

@@ -117,7 +117,7 @@ def _quarter(nanoseconds: int) -> int:
 
 def _setting() -> bytes:
     program = sys.version, sys.executable, __file__, sys.flags, sys.argv[1:]
-    user = (os.geteuid(), os.getgroups()) if hasattr(os, "geteuid") else ()
+    user = (os.uname(), os.geteuid(), os.getgroups()) if hasattr(os, "geteuid") else ()
     zone = time.tzname, time.timezone, time.altzone
     terminals = [os.isatty(stream) and _columns(stream) for stream in (1, 2)]
     return ascii((program, user, zone, terminals, os.getcwd(), sorted(os.environ.items()))).encode()

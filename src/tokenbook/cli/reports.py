@@ -13,6 +13,7 @@ from tokenbook.ledger.upkeep.schedule import UNSCHEDULED
 from tokenbook.reports.answer import answer, range_start
 from tokenbook.reports.catalog import REPORTS, Kind, Option
 from tokenbook.reports.engine.values import AnyReport
+from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.looks import Looks
 
 # The others compare their range with what came before it.
@@ -63,7 +64,12 @@ def _tell(
     ask: Callable[[console.Progress, Deferral | None], console.Said], deferral: Deferral | None
 ) -> console.Said:
     """Prints the answer, and returns it. Where old logs are left for later, its table comes before them."""
-    said = ask(console.Progress(), deferral)
+    try:
+        said = ask(console.Progress(), deferral)
+    except TokenbookError:  # What it did not find may be in the logs that were left.
+        if not (deferral and deferral.happened):
+            raise
+        said = "", "", 0
     if not (deferral and deferral.happened):
         console.say(said)
         return said
