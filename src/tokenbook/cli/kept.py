@@ -58,7 +58,7 @@ class Keeper:
         return said if are_replies_same(replies) else None
 
     def keep(self, said: Said, looks: Looks) -> None:
-        if self._ledger not in looks.databases or len(said[0]) > _LARGEST_OUTPUT:
+        if looks.is_spoiled or self._ledger not in looks.databases or len(said[0]) > _LARGEST_OUTPUT:
             return
         for path in (*_zone_files(), *_code_files()):
             looks.at_file(path)
@@ -92,10 +92,7 @@ def recall(words: list[str]) -> Said | None:
     global keeper
     if (words and words[0] not in COMMANDS and not words[0].startswith("-")) or "_ARGCOMPLETE" in os.environ:
         return None
-    try:
-        keeper = Keeper()
-    except OSError:  # The working directory is gone.
-        return None
+    keeper = Keeper()
     return keeper.recall()
 
 
@@ -120,7 +117,11 @@ def _setting() -> bytes:
     user = (os.uname(), os.geteuid(), os.getgroups()) if hasattr(os, "geteuid") else ()
     zone = time.tzname, time.timezone, time.altzone
     terminals = [os.isatty(stream) and _columns(stream) for stream in (1, 2)]
-    return ascii((program, user, zone, terminals, os.getcwd(), sorted(os.environ.items()))).encode()
+    try:
+        folder = os.getcwd()
+    except OSError:  # It has been deleted.
+        folder = ""
+    return ascii((program, user, zone, terminals, folder, sorted(os.environ.items()))).encode()
 
 
 def _columns(stream: int) -> int | None:

@@ -188,6 +188,7 @@ class _Aside:
         """The answer rests on something that no look shows, or on a failure that may pass."""
         if self.looks:
             self.looks.is_spoiled = True
+            self.depth += 1  # Noting more would only cost time.
 
 
 aside = _Aside()

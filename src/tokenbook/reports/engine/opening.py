@@ -86,11 +86,13 @@ def open_books(access: Access, ask: Callable[[Books], T], selection: Selection |
         return with_calls(settings.capture_url, books, ask_with_calls)
 
     def ask_with_calls(books: Books) -> T:
-        if books.calls is None or "://" in settings.capture_url:
+        if books.calls is None:
             aside.spoil()
         return ask(books)
 
-    if settings.source_modules:  # They can depend on anything.
+    # A third party's source can rest on anything. A kept answer is looked for before config.toml is read.
+    is_moved = not settings.ledger_path or settings.origins["store.path"] == settings.file
+    if settings.source_modules or is_moved or "://" in settings.capture_url:
         aside.spoil()
     return consult(scope, ask_books, deferral=access.deferral)
 
