@@ -152,3 +152,16 @@ def test_a_log_that_outlived_its_repository_gets_it_back(home, cli, tmp_path, su
     merge(cli, tmp_path / "backup.db")
     (row,) = cli.rows("projects")
     assert (row["path"], row["repository"]) == (str(cwd.parent), "github.com/acme/shop")
+
+
+def test_a_backup_counts_copies_once_and_keeps_what_the_totals_lack(home, cli, tmp_path):
+    logs = [home.claude_log(f"{name}.jsonl", reply("a", output=7)) for name in "ab"]
+    logs.append(home.claude_log("torn.jsonl", '{"type":"assistant","message":{"usage":{'))
+    (lack,) = cli.json("monthly")["incomplete"]
+    backup = tmp_path / "backup.db"
+    assert "Saved 1 request to" in cli.run("backup", backup).out
+    for path in (*logs, home.store):
+        path.unlink()
+    for _ in range(2):
+        merge(cli, backup)
+        assert cli.json("monthly")["incomplete"] == [lack]

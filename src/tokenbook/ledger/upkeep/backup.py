@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing, suppress
 from typing import NamedTuple
 
+from tokenbook.ledger.changing import count_requests
 from tokenbook.ledger.errors import FAILURES, DamagedRowError
 from tokenbook.ledger.places import COMPANIONS
 from tokenbook.ledger.statements import lost_statements
@@ -61,8 +62,7 @@ def back_up(ledger: str, calls: str | None, target: str, *, overwrite: bool = Fa
                 _copy(source := calls, copy, _CAPTURED)
             if os.path.exists(target):
                 _require_no_loss(target, copy)
-            (requests,) = copy.execute("SELECT total(events) FROM segments").fetchone()
-            return Saved(int(requests), _count(copy, "main", "tokenbook_calls"))
+            return Saved(count_requests(copy), _count(copy, "main", "tokenbook_calls"))
     except sqlite3.Error as error:
         raise TokenbookError(f"Cannot copy {source} to {target}: {error}.") from error
     except OSError as error:

@@ -112,7 +112,9 @@ def _add_files(
 ) -> tuple[dict[int, int], list[Segment]]:
     """The new ids of the files that are needed, by their old ones, and their segments."""
     ours = {(file.source, file.machine, file.path): file for file in stored_files(db)}
-    needed: dict[int, list[Segment]] = {}
+    # A log that gave no record at all still says what the totals lack.
+    flawed = (file for file in stored_files(old) if file.rejected)
+    needed = {f.id: list[Segment]() for f in flawed if (f.source, f.machine, f.path) not in ours}
     for segment in describe(old, "1").values():
         same = ours.get((segment.source, segment.machine, segment.path))
         # What another backup brought may be taken out again.
