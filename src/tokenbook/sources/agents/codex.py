@@ -260,7 +260,7 @@ def read(log: Log) -> Iterator[Record]:
             # After a change of model the old one compacts the thread, though the record names the new one.
             if (last := state.last_record) and state.turn_model not in ("", last.model):
                 yield replace(last, model=state.turn_model, revision=1)
-        elif kind in _ROLES or kind in _OUTCOMES or kind == "item_completed":
+        else:
             yield from _message_or_outcome(kind, payload, state, at, origin)
 
 
