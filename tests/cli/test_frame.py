@@ -177,3 +177,7 @@ def test_bash_completes(cli, line, offered):
         echo "${{COMPREPLY[@]}}"
     """
     assert subprocess.run(["bash", "-c", script], capture_output=True, text=True).stdout.split() == offered
+
+
+def test_the_demo_is_one_account(cli):
+    assert {row["account"] for row in cli.rows("monthly", "--demo", "--by", "account")} == {"default"}

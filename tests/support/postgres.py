@@ -23,7 +23,7 @@ PASSWORD = "canary-database-password"
 
 def programs():
     """The folder that holds initdb and postgres."""
-    return installed("postgresql", "postgres").parent
+    return installed("postgresql", "postgres").resolve().parent
 
 
 class Postgres:

@@ -12,6 +12,7 @@ from tokenbook.demo.logs import WRITERS, write_logs
 from tokenbook.demo.story import Session, sessions
 from tokenbook.settings import Settings
 from tokenbook.sources.commits import Commit
+from tokenbook.usage.fields import DEFAULT_ACCOUNT
 
 MONTHLY_BUDGET = Decimal(400)
 CLIENTS = {
@@ -62,7 +63,7 @@ def settings(real: Settings) -> Settings:
         "budget.monthly_usd": MONTHLY_BUDGET,
         "sources.modules": [],
         **dict.fromkeys(("prices", "clients", "plans", "budgets", "teams")),
-        "accounts": {},
+        "accounts": {DEFAULT_ACCOUNT: {source: [folder] for source, folder in folders().items()}},
         "plans": {
             "max": {"source": "claude", "monthly_usd": 200, "renews_on": 14},
             "plus": {"source": "codex", "monthly_usd": 20, "renews_on": 3},
