@@ -6,7 +6,6 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import TypedDict
 
-from tokenbook.reports.budget import Month, month_outlook
 from tokenbook.reports.catalog import METRICS
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
@@ -14,6 +13,7 @@ from tokenbook.reports.engine.selection import Names, splits
 from tokenbook.reports.engine.tally import Key, Tally, costliest, regroup
 from tokenbook.reports.engine.values import Report, Totals, named
 from tokenbook.reports.hourly import week_by_hour
+from tokenbook.reports.outlook import Month, month_outlook
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.money import DOLLAR, to_dollars
 from tokenbook.usage.periods import period_start

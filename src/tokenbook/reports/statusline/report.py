@@ -16,8 +16,8 @@ from tokenbook.usage.query import DAY_MS
 from tokenbook.usage.readings import FIVE_HOURS, Reading
 
 if TYPE_CHECKING:
-    from tokenbook.reports.budget import Month
     from tokenbook.reports.limits.blocks import Block
+    from tokenbook.reports.outlook import Month
     from tokenbook.reports.statusline.budgets import Tightest
 
 _REACH_MS = 7 * DAY_MS  # How far back it looks for readings, and for the pause that places a block.
@@ -111,7 +111,7 @@ def status(
     else:
         facts["streak_days"] = _streak(context)
     if (budget := context.books.settings.monthly_budget) or not handed:
-        from tokenbook.reports.budget import month_outlook
+        from tokenbook.reports.outlook import month_outlook
 
         month = context.narrowed(Span(context.today.replace(day=1), context.today)).total()
         facts["month"] = month_outlook(month, context.today, budget)
