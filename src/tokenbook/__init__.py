@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
+TYPE_CHECKING = False  # See `cli.kept`.
 if TYPE_CHECKING:
     from tokenbook.capture.caps.budgets import Budget as Budget
     from tokenbook.capture.errors import BudgetExceeded as BudgetExceeded
@@ -32,4 +30,6 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'tokenbook' has no attribute {name!r}")
+    from importlib import import_module
+
     return getattr(import_module(f"tokenbook.{_HOMES[name]}"), name)

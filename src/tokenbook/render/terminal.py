@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain, islice, repeat
 from typing import NamedTuple
 
 from tokenbook.render.page import Column, Drawing, Page, Table, Text
@@ -52,14 +53,16 @@ class _Laid:
     def __init__(self, column: Column, table: Table, brief: bool) -> None:
         self.column = column
         cell = column.short if brief and column.short else column.cell
-        self.cells = [plain(cell(row)) for row in table.rows]
+        self.cells = list(map(cell, table.rows))
+        if not all(map(str.isprintable, self.cells)):
+            self.cells = list(map(plain, self.cells))
         self.can_shorten = bool(column.short) and not brief
         if brief and column.least:
             self.cells = _distinct(self.cells, [plain(column.cell(row)) for row in table.rows])
         if table.totals is not None:
             first = "Total" if column is table.columns[0] else ""
             self.cells.append(cell(table.totals) if column.summed else first)
-        widest = max(map(width_of, self.cells))
+        widest = max(map(len if all(map(str.isascii, self.cells)) else width_of, self.cells))
         self.heading = [column.title]
         if brief and column.right and len(column.title) > widest + 3:
             self.heading = column.title.rsplit(" ", 1)
@@ -113,7 +116,7 @@ def _table(table: Table, screen: Screen) -> Iterator[str]:
     spilled = _spill(laid[-1], len(table.rows))
     rule = screen.paint("─" * (screen.width - max(_spare(laid, screen.width), 0)), "dim")
     columns = [_column(each, table, screen) for each in laid]
-    upper, lower, *lines = ((" " * _GAP).join(cells).rstrip() for cells in zip(*columns, strict=True))
+    upper, lower, *lines = map(str.rstrip, map((" " * _GAP).join, zip(*columns, strict=True)))
     if table.title:
         yield from _wrap(Text(table.title, "bold"), screen)
     yield from filter(None, (upper, lower))
@@ -147,7 +150,7 @@ def _under(names: list[str], style: str, screen: Screen) -> list[str]:
     return [" " * _GAP + line for line in lines]
 
 
-def _column(laid: _Laid, table: Table, screen: Screen) -> list[str]:
+def _column(laid: _Laid, table: Table, screen: Screen) -> Iterator[str]:
     """Two lines of heading, then the cells, each as wide as the column."""
     column, width, cells, rows = laid.column, laid.width, laid.cells, table.rows
     if column.size:
@@ -158,11 +161,18 @@ def _column(laid: _Laid, table: Table, screen: Screen) -> list[str]:
         cells = [cut_list(cell, width) for cell in cells] if column.listed else cut_apart(cells, width)
     if not column.repeats:
         cells = [cell if cell != above else "" for above, cell in zip(["", *cells], cells, strict=False)]
-    style, measure = column.style, len if column.size else width_of
-    styles = [style] * len(rows) if isinstance(style, str) else [style(row) for row in rows]
+    style = column.style if screen.color else ""
+    measure = len if column.size or all(map(str.isascii, chain(laid.heading, cells))) else width_of
 
     def padded(text: str, style: str) -> str:
         padding = " " * (width - measure(text))
         return padding + screen.paint(text, style) if column.right else screen.paint(text, style) + padding
 
-    return list(map(padded, [*["", *laid.heading][-2:], *cells], ["bold", "bold", *styles, "bold"]))
+    # One at a time, because a long table's padded cells would take more memory than its rows.
+    body = islice(cells, len(rows))
+    if style or measure is not len:
+        shown = map(padded, body, repeat(style) if isinstance(style, str) else map(style, rows))
+    else:
+        shown = map(str.rjust if column.right else str.ljust, body, repeat(width))
+    heading, total = ["", *laid.heading][-2:], cells[len(rows) :]
+    return chain(map(padded, heading, repeat("bold")), shown, map(padded, total, repeat("bold")))

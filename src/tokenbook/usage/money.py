@@ -1,9 +1,10 @@
 """Money is a whole number of picodollars, so that a rate per token is a whole number too."""
 
-from decimal import Decimal
+from decimal import Context, Decimal
 
 DIGITS = 12
 DOLLAR: int = 10**DIGITS
+_EXACT = Context(prec=100)
 
 
 def from_dollars(dollars: float | str | Decimal) -> int:
@@ -12,5 +13,4 @@ def from_dollars(dollars: float | str | Decimal) -> int:
 
 
 def to_dollars(amount: int) -> Decimal:
-    whole, fraction = divmod(abs(amount), DOLLAR)
-    return Decimal(f"{'-' if amount < 0 else ''}{whole}.{fraction:0{DIGITS}}".rstrip("0").rstrip("."))
+    return _EXACT.divide(amount, DOLLAR)
