@@ -6,9 +6,9 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import TextIO
 
-from tokenbook.render.json_text import as_text
 from tokenbook.render.page import Row
 from tokenbook.render.text import plain
+from tokenbook.reports.engine.values import as_text
 
 _AS_THEY_ARE = {int, type(None)}
 

@@ -12,10 +12,10 @@ from typing import TextIO
 from msgspec import json
 
 from tokenbook.render.csv_text import write_csv
-from tokenbook.render.json_text import as_text, json_line
+from tokenbook.render.json_text import json_line
 from tokenbook.render.markdown import escape, table_line
 from tokenbook.render.page import Row
-from tokenbook.reports.engine.values import COUNTED, TOTALS, AnyReport
+from tokenbook.reports.engine.values import COUNTED, TOTALS, AnyReport, as_text
 
 # New ones go at the end.
 FIELDS = (

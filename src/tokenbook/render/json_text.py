@@ -1,20 +1,9 @@
 """Report values as JSON. Dollars are decimal strings, and everything outside ASCII is escaped."""
 
 from collections.abc import Mapping
-from datetime import date, datetime
-from decimal import Decimal
 from json import JSONEncoder
 
-
-def as_text(value: object) -> str:
-    if isinstance(value, Decimal):
-        return f"{value:f}"
-    if isinstance(value, datetime):
-        return value.isoformat("T", "milliseconds").replace("+00:00", "Z")
-    if isinstance(value, date):
-        return value.isoformat()
-    raise TypeError(f"A report cannot hold a {type(value).__name__}.")
-
+from tokenbook.reports.engine.values import as_text
 
 json_line = JSONEncoder(default=as_text, check_circular=False).encode
 

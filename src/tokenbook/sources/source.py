@@ -28,7 +28,8 @@ class Source(NamedTuple):
     read      Turns one log into records: a function, or `module:function` to import when needed.
     version   Raise it when the reader would get something else out of the same log.
     sidecars  Given a log's path, the other files that the reader opens. They need not exist. One that ends
-              in a separator stands for the logs found below it.
+              in a separator stands for the logs found below it. A change of those resumes the log, unless
+              the reader calls `Log.start_over`.
     recalls   Given a log's path, other logs of this source, for `Log.recalled`. They may be gone.
     divisible The endings of databases that several processes can read at once, each some of the parts.
               The reader goes by `sqlite.changed_parts`, and its memory holds only dicts by part.

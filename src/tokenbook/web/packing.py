@@ -5,8 +5,8 @@ from datetime import date
 from json import JSONEncoder
 from typing import Any
 
-from tokenbook.render.json_text import as_text
 from tokenbook.reports.dashboard.facts import Table
+from tokenbook.reports.engine.values import as_text
 
 _encode = JSONEncoder(default=as_text, check_circular=False, separators=(",", ":")).encode
 

@@ -5,7 +5,6 @@ import os
 import subprocess
 import time
 from contextlib import ExitStack, closing
-from datetime import date
 from decimal import Decimal
 
 from tokenbook.capture.caps.budgets import Allowance, configured
@@ -15,6 +14,7 @@ from tokenbook.capture.stores.database import Database
 from tokenbook.reports.budgets.report import Standing, standings
 from tokenbook.reports.budgets.unattended import with_context
 from tokenbook.reports.engine.context import Context
+from tokenbook.reports.engine.values import as_text
 from tokenbook.settings import Settings
 
 COMMAND_SECONDS = 30
@@ -79,14 +79,10 @@ def _tell(database: Database, budget: Allowance, row: Standing, threshold: float
         if not execute("SELECT 1 FROM tokenbook_notices WHERE id = ? AND due <= ?", (id, now)):
             return ""
         execute("UPDATE tokenbook_notices SET due = ? WHERE id = ?", (now + _TAKEN_SECONDS, id))
-    failure = _run(budget, json.dumps({"threshold": threshold, **row}, default=_as_text) + "\n")
+    failure = _run(budget, json.dumps({"threshold": threshold, **row}, default=as_text) + "\n")
     with database.transaction() as execute:
         execute(f"UPDATE tokenbook_notices SET due = {0 if failure else 'NULL'} WHERE id = ?", (id,))
     return failure
-
-
-def _as_text(value: Decimal | date) -> str:
-    return f"{value:f}" if isinstance(value, Decimal) else value.isoformat()
 
 
 def _run(budget: Allowance, facts: str) -> str:

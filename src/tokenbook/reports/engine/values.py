@@ -1,7 +1,7 @@
 """What reports return: their JSON, with dollars as Decimal, and dates and times as such."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, Generic, TypedDict, TypeVar, cast
 
@@ -61,3 +61,14 @@ AnyReport = Report[Any, Any]
 def named(dimensions: Iterable[str], names: Sequence[object], row: Row) -> Row:
     """The row with a key for each dimension first. The user chooses those, so no type can list them."""
     return cast(Row, dict(zip(dimensions, names, strict=True), **cast(dict[str, object], row)))
+
+
+def as_text(value: object) -> str:
+    """As JSON and CSV have it."""
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    if isinstance(value, datetime):
+        return value.isoformat("T", "milliseconds").replace("+00:00", "Z")
+    if isinstance(value, date):
+        return value.isoformat()
+    raise TypeError(f"A report cannot hold a {type(value).__name__}.")
