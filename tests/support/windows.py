@@ -4,6 +4,7 @@ import sys
 from fnmatch import fnmatchcase
 from types import ModuleType
 from unittest import SkipTest
+from unittest.mock import Mock
 
 import pytest
 
@@ -65,15 +66,11 @@ _TESTS = {
         "ledger/test_backup_and_collect.py::test_a_backup_that_is_killed_*",
     ],
 }
-_FILES = ["web/test_page.py"]  # It sets up the browser as it is imported.
 
 
 def _skipping(reason):
-    def skip(*_, **__):
-        # Unlike that of `pytest.skip`, this exception is caught where pytest makes links of its own.
-        raise SkipTest(reason)
-
-    return skip
+    # Unlike that of `pytest.skip`, this exception is caught where pytest makes links of its own.
+    return Mock(side_effect=SkipTest(reason))
 
 
 class _StandIn(ModuleType):
@@ -87,10 +84,6 @@ class _StandIn(ModuleType):
 sys.modules.update({name: _StandIn(name) for name in _MODULES})
 for function, reason in _FUNCTIONS.items():
     pytest.MonkeyPatch().setattr(function, _skipping(reason), raising=False)
-
-
-def pytest_ignore_collect(collection_path):
-    return collection_path.as_posix().endswith(tuple(_FILES)) or None
 
 
 def pytest_collection_modifyitems(items):
