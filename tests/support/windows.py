@@ -1,5 +1,6 @@
 """What is left out on Windows, and why. Only there does tests/conftest.py load this plugin."""
 
+import socket
 import sys
 from fnmatch import fnmatchcase
 from types import ModuleType
@@ -14,12 +15,17 @@ _TERMINAL, _LIMITS = "needs a POSIX terminal", "needs POSIX resource limits"
 # A test is left out when it calls into one of these modules or functions, or asks for one of these fixtures.
 _MODULES = {
     "playwright.sync_api": _BROWSER,
+    "selenium.common": _BROWSER,
+    "selenium.webdriver": _BROWSER,
+    "selenium.webdriver.common.by": _BROWSER,
+    "selenium.webdriver.support.wait": _BROWSER,
     "tests.support.browser": _BROWSER,
     "tests.support.programs": _SERVER,
     "resource": _LIMITS,
     "pty": _TERMINAL,
 }
 _FUNCTIONS = {
+    "trio.run": "needs a call on sockets that Wine lacks",
     "os.openpty": _TERMINAL,
     "os.symlink": "needs symbolic links, which Wine does not make",
     "tests.support.permissions.mode": "needs POSIX file modes",
@@ -34,6 +40,7 @@ _TESTS = {
         "ledger/test_failures.py::test_a_disk_that_fills_up_in_mid_run",
     ],
     "needs fork or POSIX signals": [
+        "capture/test_concurrency.py::test_gunicorn_*",
         "capture/test_durability.py::test_forked_children_*",
         "capture/test_run.py::test_a_signal_reaches_the_agent_*",
         "capture/test_run.py::test_something_left_running_*",
@@ -56,6 +63,7 @@ _TESTS = {
         "reports/test_periods.py::test_periods_and_dated_prices_*[[]True-*",
     ],
     "cannot happen on Windows": [
+        "capture/test_durability.py::test_a_deleted_file_is_made_again",
         "cli/test_habits.py::test_a_deleted_current_folder_is_named",
         "ledger/test_backup_and_collect.py::test_a_ledger_whose_path_starts_with_two_slashes_*",
     ],
@@ -84,6 +92,9 @@ class _StandIn(ModuleType):
 sys.modules.update({name: _StandIn(name) for name in _MODULES})
 for function, reason in _FUNCTIONS.items():
     pytest.MonkeyPatch().setattr(function, _skipping(reason), raising=False)
+# Wine refuses these options, which Anthropic's SDK sets wherever Python has them.
+for option in ("TCP_KEEPIDLE", "TCP_KEEPINTVL", "TCP_KEEPCNT"):
+    vars(socket).pop(option, None)
 
 
 def pytest_collection_modifyitems(items):
