@@ -61,11 +61,13 @@ _TESTS = {
     ],
     "sets the system's time zone with TZ, which takes no such name on Windows": [
         "reports/test_periods.py::test_periods_and_dated_prices_*[[]True-*",
+        "sources/test_junie.py::test_without_an_index_the_name_gives_the_local_time",
     ],
     "cannot happen on Windows": [
         "capture/test_durability.py::test_a_deleted_file_is_made_again",
         "cli/test_habits.py::test_a_deleted_current_folder_is_named",
         "ledger/test_backup_and_collect.py::test_a_ledger_whose_path_starts_with_two_slashes_*",
+        "sources/test_discovery.py::test_a_path_that_is_not_unicode",
     ],
     "needs a file's time of change, which Python does not give on Windows": [
         "ledger/test_ingest.py::test_a_rewrite_of_equal_size_and_time_is_noticed",
