@@ -17,7 +17,8 @@ PSYCOPG = "psycopg[binary]>=3.3.11"
 
 
 def command():
-    return shlex.split(extras.missing_extra("PostgreSQL", "postgres").splitlines()[-1])
+    line = extras.missing_extra("PostgreSQL", "postgres").splitlines()[-1]
+    return shlex.split(line.replace("\\", "\\\\") if sys.platform == "win32" else line)
 
 
 @pytest.fixture

@@ -235,7 +235,9 @@ def test_task_scheduler(home, cli, programs):
     arguments = ElementTree.parse(home.store.parent / "tokenbook.collect.xml").findtext(".//{*}Arguments")
     assert "%" not in arguments
     line = f'"{sys.executable}" {arguments}'
-    subprocess.run(line, shell=os.name == "posix", env={}, check=True)
+    subprocess.run(
+        line, shell=os.name == "posix", env={"SYSTEMROOT": os.getenv("SYSTEMROOT", "")}, check=True
+    )
     assert ledger.exists()
 
 

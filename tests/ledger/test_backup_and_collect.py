@@ -1,3 +1,4 @@
+import os
 import resource
 import shutil
 import sqlite3
@@ -49,7 +50,7 @@ def test_a_ledger_whose_path_starts_with_two_slashes_is_the_same_ledger(home, cl
 
 
 def test_a_backup_is_one_private_file_that_restores_by_copying(home, cli, history, tmp_path):
-    backup = tmp_path / "it's 100% a ?backup#.db".replace("?", "" if sys.platform == "win32" else "?")
+    backup = tmp_path / ("it's 100% a ?backup#.db" if os.name == "posix" else "it's 100% a backup#.db")
     assert "Saved 1 request to" in cli.run("backup", backup).out
     assert list(contents(tmp_path)) == [backup.name]
     assert is_private(backup)

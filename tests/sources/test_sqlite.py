@@ -71,7 +71,7 @@ def test_the_run_after_a_read_is_warm(db, owner, cli):
 
 
 def test_the_log_of_an_owner_that_crashed_is_read_and_not_applied(db, owner, home, cli):
-    crashed = home.path / "what? 100% #1"
+    crashed = home.path / ("what? 100% #1" if os.name == "posix" else "100% #1")
     shutil.copytree(db.path.parent, crashed)
     before = contents(crashed)
     assert cli.totals("monthly", "--source-dir", f"zcode={crashed}")["output"] == 21

@@ -10,7 +10,7 @@ from unittest.mock import Mock
 import pytest
 
 _BROWSER, _SERVER = "needs a browser", "needs a server that is set up for Linux"
-_TERMINAL, _LIMITS = "needs a POSIX terminal", "needs POSIX resource limits"
+_TERMINAL, _LIMITS, _MODES = "needs a POSIX terminal", "needs POSIX resource limits", "needs POSIX file modes"
 
 # A test is left out when it calls into one of these modules or functions, or asks for one of these fixtures.
 _MODULES = {
@@ -28,13 +28,16 @@ _FUNCTIONS = {
     "trio.run": "needs a call on sockets that Wine lacks",
     "os.openpty": _TERMINAL,
     "os.symlink": "needs symbolic links, which Wine does not make",
-    "tests.support.permissions.mode": "needs POSIX file modes",
+    "tests.support.permissions.mode": _MODES,
 }
 _FIXTURES = {"postgres": _SERVER, "clickhouse": _SERVER, "node_folder": "needs Node.js"}
 
 # Patterns for the ids of the others, less `tests/`.
 _TESTS = {
     "needs the agent frameworks, which are not installed": ["capture/test_frameworks.py::*"],
+    "needs git, which is not installed": ["reports/test_commits.py::*"],
+    _TERMINAL: ["cli/test_first_table.py::*", "cli/test_kept.py::test_a_terminal_of_another_width_*"],
+    _MODES: ["sources/test_sqlite.py::test_a_read_only_folder*"],
     _LIMITS: [
         "ledger/test_backup_and_collect.py::test_a_write_that_fails_leaves_*",
         "ledger/test_failures.py::test_a_disk_that_fills_up_in_mid_run",
@@ -60,6 +63,7 @@ _TESTS = {
         "test_manual.py::test_every_command_runs*",
     ],
     "sets the system's time zone with TZ, which takes no such name on Windows": [
+        "cli/test_kept.py::test_a_new_zone_file_is_noticed",
         "reports/test_periods.py::test_periods_and_dated_prices_*[[]True-*",
         "sources/test_junie.py::test_without_an_index_the_name_gives_the_local_time",
     ],

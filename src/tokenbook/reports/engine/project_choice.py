@@ -32,11 +32,15 @@ def chosen(typed: str, projects: Mapping[str, Project]) -> list[str]:
     """For --project, which also takes a folder within a repository, and at last a part of a name."""
     if typed == UNATTRIBUTED:
         return [typed] if typed in projects else []
+    if typed.startswith(os.sep) and not os.path.splitdrive(typed)[0]:
+        typed = typed.replace(os.sep, "/")
     if is_path(typed):
         try:
             folder = typed if typed.startswith("~") else os.path.abspath(typed)
         except FileNotFoundError:
             raise UsageError(f"--project {typed} counts from the current folder, which is gone.") from None
+        if typed.startswith("/") and not os.path.splitdrive(typed)[0]:
+            folder = os.path.splitdrive(folder)[1].replace(os.sep, "/")  # What WSL logs has no drive.
         around = None if _is_wild(typed) else repository_on_disk(os.path.expanduser(folder))
         return sorted({*covered(folder, projects), *(covered(around.root, projects) if around else ())})
     if (whole := covered(typed, projects)) or not typed or _is_wild(typed) or "/" in typed:
