@@ -254,5 +254,5 @@ def test_without_a_row_the_agent_is_not_started(cli, agent, tmp_path, home):
 def test_wrong_commands(cli, stored, tmp_path):
     assert "--agent" in cli.run("run", "--", "ls", status=2).err
     assert "Give the command" in cli.run("run", status=2).err
-    assert "No such file" in cli.run("run", "--agent", "codex", "--", tmp_path / "missing", status=127).err
+    assert "Cannot run" in cli.run("run", "--agent", "codex", "--", tmp_path / "missing", status=127).err
     assert stored.column("state") == ["failed"]

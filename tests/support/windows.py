@@ -69,6 +69,7 @@ _TESTS = {
     ],
     "cannot happen on Windows": [
         "capture/test_durability.py::test_a_deleted_file_is_made_again",
+        "cli/test_habits.py::test_the_library_takes_paths_*",  # A full path without a drive.
         "cli/test_habits.py::test_a_deleted_current_folder_is_named",
         "ledger/test_backup_and_collect.py::test_a_ledger_whose_path_starts_with_two_slashes_*",
         "sources/test_discovery.py::test_a_path_that_is_not_unicode",

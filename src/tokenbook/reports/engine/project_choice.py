@@ -32,8 +32,6 @@ def chosen(typed: str, projects: Mapping[str, Project]) -> list[str]:
     """For --project, which also takes a folder within a repository, and at last a part of a name."""
     if typed == UNATTRIBUTED:
         return [typed] if typed in projects else []
-    if typed.startswith(os.sep) and not os.path.splitdrive(typed)[0]:
-        typed = typed.replace(os.sep, "/")
     if is_path(typed):
         try:
             folder = typed if typed.startswith("~") else os.path.abspath(typed)
