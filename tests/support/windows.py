@@ -49,6 +49,10 @@ _TESTS = {
         "capture/test_run.py::test_something_left_running_*",
         "cli/test_frame.py::test_ctrl_c_ends_quietly",
         "cli/test_habits.py::test_a_closed_stderr_costs_no_report",
+        "proxy/test_serving.py::test_sigterm_lets_a_stream_finish",
+        "proxy/test_serving.py::test_a_second_signal_cuts_it_*",
+        "proxy/test_serving.py::test_proxies_that_share_a_database_*",
+        "proxy/test_serving.py::test_it_runs_a_budgets_notify_command",
         "web/test_server.py::test_it_stops_quietly_*",
     ],
     "runs shell scripts or POSIX programs": [
