@@ -1,4 +1,4 @@
-"""The most that a request can cost. docs/budgets.md has the rules, and what they cannot bound."""
+"""The most that a request can cost. docs/reference.md has the rules, and what they cannot bound."""
 
 import re
 from functools import lru_cache
