@@ -91,7 +91,7 @@ def test_an_append_to_a_damaged_log_counts(home, cli, log, statement):
 def test_damaged_shares_of_a_departed_log_are_worked_out_again(home, cli, log):
     log.unlink()
     sql(home.store, DAMAGE["shares"])
-    assert "3 requests from 1 departed file" in cli.run("monthly", "--history").err
+    assert "3 events from 1 departed files" in cli.run("monthly", "--history").err
     assert_sound(cli)
 
 

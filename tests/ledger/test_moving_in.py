@@ -169,7 +169,7 @@ def test_only_the_default_path_imports_and_doctor_points_at_it_until_then(home, 
         assert cli.totals("monthly", env=env)["output"] == 0
         assert cli.json("doctor", env=env)["llm_usage"] == str(theirs)
     cli.run("monthly", "--demo")
-    assert f"{theirs} has not been imported" in cli.run("doctor").out
+    assert f"{theirs} has not been imported" in " ".join(cli.run("doctor").out.split())
     assert cli.totals("monthly")["output"] == 900
     assert cli.json("doctor")["llm_usage"] is None
 

@@ -57,7 +57,9 @@ from concurrent.futures import ThreadPoolExecutor
 def post(_):
     asked = json.dumps({"model": "claude-sonnet-4-5", "max_tokens": 4000}).encode()
     try:
-        return urllib.request.urlopen(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", asked).status
+        with urllib.request.urlopen(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", asked) as answer:
+            answer.read()  # A caller that hangs up before the end keeps its hold.
+            return answer.status
     except urllib.error.HTTPError as error:
         return error.code
 print(*sorted(ThreadPoolExecutor(6).map(post, range(6))))
