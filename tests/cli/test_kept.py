@@ -1,12 +1,12 @@
 """A period report that is printed again without being worked out."""
 
 import shutil
-import stat
 
 import pytest
 
 from tests.support.kept import Runs, in_terminal
 from tests.support.logs import pi_reply, pi_session, reply
+from tests.support.permissions import is_private
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_it_is_private_holds_no_variable_and_goes_with_a_prune(home, runs, cli):
     runs.settle("monthly")
     (file,) = answers(home).iterdir()
 
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (answers(home), file)] == [0o700, 0o600]
+    assert is_private(answers(home)) and is_private(file)
     assert b"sk-secret" not in file.read_bytes()
     cli.run("prune", "--suppressed", "--apply")
     assert not answers(home).exists()

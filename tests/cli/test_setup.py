@@ -235,9 +235,8 @@ def test_task_scheduler(home, cli, programs):
     arguments = ElementTree.parse(home.store.parent / "tokenbook.collect.xml").findtext(".//{*}Arguments")
     assert "%" not in arguments
     line = f'"{sys.executable}" {arguments}'
-    subprocess.run(
-        line, shell=os.name == "posix", env={"SYSTEMROOT": os.getenv("SYSTEMROOT", "")}, check=True
-    )
+    bare = {name: os.getenv(name, "") for name in ("SYSTEMROOT", "HOME", "USERPROFILE")}
+    subprocess.run(line, shell=os.name == "posix", env=bare, check=True)
     assert ledger.exists()
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import tokenbook
 from tests.support.logs import codex_response, codex_session, codex_token_count, codex_turn, reply
+from tests.support.permissions import is_private
 from tests.team.fleet import Machine
 from tests.web.dashboard import day, noon, write_history
 from tokenbook.web import export
@@ -118,7 +119,7 @@ def test_a_saved_page_is_private_and_carries_the_licence(home, cli, tmp_path):
     assert "Saved" in cli.run("dashboard", "--output", tmp_path / "usage.html").err
     text = (tmp_path / "usage.html").read_text("utf-8")
     assert re.search(r"Copyright .* Chart\.js Contributors\s+Permission is hereby granted", text)
-    assert (tmp_path / "usage.html").stat().st_mode & 0o077 == 0
+    assert is_private(tmp_path / "usage.html")
 
 
 def test_a_failure_leaves_an_earlier_file_as_it_was(home, cli):

@@ -15,6 +15,7 @@ import pytest
 
 from tests.support.logs import reply
 from tests.support.nginx import nginx
+from tests.support.permissions import is_private
 
 
 def ask(url, target=None, method="GET", **headers):
@@ -87,7 +88,7 @@ def test_the_browser_is_led_to_the_page_by_a_private_file(home, serve, browser):
     given = said.read_text()
     signpost = Path(url2pathname(urlsplit(given).path))
     assert "token=" not in given
-    assert signpost.stat().st_mode & 0o077 == 0
+    assert is_private(signpost)
     with browser.new_page() as page:
         page.goto(given, wait_until="commit")
         page.get_by_text("No usage yet").wait_for()
@@ -157,7 +158,7 @@ def test_a_bookmark_works_after_a_restart(home, serve, own_loopback):
     assert ask(first.url)[0] == 200
     assert serve("--listen", own_loopback).url == first.url.replace(":8421/", ":8422/")
     assert token_of(serve().url) == token_of(first.url)
-    assert (home.path / ".local/share/tokenbook/dashboard-token").stat().st_mode & 0o077 == 0
+    assert is_private(home.path / ".local/share/tokenbook/dashboard-token")
 
 
 def test_a_new_token_ends_the_old_one_at_once(serve):

@@ -56,19 +56,26 @@ def _run(command: Callable[[list[str]], int], argv: Sequence[str]) -> int:
         try:
             status = command(list(argv))
             sys.stdout.flush()
-        except BrokenPipeError:
-            _discard_output()
-            return 0
         except TokenbookError as error:
             console.failure(error)
             return 2 if isinstance(error, UsageError) else 1
         except OSError as error:
-            console.failure(error)
             _discard_output()
+            if _is_closed_pipe(error):
+                return 0
+            console.failure(error)
             return 1
     except KeyboardInterrupt:
         return 130
     return status
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    from errno import EINVAL
+
+    if sys.platform == "win32" and error.errno == EINVAL:  # So it answers a write that nobody reads.
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)
 
 
 def _discard_output() -> None:
