@@ -81,6 +81,8 @@ def _serve(arguments: Arguments) -> None:
                 "It speaks plain HTTP. Beyond a network that you trust, put a proxy with TLS in front."
             )
 
+    # A thread gives way at each row that it reads, and would then wait 5 ms behind one that is computing.
+    sys.setswitchinterval(0.0005)
     # So that temporary files are removed when the terminal closes or the process is told to stop.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
