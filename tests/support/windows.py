@@ -48,6 +48,7 @@ _TESTS = {
         "capture/test_run.py::test_a_signal_reaches_the_agent_*",
         "capture/test_run.py::test_something_left_running_*",
         "cli/test_frame.py::test_ctrl_c_ends_quietly",
+        "fuzz/test_fuzz.py::test_a_few_damaged_inputs_do_no_harm*",
         "cli/test_habits.py::test_a_closed_stderr_costs_no_report",
         "proxy/test_serving.py::test_sigterm_lets_a_stream_finish",
         "proxy/test_serving.py::test_a_second_signal_cuts_it_*",
