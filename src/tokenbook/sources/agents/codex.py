@@ -4,15 +4,26 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from msgspec import Raw, Struct
+from msgspec import Struct
 from msgspec.structs import replace
 
+from tokenbook.sources.agents.codex_lines import (
+    Git,
+    Info,
+    Item,
+    Limits,
+    McpResult,
+    Payload,
+    Row,
+    Starter,
+    Subagent,
+    Usage,
+)
 from tokenbook.sources.jsonl import NO_KNOWN_COUNTER, NO_TIME, Lines
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, repository_of, session_of, tier_of
-from tokenbook.sources.times import Seconds, from_seconds
+from tokenbook.sources.times import from_seconds
 from tokenbook.usage.records import (
-    Count,
     Message,
     Origin,
     Quota,
@@ -46,123 +57,7 @@ _OUTCOMES = {  # The tool behind each item or event that tells how a call ended.
 }
 _INSIDE_SCRIPT = "exec-"  # Starts the id of a call that an `exec` script made. Only its end is logged.
 _COPY_BURST_GAP = timedelta(seconds=1)
-
-
-class _Usage(Struct, gc=False):
-    input_tokens: Count = 0  # Includes both cache counters.
-    cached_input_tokens: Count | None = 0
-    output_tokens: Count = 0
-    reasoning_output_tokens: Count | None = 0
-    cache_write_input_tokens: Count | None = 0
-    total_tokens: Count | None = None
-
-
-_NO_COUNTER = _Usage()
-
-
-class _Info(Struct, gc=False):
-    total_token_usage: _Usage | None = None
-    last_token_usage: _Usage | None = None
-
-
-class _Window(Struct, gc=False):
-    used_percent: float | None = None
-    window_minutes: Count | None = 0
-    resets_at: Seconds | Time | None = None
-    resets_in_seconds: Seconds | None = None
-
-
-class _Limits(Struct, gc=False):
-    limit_id: str | None = None
-    primary: _Window | None = None
-    secondary: _Window | None = None
-    plan_type: str | None = None
-
-
-class _Git(Struct, gc=False):
-    branch: str | None = None
-    repository_url: str | None = None
-
-
-class _Spawn(Struct, gc=False):
-    parent_thread_id: str | None = None
-    agent_role: str | None = None
-
-
-class _Subagent(Struct, gc=False):
-    thread_spawn: _Spawn | None = None
-    other: str | None = None
-
-
-class _Starter(Struct, gc=False):
-    subagent: _Subagent | str | None = None
-
-
-class _Settings(Struct, gc=False):
-    model: str | None = None
-    service_tier: str | None = ""  # Null sets the normal tier; a missing key changes nothing.
-
-
-class _Text(Struct, gc=False):
-    text: str = ""
-
-
-class _Item(Struct, gc=False):
-    type: str = ""
-    id: str = ""
-    content: list[_Text] | str | None = None
-    status: str | None = None
-    exit_code: int | None = None
-    server: str | None = None
-    tool: str | None = None
-
-
-class _McpAnswer(Struct, gc=False):
-    isError: bool | None = False
-
-
-class _McpResult(Struct, gc=False):
-    Ok: _McpAnswer | None = None
-
-
-class _Payload(Struct, gc=False):
-    type: str = ""
-    name: str | None = None
-    call_id: str | None = None
-    info: _Info | None = None
-    rate_limits: _Limits | None = None
-    message: str | None = None
-    turn_id: str | None = None
-    cwd: str | None = None
-    model: str | None = None
-    response_id: str | None = None
-    usage: _Usage | None = None
-    namespace: str | None = None
-    invocation: _Item | None = None
-    result: Raw = Raw()
-    item: _Item | None = None
-    exit_code: int | None = None
-    success: bool | None = None
-    started_at_ms: int | None = None
-    completed_at_ms: int | None = None
-    thread_settings: _Settings | None = None
-    id: str | None = None
-    session_id: str | None = None
-    parent_thread_id: str | None = None
-    forked_from_id: str | None = None
-    source: _Starter | str | None = None
-    model_provider: str | None = None
-    originator: str | None = None
-    git: _Git | None = None
-    history_base: Raw = Raw()
-    subagent_history_start_ordinal: int | None = None
-
-
-class _Row(Struct, gc=False):
-    timestamp: Time | None = None
-    type: str = ""
-    payload: _Payload | None = None
-    ordinal: int | None = None
+_NO_COUNTER = Usage()
 
 
 class _State(Struct):
@@ -172,12 +67,12 @@ class _State(Struct):
     model: str = UNKNOWN_MODEL
     provider: str = "openai"
     tier: str = ""
-    totals: _Usage | None = None
+    totals: Usage | None = None
     has_records: bool = False
     recorded: list[tuple[int, int]] = []  # The input and output of records that no line has restated yet.
     turn_model: str = ""  # That of the last `turn_context`.
     last_record: Sighting | None = None
-    limits: _Limits | None = None
+    limits: Limits | None = None
     copying_at: Time | None = None  # The time of the last line, while the opening copy lasts.
     own_from_ordinal: int = 0
     mirrored: bool = False  # OpenClaw runs this thread, and repeats the end of each turn in its own log.
@@ -185,7 +80,7 @@ class _State(Struct):
 
 
 def read(log: Log) -> Iterator[Record]:
-    rows, state = log.follow(_Row, _State, _KINDS)
+    rows, state = log.follow(Row, _State, _KINDS)
     origin = state.origin or Origin(session_of(log.path))
     for row in rows:
         if (payload := row.payload) is None:
@@ -268,9 +163,9 @@ def mirror_key(thread: str, turn: str) -> int:
     return identity("codex mirror", thread, turn)
 
 
-def _enter_thread(meta: _Payload, state: _State, at: datetime, origin: Origin) -> Origin:
-    subagent = meta.source.subagent if isinstance(meta.source, _Starter) else None
-    spawn = subagent.thread_spawn if isinstance(subagent, _Subagent) else None
+def _enter_thread(meta: Payload, state: _State, at: datetime, origin: Origin) -> Origin:
+    subagent = meta.source.subagent if isinstance(meta.source, Starter) else None
+    spawn = subagent.thread_spawn if isinstance(subagent, Subagent) else None
     parent = (spawn and spawn.parent_thread_id) or meta.parent_thread_id
     thread = meta.id or origin.session
     is_own = not state.root
@@ -289,7 +184,7 @@ def _enter_thread(meta: _Payload, state: _State, at: datetime, origin: Origin) -
         role = subagent if isinstance(subagent, str) else (spawn and spawn.agent_role) or subagent.other
         session = (meta.session_id != thread and meta.session_id) or parent or thread
         name = f"{role or 'agent'}-{thread[-8:]}"
-    git = meta.git or _Git()
+    git = meta.git or Git()
     return Origin(session, meta.cwd or "", git.branch or "", name, repository_of(git.repository_url or ""))
 
 
@@ -303,7 +198,7 @@ def _position(state: _State, origin: Origin) -> str:
     return f"{_turn(state, origin)}#{state.unnamed}"
 
 
-def _counted(info: _Info, state: _State, at: datetime, origin: Origin) -> Sighting | None:
+def _counted(info: Info, state: _State, at: datetime, origin: Origin) -> Sighting | None:
     """The request behind a `token_count` line, unless the line only restates one."""
     totals, before, usage = info.total_token_usage, state.totals, info.last_token_usage
     state.totals = totals or before
@@ -332,14 +227,14 @@ def _counted(info: _Info, state: _State, at: datetime, origin: Origin) -> Sighti
     return _sighting(key, usage, state, at, origin, "")
 
 
-def _growth(before: _Usage | None, totals: _Usage) -> _Usage:
+def _growth(before: Usage | None, totals: Usage) -> Usage:
     if before is None or totals.input_tokens < before.input_tokens:
         return totals
-    counters = ((getattr(totals, name) or 0, getattr(before, name) or 0) for name in _Usage.__struct_fields__)
-    return _Usage(*(max(0, now - then) for now, then in counters))
+    counters = ((getattr(totals, name) or 0, getattr(before, name) or 0) for name in Usage.__struct_fields__)
+    return Usage(*(max(0, now - then) for now, then in counters))
 
 
-def _sighting(key: int, usage: _Usage, state: _State, at: datetime, origin: Origin, id: str) -> Sighting:
+def _sighting(key: int, usage: Usage, state: _State, at: datetime, origin: Origin, id: str) -> Sighting:
     cached, written = usage.cached_input_tokens or 0, usage.cache_write_input_tokens or 0
     return Sighting(
         key,
@@ -358,7 +253,7 @@ def _sighting(key: int, usage: _Usage, state: _State, at: datetime, origin: Orig
     )
 
 
-def _readings(limits: _Limits, at: datetime) -> Iterator[Quota]:
+def _readings(limits: Limits, at: datetime) -> Iterator[Quota]:
     for window in (limits.primary, limits.secondary):
         if window is None or window.used_percent is None:
             continue
@@ -373,7 +268,7 @@ def _readings(limits: _Limits, at: datetime) -> Iterator[Quota]:
 
 
 def _message_or_outcome(
-    kind: str, payload: _Payload, state: _State, at: datetime, origin: Origin
+    kind: str, payload: Payload, state: _State, at: datetime, origin: Origin
 ) -> Iterator[Record]:
     item = payload.item if kind == "item_completed" else None
     if role := _ROLES.get(item.type if item else kind):
@@ -388,10 +283,10 @@ def _message_or_outcome(
         else:
             call, failed = payload.call_id or "", bool(payload.exit_code) or payload.success is False
             if not tool:
-                results = Lines(_McpResult, None, lambda _: None).decode(bytes(payload.result))
+                results = Lines(McpResult, None, lambda _: None).decode(bytes(payload.result))
                 failed = any(result.Ok is None or result.Ok.isError for result in results)
         if call.startswith(_INSIDE_SCRIPT):
-            mcp = item or payload.invocation or _Item()
+            mcp = item or payload.invocation or Item()
             yield ToolCall(
                 call,
                 _start(payload, at),
@@ -403,7 +298,7 @@ def _message_or_outcome(
             yield ToolResult(call, at, failed)
 
 
-def _start(ended: _Payload, at: datetime) -> datetime:
+def _start(ended: Payload, at: datetime) -> datetime:
     """By the call's length, because a fork dates the line anew."""
     with suppress(OverflowError):
         if ended.started_at_ms and ended.completed_at_ms:
