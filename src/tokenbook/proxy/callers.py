@@ -4,26 +4,18 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 from hmac import compare_digest
-from ipaddress import ip_address
 from urllib.parse import unquote, urlsplit
 
 from tokenbook.capture.exchange import holds_key
 from tokenbook.proxy.refusals import Refusal
 from tokenbook.sources.registry import all_sources
+from tokenbook.usage.loopback import is_loopback
 
 LABELS_HEADER = "X-Tokenbook-Labels"
 TOKEN_HEADER = "X-Tokenbook-Token"
 AGENT_HEADER = "X-Tokenbook-Agent"
 _PRODUCTS = {"factory": "droid"}
 _SESSION_HEADERS = ("x-claude-code-session-id", "session-id", "session_id", "x-session-id")
-
-
-@lru_cache(maxsize=256)
-def is_loopback(host: str) -> bool:
-    try:
-        return host.lower() == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def _names_loopback(authority: str) -> bool:

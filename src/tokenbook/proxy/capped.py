@@ -14,9 +14,9 @@ from uuid import uuid4
 from tokenbook.capture.sessions.command import agent_of, arguments_of
 from tokenbook.capture.sessions.process import run_process
 from tokenbook.proxy.agents import Uncappable, routing
-from tokenbook.proxy.callers import is_loopback
 from tokenbook.proxy.server import Proxy
 from tokenbook.proxy.upstreams import HEALTH, PROVIDERS, Upstream, upstreams, variables
+from tokenbook.usage.loopback import is_loopback
 
 
 @contextmanager

@@ -12,12 +12,13 @@ from aiohttp import ClientSession, ClientTimeout, DummyCookieJar, TCPConnector, 
 from tokenbook import settings
 from tokenbook.capture.caps.budgets import Budget, configured
 from tokenbook.capture.core import Core
-from tokenbook.proxy.callers import is_loopback, refuse_web_pages, require_token
+from tokenbook.proxy.callers import refuse_web_pages, require_token
 from tokenbook.proxy.forwarding import Way, forward
 from tokenbook.proxy.refusals import Refusal
 from tokenbook.proxy.upstreams import HEALTH, Upstream
 from tokenbook.recorder import caps_for
 from tokenbook.usage.errors import TokenbookError, UsageError
+from tokenbook.usage.loopback import is_loopback
 
 TOKEN_VARIABLE = "TOKENBOOK_PROXY_TOKEN"
 SHORTEST_TOKEN = 16

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from tokenbook.capture.providers.hosts import provider_at
-from tokenbook.proxy.callers import is_loopback
 from tokenbook.usage.errors import UsageError
+from tokenbook.usage.loopback import is_loopback
 
 HEALTH = "health"
 

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 from tokenbook.usage.errors import TokenbookError, UsageError
 from tokenbook.usage.folders import data_folder
+from tokenbook.usage.loopback import is_loopback
 from tokenbook.usage.whole_file import whole_file
 
 USUAL_PORT = 8421
@@ -47,7 +48,7 @@ class Address(NamedTuple):
 
     @property
     def is_local(self) -> bool:
-        return ip.is_loopback if (ip := _ip(self.host)) else self.host == "localhost"
+        return is_loopback(self.host)
 
     @property
     def is_shared(self) -> bool:
