@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from tests.support.logs import codex_response, codex_session, codex_turn, reply
 from tokenbook.setup.edits import Member
+from tokenbook.setup.places import as_typed
 
 pytestmark = pytest.mark.usefixtures("programs")
 
@@ -238,6 +239,20 @@ def test_task_scheduler(home, cli, programs):
     bare = {name: os.getenv(name, "") for name in ("SYSTEMROOT", "HOME", "USERPROFILE")}
     subprocess.run(line, shell=os.name == "posix", env=bare, check=True)
     assert ledger.exists()
+
+
+@pytest.mark.parametrize(
+    ("platform", "path", "typed"),
+    [
+        ("win32", r"C:\Users\ana\job.xml", r"C:\Users\ana\job.xml"),
+        ("win32", r"C:\Users\Ana O'Neil\job.xml", '"C:\\Users\\Ana O\'Neil\\job.xml"'),
+        ("win32", r"C:\R&D\job.xml", r'"C:\R&D\job.xml"'),
+        ("linux", "/home/a b/job.xml", "'/home/a b/job.xml'"),
+    ],
+)
+def test_a_command_is_spelled_for_the_systems_shell(monkeypatch, platform, path, typed):
+    monkeypatch.setattr(sys, "platform", platform)
+    assert as_typed(["schtasks", "/XML", path]) == f"schtasks /XML {typed}"
 
 
 def test_an_install_in_a_cache_is_refused(home, cli, monkeypatch):

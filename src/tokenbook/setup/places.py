@@ -1,6 +1,7 @@
 """Reads and writes the user's texts, byte for byte: files, and the crontab."""
 
 import os
+import re
 import shlex
 import stat
 import subprocess
@@ -16,6 +17,13 @@ CRONTAB = "crontab"  # In place of a path.
 _PATIENCE_SECONDS = 30
 
 
+def as_typed(command: Sequence[str]) -> str:
+    """For this system's shell. cmd.exe knows only double quotes."""
+    if sys.platform != "win32":
+        return shlex.join(command)
+    return " ".join(word if re.fullmatch(r"[\w./:\\-]+", word) else f'"{word}"' for word in command)
+
+
 def run(command: Sequence[str], given: bytes = b"") -> bytes:
     try:
         done = subprocess.run(
@@ -29,7 +37,7 @@ def run(command: Sequence[str], given: bytes = b"") -> bytes:
         raise TokenbookError(f"Cannot run {command[0]}: {error}") from None
     if done.returncode:
         said = " ".join(done.stderr.decode(errors="replace").split()) or f"status {done.returncode}"
-        raise TokenbookError(f"`{shlex.join(command)}` failed: {said}")
+        raise TokenbookError(f"`{as_typed(command)}` failed: {said}")
     return done.stdout
 
 
