@@ -5,7 +5,8 @@ from datetime import date
 
 import pytest
 
-from tests.exports.test_ccusage import SAMPLES, saved, total
+from tests.exports.story import CLAUDE_TOTAL, CODEX_TOTAL, claude_logs, write_logs
+from tests.exports.test_ccusage import REPORTS, SAMPLES, saved, total
 from tests.ledger.test_repair import root_pages, spoil
 from tests.support.logs import reply
 from tests.support.store import sql
@@ -68,3 +69,62 @@ def test_a_dry_run_does_not_take_this_machines_bundle_for_a_namesakes(home, cli,
 def test_forgetting_an_account_does_not_claim_to_delete_imports(cli, report):
     assert cli.rows("prune", "--forget-account", "default", "--apply") == []
     assert total(cli) == 4300
+
+
+def lose_all_but_a_bundle(home, cli, bundle, env=None):
+    cli.run("machine", "export", bundle, env=env)
+    for folder in (home.store.parent, home.path / ".claude"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.mark.parametrize("name", ["17-projects-tokyo", "20-daily-pacific"])
+@pytest.mark.parametrize("command", [["import"], ["machine", "import"]])
+@pytest.mark.parametrize("back_before", ["", "ab"])
+def test_logs_win_over_a_report_that_came_back_in_a_bundle(home, cli, tmp_path, name, command, back_before):
+    claude_logs(home, "de")
+    cli.run("import", REPORTS[name])
+    whole = CLAUDE_TOTAL + CODEX_TOTAL * name.startswith("20")
+    lose_all_but_a_bundle(home, cli, bundle := tmp_path / "bundle")
+
+    claude_logs(home, back_before)
+    cli.run(*command, bundle)
+    assert total(cli) == whole
+    lose_all_but_a_bundle(home, cli, second := tmp_path / "second")
+    cli.run(*command, second)
+    write_logs(home)
+    assert (total(cli), cli.totals("monthly")["events"]) == (CLAUDE_TOTAL + CODEX_TOTAL, 6)
+
+
+def test_a_report_comes_and_goes_with_its_bundle_and_can_be_undone_alone(home, cli, report, tmp_path):
+    lose_all_but_a_bundle(home, cli, bundle := tmp_path / "bundle")
+    for words, expected in [
+        ([bundle], 4300),
+        (["--undo", bundle], 0),
+        ([bundle], 4300),
+        (["--undo", report], 0),
+        ([bundle], 0),
+        ([report], 4300),
+        (["--undo", bundle], 4300),
+    ]:
+        cli.run("import", *words)
+        assert total(cli) == expected, words
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_report_that_was_undone_stays_so_whichever_bundle_comes_first(home, cli, report, tmp_path, order):
+    cli.run("import", report, "--source", "pi")
+    cli.run("machine", "export", older := tmp_path / "older")
+    cli.run("import", "--undo", report)
+    lose_all_but_a_bundle(home, cli, newer := tmp_path / "newer")
+    for bundle in [older, newer][::order]:
+        cli.run("machine", "import", bundle)
+    assert (total(cli), cli.rows("import", "--list")) == (0, [])
+
+
+def test_a_bundle_holds_no_lines_of_an_account_that_it_leaves_out(home, cli, tmp_path):
+    claude_logs(home, "e")
+    cli.run("import", REPORTS["20-daily-pacific"])
+    (work := home.path / ".claude-work" / "projects").mkdir(parents=True)
+    lose_all_but_a_bundle(home, cli, bundle := tmp_path / "bundle", {"CLAUDE_CONFIG_DIR": work.parent})
+    cli.run("import", bundle)
+    assert total(cli) == CODEX_TOTAL

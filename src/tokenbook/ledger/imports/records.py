@@ -4,17 +4,17 @@ A bundle or a team's database keeps all that it was ever told, so a record chang
 goes by one with no tokens. A revision is a generation and, below it, a rank.
 """
 
-import base64
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from msgspec import DecodeError, msgpack
 from msgspec.structs import replace
 
+from tokenbook.ledger.changing import RECOVERED_FROM
 from tokenbook.ledger.identity import Seen, counters_rank, merged
 from tokenbook.ledger.imports import covering
+from tokenbook.ledger.imports.carrying import carried, carriers, decoded, report_id
 from tokenbook.ledger.imports.state import CCUSAGE, CONTENT, MATCHED, stamp
 from tokenbook.ledger.store.database import id_list
 from tokenbook.ledger.store.delivery import Delivery, Part, deliver
@@ -26,25 +26,9 @@ from tokenbook.sources.exports.ccusage import Series
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.records import Sighting
 from tokenbook.usage.times import LATEST_MS
-from tokenbook.usage.zstd import zstd
-
-Content = Sequence[Series] | Sequence[Sighting]
 
 _GENERATION = 2**44  # Above any record's tokens.
 _UNDONE = 0  # The rank of a record whose file is no longer imported.
-
-
-def encoded(content: Content) -> str:
-    return base64.b64encode(zstd.compress(msgpack.encode(content))).decode()
-
-
-def decoded(kind: str, text: str | None) -> list[Any] | None:
-    """None if it is lost or damaged."""
-    type: Any = list[Series] if kind == CCUSAGE else list[Sighting]
-    try:
-        return list(msgpack.decode(zstd.decompress(base64.b64decode(text or "")), type=type))
-    except (ValueError, DecodeError, zstd.ZstdError):
-        return None
 
 
 class Records:
@@ -53,14 +37,22 @@ class Records:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    def renew(self, kind: str, is_undone: Callable[[int], bool] = lambda key: False) -> None:
-        """A record that no file accounts for stays, unless it `is_undone`: its file's note may be lost."""
+    def renew(
+        self, kind: str, is_undone: Callable[[int], bool] = lambda key: False, forgotten: Collection[int] = ()
+    ) -> None:
+        """A record that no file accounts for stays, unless it `is_undone`: its file's note may be lost.
+
+        One that is `forgotten` leaves no trace, so it counts again if a bundle brings it back.
+        """
         wanted, end = self._wanted(kind)
+        reports = {report_id(record) for _, record in wanted.values()} - {None}
         name = f"import:{kind}"
         # A merged backup's copy has that name in a folder.
         mine = list(self._seen(f"machine = '' AND CAST(path AS TEXT) GLOB '*{name}'"))
         for record, segment in sorted(mine, key=counters_rank, reverse=True):
-            if is_undone(record.key):
+            if record.key in forgotten:
+                continue
+            if is_undone(record.key) or report_id(record) in reports:  # Another --source has other carriers.
                 left = Sighting(record.key, record.at, record.origin, record.model, revision=_UNDONE)
             else:
                 left = replace(record, revision=record.revision % _GENERATION)
@@ -80,21 +72,34 @@ class Records:
         seen = self._seen(f"machine = '' AND path = CAST('import:{kind}' AS BLOB)")
         return sum(record.total for record, _ in seen)
 
+    def recovered(self) -> dict[str, list[Series]]:
+        """By id, the last word on each report that this machine's bundles have brought back."""
+        brought = self._seen(f"machine = '' AND CAST(path AS TEXT) GLOB '{RECOVERED_FROM}*' AND NOT damaged")
+        ids = {record.key: id for record, _ in brought if (id := report_id(record))}
+        said, reports = self._said_of(ids), defaultdict[str, list[Sighting]](list)
+        for key, id in ids.items():
+            reports[id].append(max((seen for seen in said[key] if not seen[1].machine), key=counters_rank)[0])
+        return {id: carried(records) for id, records in reports.items()}
+
     def _wanted(self, kind: str) -> tuple[dict[int, tuple[str, Sighting]], int]:
         """By key, each record with its source, and with its rank as its revision. Then when they end."""
+        files = self._contents(kind)
+        contents = [one for content in files.values() for one in content]
         if kind != CCUSAGE:
-            turns = merged(self._contents(kind))
+            turns = merged(contents)
             return {turn.key: (kind, replace(turn, revision=1)) for turn in turns}, LATEST_MS
-        reports = self._contents(kind)
         # Of two machines that imported a report, the one that found more of it in logs is right.
-        return {
-            rest.key: (source, replace(rest, revision=_GENERATION - 1 - rest.total))
-            for source, rest in covering.uncovered(self._db, reports)
-        }, covering.end_of(reports)
+        records = [
+            (source, replace(rest, revision=_GENERATION - 1 - rest.total))
+            for source, rest in covering.uncovered(self._db, contents)
+        ]
+        records += [carrier for id, report in files.items() for carrier in carriers(id, report)]
+        return {record.key: (source, record) for source, record in records}, covering.end_of(contents)
 
-    def _contents(self, kind: str) -> list[Any]:
-        notes = self._db.execute("SELECT value FROM self WHERE name GLOB ?", (f"{CONTENT}{kind} *",))
-        return [one for (text,) in notes for one in decoded(kind, text) or ()]
+    def _contents(self, kind: str) -> dict[str, list[Any]]:
+        """By the file's id."""
+        notes = self._db.execute("SELECT name, value FROM self WHERE name GLOB ?", (f"{CONTENT}{kind} *",))
+        return {name.split()[-1]: decoded(kind, text) or [] for name, text in notes}
 
     def _seen(self, condition: str) -> Iterator[Seen]:
         for segment in describe(self._db, condition).values():

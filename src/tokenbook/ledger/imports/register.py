@@ -7,9 +7,11 @@ from contextlib import contextmanager, suppress
 from msgspec import DecodeError, Struct, json
 
 from tokenbook.ledger.changing import changing, count_requests
-from tokenbook.ledger.imports.records import Content, Records, decoded, encoded
+from tokenbook.ledger.imports.carrying import Content, decoded, encoded
+from tokenbook.ledger.imports.records import Records
 from tokenbook.ledger.imports.state import CCUSAGE, CONTENT, CURSOR, ENTRY
 from tokenbook.ledger.store.notes import Notes
+from tokenbook.usage import times
 
 
 class Entry(Struct):
@@ -18,7 +20,7 @@ class Entry(Struct):
     file: str
     title: str
     imported: int  # Unix milliseconds.
-    backup: str = ""  # The id of the backup that it came with.
+    backup: str = ""  # The id of the backup or bundle that it came with.
     machine: str = ""  # Of another machine's bundle.
     edition: int = 0  # When that bundle was written, if it was the machine's first here.
 
@@ -66,6 +68,25 @@ class Register:
         self._db.execute("DELETE FROM self WHERE name = ?", (CONTENT + entry.name,))
         self._records.renew(entry.kind, lambda key: is_damaged or key in keys)
         return before - self._records.tokens(entry.kind)
+
+    def take_back(self) -> None:
+        """Follows what this machine's bundles say of reports, except of one that was imported here."""
+        entries = {entry.id: entry for entry in self.entries()}
+        for id, report in self._records.recovered().items():
+            if (entry := entries.get(id)) and not entry.backup:
+                continue
+            if report:
+                days = [day for series in report for day in series.periods]
+                title = f"ccusage's report, {min(days)} to {max(days)}"
+                self.add(entry or Entry(CCUSAGE, id, "", title, times.now(), backup="a bundle"), report)
+            elif entry:
+                self.remove(entry)
+
+    def forget(self, entry: Entry) -> None:
+        """Unlike `remove`, this does not withdraw what the bundle that brought it says."""
+        keys = self._records.keys(entry.kind)
+        self._db.execute("DELETE FROM self WHERE name IN (?, ?)", (ENTRY + entry.name, CONTENT + entry.name))
+        self._records.renew(entry.kind, forgotten=keys)
 
     def requests(self) -> int:
         """Of the whole ledger."""

@@ -70,19 +70,24 @@ class Exchange:
 
     def recover(self, edition: Edition, logs: Iterable[Delivery]) -> int:
         """This machine's own. If it has counted as another machine's, that ends."""
+        from tokenbook.ledger.imports.register import Register
 
-        def disown(is_last: bool) -> None:
+        def finish(is_last: bool) -> None:
+            if not is_last:
+                return
             select = "SELECT ledger, exported FROM bundles WHERE machine = ? AND NOT removed"
             heard = self._db.execute(select, (edition.machine,)).fetchall()
-            if is_last and heard == [edition[1:3]]:  # Otherwise that name stands for more than this bundle.
+            if heard == [edition[1:3]]:  # Otherwise that name stands for more than this bundle.
                 self._remove(edition.machine)
+            Register(self._db).take_back()
 
-        grown = self._store(logs, disown)
+        grown = self._store(logs, finish)
         self._db.execute("DELETE FROM self WHERE name = ?", (BEGAN_ANEW,))
         return grown
 
     def forget_recovered(self, bundle: str) -> None:
         """Takes out what `recover` added of the bundle with this digest."""
+        from tokenbook.ledger.imports.register import Register
         from tokenbook.ledger.store.writer import Writer
 
         with transaction(self._db):
@@ -91,6 +96,9 @@ class Exchange:
                 writer.remove_files(
                     [id for (id,) in self._db.execute(select, (f"{RECOVERED_FROM}{bundle}:*",))]
                 )
+            for entry in (imports := Register(self._db)).entries():
+                if entry.backup == bundle:
+                    imports.forget(entry)
             self.notes.remember(PRUNED, str(times.now()))
 
     def _store(self, logs: Iterable[Delivery], finish_batch: Callable[[bool], None]) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import json
 from msgspec.structs import replace
 
-from tokenbook.ledger.imports.records import Content
+from tokenbook.ledger.imports.carrying import Content
 from tokenbook.ledger.imports.state import CCUSAGE, CURSOR
 from tokenbook.ledger.sharing.own import digest
 from tokenbook.ledger.upkeep.merge import backup_id, is_backup

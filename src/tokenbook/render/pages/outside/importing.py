@@ -16,12 +16,19 @@ def imports(report: Imports) -> Page:
             Column("Id", lambda row: row["id"]),
             Column("Imported", lambda row: f"{row['imported']:%Y-%m-%d}", drop=1),
             Column("What", lambda row: row["title"], least=16),
-            Column("File", lambda row: from_home(row["file"]), style="dim", least=16, spills=True),
+            Column(
+                "File",
+                lambda row: from_home(row["file"]) or "from a bundle",
+                style="dim",
+                least=16,
+                spills=True,
+            ),
         ]
         return Page("Imported files", "", [Table(columns, rows) if rows else Text("None yet.")])
     verb = _VERBS[report["action"]][report["dry_run"]]
     blocks = [
-        Text(f"{os.path.basename(row['file'])} is {row['title']}. {verb} {_amounts(row)}") for row in rows
+        Text(f"{os.path.basename(row['file']) or row['id']} is {row['title']}. {verb} {_amounts(row)}")
+        for row in rows
     ]
     return Page("Import", "a dry run: nothing was changed" * report["dry_run"], blocks)
 
