@@ -178,3 +178,28 @@ def test_the_size_of_a_file(cli, home, monkeypatch, over):
 
 def test_a_file_that_is_not_there(cli):
     assert "Cannot read nowhere.csv: No such file" in cli.run("reconcile", "nowhere.csv", status=1).err
+
+
+def test_two_exports_are_compared_on_the_days_that_both_cover(cli, home):
+    cost = home.write("cost.csv", f"{CENTS}2026-03-10,Claude Sonnet 4.5,5.55\n2026-03-08,--,0.10\n")
+    report = cli.json("reconcile", USAGE, cost, "--model", "sonnet")
+    assert (report["since"], report["until"], report["differing"]) == ("2026-03-08", "2026-03-10", 0)
+    assert "2026-03-10 to 2026-03-14 and 2026-03-08 to 2026-03-10" in cli.run("reconcile", USAGE, cost).err
+
+    april = home.write("april.csv", f"{CENTS}2026-04-10,Claude Sonnet 4.5,5.55\n")
+    assert "no day in common" in cli.run("reconcile", USAGE, april, status=2).err
+
+
+@pytest.mark.parametrize("file", ["cursor/usage-events-kind.csv", "ccusage-15-daily-utc.json"])
+def test_a_file_to_import_is_sent_there(cli, file):
+    said = cli.run("reconcile", SAMPLES / file, status=1).err
+    assert "tokenbook import" in said
+    assert "OpenAI" not in said
+
+
+def test_the_table_shows_whole_names_and_explains_a_cause_that_a_discount_hides(cli, home):
+    dated = reply("b", output=1, model="claude-sonnet-4-5-20250929", at="2026-03-12T12:00:00Z")
+    home.claude_log("b.jsonl", dated)
+    out = cli.run("reconcile", COST, env={"COLUMNS": 80}).out
+    assert (out.count(" sonnet-4-5 "), "…" in out) == (2, False)
+    assert "list prices, before discounts: $1,255.60" in out

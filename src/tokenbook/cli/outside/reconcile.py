@@ -35,10 +35,11 @@ def reconcile(parser: Parser) -> Run:
 
     def run(arguments: Arguments) -> int:
         from tokenbook.render.pages.outside.reconcile import reconcile as lay_out
+        from tokenbook.reports.outside.recognizing import bill_in
         from tokenbook.reports.outside.reconcile import reconcile as compare
-        from tokenbook.sources.exports.bills import read_bill
+        from tokenbook.sources.registry import all_sources
 
-        bills = [read_bill(path) for path in arguments.files]
+        bills = [bill_in(path, all_sources()) for path in arguments.files]
         usual = _ROWS if arguments.format in ("table", "markdown") else 0
         top = usual if arguments.top is None else arguments.top
         with console.Progress() as progress:

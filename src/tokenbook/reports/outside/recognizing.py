@@ -59,6 +59,19 @@ def recognize(
     return Given(path, CURSOR, digest(json.encode(turns)), title, turns, sum(turn.total for turn in turns))
 
 
+def bill_in(path: str, sources: Collection[str]) -> bills.Bill:
+    try:
+        return bills.read_bill(path)
+    except ExportError as error:
+        if not os.path.isfile(path):  # A pipe cannot be read again.
+            raise
+        try:
+            title = recognize(path, sources).title
+        except ExportError:
+            raise error from None
+    raise ExportError(f"{path} is {title}, and no bill. Add it to the ledger: tokenbook import FILE")
+
+
 def _report(path: str, id: str, report: list[ccusage.Series], zone: Zone | None) -> Given:
     units = " and ".join(sorted({"monthly" if one.monthly else "daily" for one in report})) or "empty"
     periods = [day.isoformat()[: 7 if one.monthly else 10] for one in report for day in one.periods]

@@ -120,6 +120,22 @@ def _family(model: str) -> str:
     return " ".join(sorted(words, key=lambda word: "" if word.isdigit() else word))
 
 
+def _covered(bills: Sequence[Bill], notes: list[str]) -> tuple[date, date]:
+    """Where only one export has a model's usage, the other's range ended, and its lack is no difference."""
+    firsts, lasts = ([end(day for day, _ in bill.lines) for bill in bills] for end in (min, max))
+    used = [
+        day for bill in bills for (day, model), line in bill.lines.items() if model and any(line.values())
+    ]
+    first = max(firsts) if any(day < max(firsts) for day in used) else min(firsts)
+    last = min(lasts) if any(day > min(lasts) for day in used) else max(lasts)
+    spans = " and ".join(f"{start} to {end}" for start, end in zip(firsts, lasts, strict=True))
+    if max(firsts) > min(lasts):
+        raise UsageError(f"The exports cover {spans}, so they have no day in common. Give one at a time.")
+    if (first, last) != (min(firsts), max(lasts)):
+        notes.append(f"The exports cover {spans}. For the days that only one has, give it alone.")
+    return first, last
+
+
 class _Comparison:
     def __init__(self, context: Context, bills: Sequence[Bill]) -> None:
         self._bills, self._provider = bills, bills[0].provider
@@ -131,10 +147,10 @@ class _Comparison:
             or not any(any(line.values()) for line in bill.lines.values())
             for bill in bills
         )
-        days = [day for bill in bills for day, _ in bill.lines]
-        since, until = context.span.since or min(days), context.span.until or max(days)
-        if since > max(days) or until < min(days):
-            raise UsageError(f"The export covers {min(days)} to {max(days)}, which is outside the range.")
+        first, last = _covered(bills, context.notes)
+        since, until = context.span.since or first, context.span.until or last
+        if since > last or until < first:
+            raise UsageError(f"The export covers {first} to {last}, which is outside the range.")
         self._context = context.narrowed(Span(since, until))
         self._pairs: dict[tuple[date, str], _Pair] = defaultdict(_Pair)
         self._add_recorded()

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -6,6 +7,7 @@ from tokenbook.render.pages import parts
 from tokenbook.render.text import count, dollars, percent, short_count
 from tokenbook.reports.outside.reconcile import Compared, Reconciliation
 
+_DATE = re.compile(r"-20\d\d-?\d\d-?\d\d$")  # Models match without it, and it leaves no room for the name.
 _CAUSES = {
     "elsewhere": ("use elsewhere", "another person, program or machine uses the account."),
     "unlogged": ("never logged", "agents make small calls, such as for titles, that they do not log."),
@@ -24,7 +26,8 @@ _CAUSES = {
 
 
 def reconcile(report: Reconciliation) -> Page:
-    totals, rows = report["totals"], report["rows"]
+    totals = report["totals"]
+    rows: list[Row] = [{**row, "model": _DATE.sub("", row["model"]) or "(none)"} for row in report["rows"]]
     has_tokens, has_cost = totals["billed_total"] is not None, totals["billed_usd"] is not None
     columns = [
         Column("Day", lambda row: str(row["day"])),
@@ -47,6 +50,8 @@ def reconcile(report: Reconciliation) -> Page:
     columns.append(Column("Likely cause", lambda row: _CAUSES[row["cause"]][0] if row["cause"] else "agrees"))
     causes = dict.fromkeys(_CAUSES[row["cause"]] for row in rows if row["cause"])
     notes = [*parts.omitted(report, "row"), *(f"{name.capitalize()}: {why}" for name, why in causes)]
+    if not has_tokens and (listed := totals["list_usd"]) and listed != totals["billed_usd"]:
+        notes.append(f"Causes go by list prices, before discounts: {dollars(listed)} in all.")
     blocks: list[Table | Text] = [Table(columns, rows, totals), _verdict(report)]
     fields = ("day", "model", "cause", *Compared.__annotations__)
     return parts.page(f"{' and '.join(report['exports'])} against the ledger", report, blocks, fields, notes)
