@@ -128,3 +128,18 @@ def test_a_bundle_holds_no_lines_of_an_account_that_it_leaves_out(home, cli, tmp
     lose_all_but_a_bundle(home, cli, bundle := tmp_path / "bundle", {"CLAUDE_CONFIG_DIR": work.parent})
     cli.run("import", bundle)
     assert total(cli) == CODEX_TOTAL
+
+
+def test_the_list_shows_dates_and_a_file_that_is_gone_is_undone_by_its_name(cli, report):
+    assert "2026-03-01 to 2026-03-02" in cli.run("import", "--list", env={"COLUMNS": 80}).out
+    report.unlink()
+    cli.run("import", "--undo", "march.json")
+    assert total(cli) == 0
+
+
+def test_advice_does_not_approve_of_sums_that_it_cannot_judge(home, cli, report):
+    out = cli.run("advise", "--all").out
+    assert "100.0% of the tokens cannot be judged" in out
+    assert "worth changing" not in out
+    home.claude_log("a.jsonl", reply("a", input=4000, output=300, at="2026-05-01T12:00:00Z"))
+    assert "50.0% of the tokens cannot be judged" in cli.run("advise", "--all").out

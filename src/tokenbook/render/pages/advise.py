@@ -15,6 +15,7 @@ _FIELDS = (
     "sessions",
 )
 _WITH_COST = ("large_context", "fast_tier")
+_NEARLY_ALL = 0.9
 _WIDEST = 100
 _INDENT = "   "
 
@@ -22,8 +23,16 @@ _INDENT = "   "
 def advise(report: Advices) -> Page:
     rows, spent = report["rows"], parts.cost(report["totals"])
     blocks: list[Table | Text | Drawing] = [_entry(rank, row) for rank, row in enumerate(rows, 1)]
-    if report["totals"]["events"] and not rows:
+    tokens, examined = report["totals"]["total"], report["examined_tokens"]
+    if examined and not rows:
         blocks.append(Text(f"Nothing here is worth changing. The range cost {spent}."))
+    if examined < _NEARLY_ALL * tokens:
+        blocks.append(
+            Text(
+                f"{percent(1 - examined / tokens)} of the tokens cannot be judged. Advice needs single"
+                " requests with a price, and imported reports and some agents give only sums."
+            )
+        )
     notes = [
         f"The range cost {spent}. Savings overlap, so do not add them.",
         "Look inside a session: tokenbook session ID --timeline",

@@ -47,7 +47,8 @@ class Advice(TypedDict):
     sessions: list[SessionSaving]  # Those that would have saved most.
 
 
-Advices = Report[Advice, Totals]
+class Advices(Report[Advice, Totals]):
+    examined_tokens: int  # Sums, side calls and unpriced requests give no advice.
 
 
 def advise(context: Context) -> Advices:
@@ -87,4 +88,5 @@ def advise(context: Context) -> Advices:
         }
         for finding in worthwhile
     ]
-    return context.envelope("advise", rows, total.totals())
+    examined = sum(turn.prompt + turn.seen.output for thread in threads for turn in thread.turns)
+    return {**context.envelope("advise", rows, total.totals()), "examined_tokens": examined}

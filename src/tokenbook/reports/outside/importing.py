@@ -163,13 +163,15 @@ class Importer:
             self.rows.append(changed)
 
     def _find(self, named: str, entries: list[Entry]) -> Entry:
-        """By id, else by content, else by the path that it had."""
+        """By id, else by content, else by the path that it had, else by its name."""
         path = os.path.abspath(os.path.expanduser(named))
         found = [entry for entry in entries if entry.id == named]
         if not found and os.path.isfile(path):
             id = recognize(path, self._sources).id
             found = [entry for entry in entries if entry.id == id]
         found = found or [entry for entry in entries if entry.file == _printable(path)]
+        if not found and not os.path.exists(path):
+            found = [entry for entry in entries if os.path.basename(entry.file) == named != ""]
         if len(found) != 1:
             trouble = f"{len(found)} files were imported from" if found else "Nothing was imported from"
             raise TokenbookError(f"{trouble} {named}. Give an id of tokenbook import --list.")

@@ -15,12 +15,12 @@ def imports(report: Imports) -> Page:
         columns = [
             Column("Id", lambda row: row["id"]),
             Column("Imported", lambda row: f"{row['imported']:%Y-%m-%d}", drop=1),
-            Column("What", lambda row: row["title"], least=16),
+            Column("What", lambda row: row["title"]),
             Column(
                 "File",
                 lambda row: from_home(row["file"]) or "from a bundle",
                 style="dim",
-                least=16,
+                least=8,
                 spills=True,
             ),
         ]
