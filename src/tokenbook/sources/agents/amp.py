@@ -1,14 +1,13 @@
 """Amp rewrote one document per thread. Its ledger and its messages describe the same calls."""
 
-import re
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain
-from urllib.parse import unquote
 
 from msgspec import Raw, Struct, field
 from msgspec.structs import replace
 
+from tokenbook.sources.agents.files import path_of
 from tokenbook.sources.content_blocks import Content, Conversation
 from tokenbook.sources.document import load, usage_in
 from tokenbook.sources.jsonl import NO_TIME
@@ -212,10 +211,9 @@ def _origin(thread: _Thread, id: str) -> Origin:
     start = thread.env.initial if thread.env else None
     tree = start.trees[0] if start and start.trees else _Tree()
     repository = tree.repository or _Repository()
-    local = re.fullmatch(r"file://(?:/(?=[A-Za-z]:))?(.+)", unquote(tree.uri or ""))
     return Origin(
         thread.main_thread or id,
-        local[1] if local else "",
+        path_of(tree.uri) if tree.uri and tree.uri.startswith("file://") else "",
         (repository.ref or "").removeprefix("refs/heads/"),
         id if thread.main_thread else "",
         repository_of(repository.url or ""),

@@ -4,15 +4,14 @@ The numbers below are those of protobuf fields.
 """
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import cache
 from operator import index
-from urllib.parse import unquote
 
 from msgspec import Struct, convert
 
+from tokenbook.sources.agents.files import path_of
 from tokenbook.sources.jsonl import NO_TIME
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import provider_of
@@ -72,7 +71,7 @@ def read(log: Log) -> Iterator[Record]:
                     else:
                         about = fields(row.data)
                         began = _time(about.get(2))
-                        directory = _directory(fields(about.get(1, b"")).get(1, b"").decode(errors="replace"))
+                        directory = path_of(fields(about.get(1, b"")).get(1, b"").decode(errors="replace"))
                 except _UNDECODABLE:
                     log.reject(BROKEN_PROTOBUF)
 
@@ -179,8 +178,3 @@ def _time(stamp: bytes | None) -> datetime | None:
         return from_seconds(get(1, 0) + get(2, 0) / 1e9) if get(1) else None
     except _UNDECODABLE:
         return None
-
-
-def _directory(uri: str) -> str:
-    path = unquote(uri.removeprefix("file://"))
-    return path[1:] if re.match("/[A-Za-z]:", path) else path

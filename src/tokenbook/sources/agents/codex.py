@@ -121,10 +121,7 @@ def read(log: Log) -> Iterator[Record]:
                 state.model = state.turn_model = payload.model
                 state.last_record = None
             if payload.cwd and payload.cwd != origin.directory:
-                origin = Origin(
-                    origin.session, payload.cwd, origin.branch, origin.subagent, origin.repository
-                )
-                state.origin = origin
+                origin = state.origin = replace(origin, directory=payload.cwd)
         elif settings := payload.thread_settings:
             state.model = settings.model or state.model
             if settings.service_tier != "":
@@ -172,7 +169,7 @@ def _enter_thread(meta: Payload, state: _State, at: datetime, origin: Origin) ->
     state.root = meta.forked_from_id or thread
     if not is_own:  # Part of the copy. A subagent's subagent belongs to the session above both.
         if origin.subagent and parent and thread == origin.session:
-            return Origin(parent, origin.directory, origin.branch, origin.subagent, origin.repository)
+            return replace(origin, session=parent)
         return origin
 
     state.provider = meta.model_provider or state.provider

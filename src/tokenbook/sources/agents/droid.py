@@ -8,10 +8,10 @@ from functools import lru_cache
 
 from msgspec import Raw, Struct
 
+from tokenbook.sources.agents.files import all_rows
 from tokenbook.sources.content_blocks import Content, Conversation
 from tokenbook.sources.document import load, usage_in
 from tokenbook.sources.ids import call_name
-from tokenbook.sources.jsonl import Lines, open_log
 from tokenbook.sources.locations.documents import droid_transcript
 from tokenbook.sources.locations.layouts import names_in, session_in
 from tokenbook.sources.log import Log
@@ -102,9 +102,8 @@ def read(log: Log) -> Iterator[Record]:
 
 
 def _transcript(log: Log) -> Iterator[_Row]:
-    with suppress(FileNotFoundError), open_log(droid_transcript(log.path)[0]) as file:
-        for rows in Lines(_Row, ("session_start", "message"), log.reject).batches(file):
-            yield from rows
+    with suppress(FileNotFoundError):
+        yield from all_rows(log, droid_transcript(log.path)[0], _Row, ("session_start", "message"))
 
 
 @lru_cache(maxsize=256)

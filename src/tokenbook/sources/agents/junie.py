@@ -4,13 +4,12 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import chain
 from typing import Any
 
 from msgspec import Raw, Struct
 
+from tokenbook.sources.agents.files import all_rows
 from tokenbook.sources.document import usage_in
-from tokenbook.sources.jsonl import Lines, open_log
 from tokenbook.sources.locations.transcripts import junie_created_at, junie_directory, junie_session
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
@@ -87,8 +86,7 @@ def read(log: Log) -> Iterator[Record]:
     if directory := junie_directory(log.path):
         lines, state = log.follow(_Line, _State)
     else:  # The last folder that the log names is that of all its lines.
-        with open_log(log.path) as file:
-            lines, state = [*chain.from_iterable(Lines(_Line, None, log.reject).batches(file))], _State()
+        lines, state = list(all_rows(log, log.path, _Line)), _State()
         named = (line.shown.current_directory for line in reversed(lines) if line.shown)
         directory = next((name for name in named if name and isinstance(name, str)), "")
     session = junie_session(log.path)

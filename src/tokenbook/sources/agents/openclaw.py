@@ -46,7 +46,7 @@ _ARCHIVE_TABLES = (
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
-class _Usage(pi._Usage):
+class _Usage(pi.Usage):
     reasoning_tokens: Count | None = 0
 
 

@@ -40,7 +40,7 @@ class _Cost(Struct, gc=False, rename="camel"):
     total_from_provider: bool | None = False
 
 
-class _Usage(Struct, gc=False, rename="camel"):
+class Usage(Struct, gc=False, rename="camel"):
     input: Count | None = None
     output: Count | None = None
     cache_read: Count | None = 0
@@ -62,7 +62,7 @@ class Said(Struct, gc=False, rename="camel"):
     content: str | list[_Block] | None = None
     provider: str | None = None
     model: str | None = None
-    usage: _Usage | None = None
+    usage: Usage | None = None
     response_model: str | None = None
     response_id: str | None = None
     tool_call_id: str | None = None
@@ -74,7 +74,7 @@ class Entry(Struct, gc=False, rename="camel"):
     id: str | None = None
     timestamp: Time | None = None
     message: Said | None = None
-    usage: _Usage | None = None
+    usage: Usage | None = None
     provider: str | None = None
     model: str | None = None
     model_id: str | None = None

@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
+from tokenbook.sources.times import in_utc
 from tokenbook.usage.records import MAX_COUNT, MAX_DOLLARS
 from tokenbook.usage.times import EARLIEST, EPOCH, LATEST
 
@@ -60,8 +61,7 @@ def moments(text: str) -> dict[str, datetime]:
     found = {}
     for convention in (DAY_FIRST, MONTH_FIRST):
         with suppress(ValueError, OverflowError):
-            at = _moment(text, convention)
-            if EARLIEST <= (at := at if at.tzinfo else at.replace(tzinfo=UTC)) < LATEST:
+            if EARLIEST <= (at := in_utc(_moment(text, convention))) < LATEST:
                 found[convention] = at.astimezone(UTC)
     return found
 

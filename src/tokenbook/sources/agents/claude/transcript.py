@@ -204,7 +204,7 @@ def read(log: Log, trail: Trail) -> Iterator[Record]:
                     continue
                 if before and (usage.input_tokens is None or not state.ended):
                     usage = _with_prompt_of(before, usage)
-            elif before and not (before.input_tokens or _has_prompt(before)):
+            elif before and not _has_prompt(before):
                 yield withdrawal(_key(reply, before, row), at)  # A partial line, now completed.
             key = _key(reply, usage, row)
             if first_line and _has_prompt(usage):

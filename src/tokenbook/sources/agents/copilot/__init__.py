@@ -11,14 +11,10 @@ followed, and the session's log withdraws those once its totals hold them. A sto
 import os
 from collections.abc import Iterator
 
-from tokenbook.sources.agents.copilot import session
+from tokenbook.sources.agents.copilot import session, stores
 from tokenbook.sources.log import Log
 from tokenbook.usage.records import Record
 
 
 def read(log: Log) -> Iterator[Record]:
-    if os.path.basename(log.path) == "events.jsonl":
-        return session.read(log)
-    from tokenbook.sources.agents.copilot import stores
-
-    return stores.read(log)
+    return session.read(log) if os.path.basename(log.path) == "events.jsonl" else stores.read(log)

@@ -7,11 +7,20 @@ from functools import lru_cache
 
 from msgspec import Struct, field
 
+from tokenbook.sources.agents.copilot.lines import (
+    REPLY,
+    REQUEST,
+    RESUME,
+    SHUTDOWN,
+    START,
+    Accounting,
+    Compaction,
+    Event,
+    Usage,
+    origin_at_start,
+)
 from tokenbook.sources.agents.copilot.tally import (
     DEDUCTED,
-    Counters,
-    Metrics,
-    NanoUnits,
     Request,
     Run,
     Tally,
@@ -27,7 +36,6 @@ from tokenbook.sources.locations.layouts import names_in
 from tokenbook.sources.log import Log
 from tokenbook.sources.sqlite import Row, file_version, snapshot
 from tokenbook.usage.records import (
-    Count,
     Message,
     Origin,
     Record,
@@ -38,66 +46,10 @@ from tokenbook.usage.records import (
     identity,
 )
 
-START, REQUEST, SHUTDOWN = "session.start", "session.usage_record", "session.shutdown"
-REPLY, RESUME = "assistant.message", "session.resume"
 NO_SHUTDOWN = "sessions whose usage is not logged, because they have no shutdown"
 _COMPACTION = "session.compaction_complete"
 _WITH_USAGE = (REQUEST, SHUTDOWN, _COMPACTION)
 _ROLES = {"user.message": "user", REPLY: "assistant"}
-
-
-class _Context(Struct, gc=False):
-    cwd: str | None = None
-    branch: str | None = None
-
-
-class _Accounting(Struct, gc=False, rename="camel"):
-    source_session_id: str | None = None
-    sequence: int | None = None
-    usage_id: str | None = None
-
-
-class _Cost(Struct, gc=False):
-    totalNanoAiu: NanoUnits | None = None
-
-
-class _Usage(Counters):
-    model: str | None = None
-    api_call_id: str | None = None
-    copilot_usage: _Cost | None = None
-    accounting: _Accounting | None = None
-
-
-class _Compaction(_Usage):
-    request_count: Count | None = 1
-    input: Count | None = None  # The names in older builds.
-    cached_input: Count | None = 0
-    output: Count | None = None
-
-
-class _Data(Struct, gc=False, rename="camel"):
-    content: str | None = None
-    model: str | None = None
-    tool_call_id: str | None = None
-    tool_name: str | None = None
-    success: bool | None = None
-    usage: _Usage | None = None
-    source: str | None = None
-    output_tokens: Count | None = 0
-    compaction_tokens_used: _Compaction | None = None
-    new_model: str | None = None
-    selected_model: str | None = None
-    session_id: str | None = None
-    context: _Context | None = None
-    model_metrics: dict[str, Metrics] | None = None
-
-
-class Event(Struct, gc=False):
-    type: str = ""
-    data: _Data | None = None
-    id: str | None = None
-    timestamp: Time | None = None
-    agentId: str | None = None
 
 
 class _State(Struct):
@@ -122,11 +74,6 @@ class _StoredRequest(Row):
 
 class _StoreNotes(Struct):
     awaiting: dict[str, dict[int, Request]] = {}
-
-
-def origin_at_start(data: _Data, session: str) -> Origin:
-    context = data.context or _Context()
-    return Origin(data.session_id or session, context.cwd or "", context.branch or "")
 
 
 def read(log: Log) -> Iterator[Record]:
@@ -165,7 +112,7 @@ def read(log: Log) -> Iterator[Record]:
             if usage.are_unknown:
                 log.reject(NO_KNOWN_COUNTER)
                 continue
-            accounting = usage.accounting or _Accounting()
+            accounting = usage.accounting or Accounting()
             session = accounting.source_session_id or main.session
             number = accounting.usage_id or event.id if accounting.sequence is None else accounting.sequence
             if (own := identity(session, number)) in state.seen and number is not None:
@@ -207,13 +154,13 @@ def read(log: Log) -> Iterator[Record]:
         log.lack(NO_SHUTDOWN)
 
 
-def _request(usage: _Usage, at: Time, model: str) -> Request:
+def _request(usage: Usage, at: Time, model: str) -> Request:
     amounts = usage.amounts(usage.copilot_usage.totalNanoAiu if usage.copilot_usage else None)
     return Request(at, usage.model or model, amounts, usage.api_call_id or "")
 
 
 def _compaction(
-    used: _Compaction, at: Time, origin: Origin, tally: Tally, state: _State, log: Log
+    used: Compaction, at: Time, origin: Origin, tally: Tally, state: _State, log: Log
 ) -> tuple[Sighting, ...]:
     if used.are_unknown:
         used.input_tokens, used.cache_read_tokens, used.output_tokens = (

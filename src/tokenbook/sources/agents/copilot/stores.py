@@ -8,7 +8,7 @@ from datetime import datetime
 from msgspec import Struct, field, msgpack
 from xxhash import xxh3_64_hexdigest
 
-from tokenbook.sources.agents.copilot.session import (
+from tokenbook.sources.agents.copilot.lines import (
     REPLY,
     REQUEST,
     RESUME,
@@ -36,6 +36,7 @@ from tokenbook.sources.locations.databases import (
 from tokenbook.sources.log import Cursor, Log
 from tokenbook.sources.sqlite import Memory, Row, changed_parts, snapshot
 from tokenbook.sources.times import in_utc
+from tokenbook.usage.looks import stamp_of
 from tokenbook.usage.records import Count, Origin, Record
 
 
@@ -83,7 +84,7 @@ def read(log: Log) -> Iterator[Record]:
         sessions = _from_telemetry(log, memory, in_database)
     logs = {os.path.basename(os.path.dirname(path)): path for path in copilot_sessions(home)}
     stamps = {
-        f"/{id}": xxh3_64_hexdigest(msgpack.encode((session, _version(logs.get(id)))))
+        f"/{id}": xxh3_64_hexdigest(msgpack.encode((session, str(stamp_of(logs.get(id, ""))))))
         for id, session in sessions.items()
     }
     for part in changed_parts(log, stamps, memory):
@@ -132,14 +133,6 @@ def _from_telemetry(log: Log, memory: _Memory, in_database: Container[str]) -> d
         elif span.is_sum:
             sessions[id].outranked.append((span.request, span.key))
     return sessions
-
-
-def _version(path: str | None) -> tuple[int, ...]:
-    try:
-        status = os.stat(path or "")
-    except OSError:
-        return ()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _records(id: str, session: _Session, path: str | None, awaiting: dict[int, Request]) -> Iterator[Record]:

@@ -16,8 +16,8 @@ from tokenbook.usage.records import Count, Origin, Sighting, Time, identity
 
 NanoUnits = Annotated[float, Meta(ge=0, le=10**17)]
 
+PROVIDER = "github-copilot"
 _PICODOLLARS_PER_NANO_UNIT = 10
-_PROVIDER = "github-copilot"
 _NOTHING = (0, 0, 0, 0, 0, 0)
 DEDUCTED = 2  # The revision of a request that is left out of the remainders. It outranks a withdrawal.
 
@@ -196,7 +196,7 @@ def _sighting(key: int, request: Request, origin: Origin) -> Sighting:
         output,
         min(reasoning, output),
         0,
-        _PROVIDER,
+        PROVIDER,
         "",
         request.id,
         cost,

@@ -7,12 +7,13 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Raw, Struct, structs
 
-from tokenbook.sources.agents.copilot.tally import picodollars, plain
-from tokenbook.sources.agents.copilot_vscode.requests import PROVIDER, exported, starts
+from tokenbook.sources.agents.copilot.tally import PROVIDER, picodollars, plain
+from tokenbook.sources.agents.copilot_vscode.requests import exported, starts
 from tokenbook.sources.agents.copilot_vscode.workspace import directory_in
+from tokenbook.sources.agents.files import all_rows
 from tokenbook.sources.document import ignore, load
 from tokenbook.sources.ids import call_name
-from tokenbook.sources.jsonl import NO_TIME, Lines, open_log
+from tokenbook.sources.jsonl import NO_TIME
 from tokenbook.sources.locations.copilot_vscode import workspace_file
 from tokenbook.sources.locations.layouts import names_in, session_in
 from tokenbook.sources.log import Log
@@ -134,7 +135,7 @@ def _replayed(log: Log) -> tuple[_Chat, list[_Turn]]:
         added((chat := load(log, _Chat) or chat).requests)
         return chat, ever
     now: list[_Turn] = []
-    for change in _changes(log):
+    for change in all_rows(log, log.path, _Change):
         match change.kind, change.k:
             case kind, _ if kind == _WHOLE:
                 chat = parse(bytes(change.v), _Chat, log.reject) or chat
@@ -148,12 +149,6 @@ def _replayed(log: Log) -> tuple[_Chat, list[_Turn]]:
                 else:
                     (now[place],) = added([change.v])
     return chat, ever
-
-
-def _changes(log: Log) -> Iterator[_Change]:
-    with open_log(log.path) as file:
-        for changes in Lines(_Change, None, log.reject).batches(file):
-            yield from changes
 
 
 def _items(change: _Change, log: Log) -> list[Raw]:

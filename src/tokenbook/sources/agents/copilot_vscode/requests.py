@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Raw, Struct
 
-from tokenbook.sources.agents.copilot.tally import NanoUnits, picodollars, plain
+from tokenbook.sources.agents.copilot.tally import PROVIDER, NanoUnits, picodollars, plain
 from tokenbook.sources.agents.copilot.telemetry import spans_in
 from tokenbook.sources.agents.copilot_vscode.workspace import directory_in
 from tokenbook.sources.jsonl import NO_KNOWN_COUNTER, NO_TIME
@@ -23,7 +23,6 @@ from tokenbook.sources.times import Milliseconds, from_milliseconds
 from tokenbook.usage.query import NO_COST, REPORTED
 from tokenbook.usage.records import Count, Origin, Sighting, identity
 
-PROVIDER = "github-copilot"
 _REQUEST = "llm_request"
 _CHAT = "operation_name = 'chat'"  # An `invoke_agent` is a sum of these.
 _ATTRIBUTES = {

@@ -2,10 +2,10 @@
 
 import posixpath
 import re
-from urllib.parse import unquote
 
 from msgspec import Struct
 
+from tokenbook.sources.agents.files import path_of
 from tokenbook.sources.document import hint
 
 
@@ -17,5 +17,4 @@ class _Workspace(Struct, gc=False):
 def directory_in(workspace_file: str) -> str:
     opened = hint(workspace_file, _Workspace) or _Workspace()
     uri = opened.folder or posixpath.dirname(opened.workspace)
-    path = unquote(re.sub(r"^[\w+.-]+://[^/]*", "", uri))
-    return path[1:] if re.match("/[A-Za-z]:", path) else path
+    return path_of(re.sub(r"^[\w+.-]+://[^/]*", "", uri))

@@ -19,13 +19,7 @@ from tokenbook.sources.jsonl import NO_KNOWN_COUNTER, NO_TIME
 from tokenbook.sources.locations.qwen import TELEMETRY
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, session_of
-from tokenbook.usage.records import (
-    Message,
-    Record,
-    Sighting,
-    ToolCall,
-    ToolResult,
-)
+from tokenbook.usage.records import Message, Record, Sighting, ToolCall, ToolResult
 
 _TYPED = (None, "mid_turn_user_message")  # Other subtypes are notifications and scheduled prompts.
 
@@ -81,12 +75,8 @@ def read(log: Log) -> Iterator[Record]:
             if row.usage_metadata:
                 log.reject(NO_TIME)
             continue
-        origin, name, model, length = (
-            origin_of(row, unnamed_session),
-            name_of(row, at),
-            row.model or UNKNOWN_MODEL,
-            0,
-        )
+        origin, name = origin_of(row, unnamed_session), name_of(row, at)
+        model, length = row.model or UNKNOWN_MODEL, 0
         for part in (row.message and row.message.parts) or ():
             if call := part.function_call:
                 id = call.id or call.name or ""

@@ -1,17 +1,17 @@
 """`usage_record.jsonl` sums each run. Only it holds some side calls, such as the extraction of memories."""
 
-import os
 from collections.abc import Iterator
-from contextlib import suppress
 
 from msgspec import Struct
 
+from tokenbook.sources.agents.files import all_rows
 from tokenbook.sources.agents.qwen.lines import CONVERSATION, Response, Unpaired, Usage, requests_in, sighting
-from tokenbook.sources.jsonl import NO_KNOWN_COUNTER, Lines, open_log
+from tokenbook.sources.jsonl import NO_KNOWN_COUNTER
 from tokenbook.sources.locations.qwen import TELEMETRY, chats_by_session, files_of
 from tokenbook.sources.log import Log
 from tokenbook.sources.remainder import remainder
 from tokenbook.sources.times import Milliseconds, from_milliseconds
+from tokenbook.usage.looks import stamp_of
 from tokenbook.usage.records import Count, Origin, Sighting
 
 
@@ -37,26 +37,18 @@ class _Run(Struct, gc=False, rename="camel"):
 
 def read(log: Log) -> Iterator[Sighting]:
     sessions: dict[str, list[_Run]] = {}
-    with open_log(log.path) as file:
-        for batch in Lines(_Run, None, log.reject).batches(file):
-            for run in batch:
-                if not run.transcript_rebuild:
-                    sessions.setdefault(run.session_id, []).append(run)
+    for run in all_rows(log, log.path, _Run):
+        if not run.transcript_rebuild:
+            sessions.setdefault(run.session_id, []).append(run)
     chats = chats_by_session(log.path)
     for session, runs in sessions.items():
         # Without its chat, there is no telling what part of a sum the ledger already holds.
         if not all(chat.endswith(TELEMETRY) for chat in chats.get(session, ())):
             files = files_of(chats[session])
-            if log.changed(session, f"{len(runs)} {runs[-1].timestamp} {_stamp(files)}"):
+            if log.changed(session, f"{len(runs)} {runs[-1].timestamp} {[*map(stamp_of, files)]}"):
                 logged = _logged(files)
                 for run in runs:
                     yield from _remainders(run, logged, log)
-
-
-def _stamp(files: list[str]) -> str:
-    with suppress(OSError):
-        return " ".join(f"{status.st_size}:{status.st_mtime_ns}" for status in map(os.stat, files))
-    return ""
 
 
 def _logged(files: list[str]) -> list[Sighting]:

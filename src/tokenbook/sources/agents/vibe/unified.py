@@ -9,9 +9,9 @@ from typing import Any
 
 from msgspec import Raw, Struct, field
 
+from tokenbook.sources.agents.files import all_rows
 from tokenbook.sources.agents.vibe.meta import Config, Meta, total
 from tokenbook.sources.document import MAX_DOCUMENT, hint, ignore, load, usage_in
-from tokenbook.sources.jsonl import Lines, open_log
 from tokenbook.sources.locations.layouts import SEP, above
 from tokenbook.sources.locations.vibe import META, generation_of, is_subagent, root_of
 from tokenbook.sources.log import Log
@@ -146,9 +146,9 @@ def _settings(folder: str) -> _Settings:
 def _journal(log: Log, folder: str, manifest: _Manifest) -> Iterator[_Change]:
     path = f"{folder}journal{SEP}{os.path.basename(manifest.recovery_journal_segment.path)}"
     if os.path.isfile(path):
-        with open_log(path) as file:
-            for lines in Lines(_Line, (_DELTA,), log.reject).batches(file):
-                yield from (change for line in lines if line.type == _DELTA for change in line.payload.delta)
+        for line in all_rows(log, path, _Line, (_DELTA,)):
+            if line.type == _DELTA:
+                yield from line.payload.delta
 
 
 def _chunks(folder: str, manifest: _Manifest) -> Iterator[Raw]:

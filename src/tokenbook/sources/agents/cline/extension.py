@@ -1,4 +1,4 @@
-"""Cline's extension keeps a folder per task, and its CLI rewrites one document per session."""
+"""A task folder of Cline's extension: what sets it apart from those of its descendants."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from tokenbook.sources.agents import cline_sessions, cline_tasks
+from tokenbook.sources.agents import cline_tasks
+from tokenbook.sources.agents.cline.sessions import OTHER_AGENTS
 from tokenbook.sources.agents.cline_tasks import Entry, Task
 from tokenbook.sources.document import embedded, hint, ignore, load
 from tokenbook.sources.locations.documents import cline_directory, cline_sidecar
@@ -16,10 +17,6 @@ from tokenbook.sources.times import Milliseconds, from_milliseconds
 from tokenbook.usage.records import Origin, Record, withdrawal
 
 _RESTORED = "deleted_api_reqs"
-
-
-def read(log: Log) -> Iterator[Record]:
-    return cline_sessions.read(log) if log.path.endswith(".messages.json") else _task_records(log)
 
 
 class _ModelChange(Struct, gc=False):
@@ -40,7 +37,7 @@ class _Memory(Struct):
     requests: set[float] = set()  # The `ts` of every entry with counters that the log has held.
 
 
-def _task_records(log: Log) -> Iterator[Record]:
+def read(log: Log) -> Iterator[Record]:
     memory = log.memory(_Memory)
     entries = load(log, list[Entry]) or []
     id = cline_tasks.id_of(log.path)
@@ -58,11 +55,7 @@ def _task_records(log: Log) -> Iterator[Record]:
             for ts in sorted(ts for ts in removed if checkpoint.ts < ts < entry.ts):
                 yield withdrawal(task.key(ts), from_milliseconds(ts))
     for request in requests.values():
-        yield (
-            withdrawal(request.key, request.at)
-            if request.provider in cline_sessions.OTHER_AGENTS
-            else request
-        )
+        yield withdrawal(request.key, request.at) if request.provider in OTHER_AGENTS else request
     yield from cline_tasks.activity(task, entries)
 
 
