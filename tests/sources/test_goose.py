@@ -99,3 +99,42 @@ def test_totals_without_a_cache_split_add_nothing_and_a_compaction_is_a_side_cal
     db.session(accumulated_input_tokens=1000, accumulated_output_tokens=0)
     db.request(1, input_tokens=1000, cache_read_tokens=600, is_compaction=1)
     assert [(e.total, e.origin.subagent) for e in stored(home).events] == [(1000, "(side calls)")]
+
+
+def converse(db, *messages):
+    """Each is a role, and its seconds from the time of `Goose.request`."""
+    for role, second in messages:
+        at = (AT + DAY) // 1000 + second
+        db.add("messages", session_id="20260310_1", role=role, created_timestamp=at, content_json=[])
+
+
+BEFORE_THE_SESSION = ("user", -90_000), ("assistant", -89_990)
+
+
+def test_an_imported_session_counts_only_what_it_adds(db, cli):
+    db.session(accumulated_input_tokens=1000, accumulated_output_tokens=50)
+    converse(db, *BEFORE_THE_SESSION)
+    assert totals(cli, "events", "total") == (0, 0)
+    converse(db, ("user", -9))
+    assert totals(cli, "events", "total") == (0, 0)
+    db.request(1, input_tokens=1000, output_tokens=50, cost_source="carried_forward")
+    db.request(2, input_tokens=7, output_tokens=1)
+    db.run("UPDATE sessions SET accumulated_input_tokens = 1007, accumulated_output_tokens = 51")
+    converse(db, ("assistant", -5), ("user", 0), ("assistant", 3), ("user", 60))
+    assert totals(cli, "events", "total") == (1, 8)
+
+
+def test_a_fork_keeps_its_own_totals_from_before_the_rows(db, cli):
+    db.session(accumulated_input_tokens=1000, accumulated_output_tokens=0)
+    converse(db, *BEFORE_THE_SESSION, ("user", -900), ("assistant", -890))
+    assert totals(cli, "input") == (1000,)
+    converse(db, ("user", -9), ("assistant", -5))
+    db.request(1, input_tokens=1000, cost_source="carried_forward")
+    db.request(2, input_tokens=7)
+    assert totals(cli, "input") == (1007,)
+
+
+def test_a_session_from_a_file_that_was_copied_later_is_no_import(db, cli):
+    db.session(created_at="2026-03-10T23:30:00+00:00", accumulated_input_tokens=1000)
+    converse(db, *BEFORE_THE_SESSION)
+    assert totals(cli, "input") == (1000,)

@@ -125,3 +125,23 @@ def test_counters_under_other_names_are_reported(db, cli):
     db.session(prompt_tokens=100)
     db.session("empty", prompt_tokens=0)
     assert "1 record rejected: usage with no counter" in cli.json("monthly")["incomplete"][0]
+
+
+@pytest.mark.parametrize(
+    ("config", "calls", "input"),
+    [
+        ({"codex_thread_id": "019a"}, [], 23),
+        ({}, ["codex_exec_call_1"], 23),
+        ({}, [], 123),
+        ({"codex_thread_id": "019a"}, ["codex_exec_call_1", "call_2"], 123),  # Hermes ran some turns itself.
+    ],
+)
+def test_what_codex_ran_is_left_to_its_log(db, cli, config, calls, input):
+    db.session(input_tokens=120, model_config=config)
+    db.share("gpt-5", input_tokens=100, billing_provider="openai-codex")
+    db.share("claude-sonnet-4-5", input_tokens=20, billing_provider="anthropic")
+    db.share("gpt-5", input_tokens=3, billing_provider="openai-codex", task="title_generation")
+    for second, call in enumerate(calls):
+        db.add("messages", session_id="one", timestamp=AT / 1000 + second, role="tool", tool_call_id=call)
+    db.add("messages", session_id="one", timestamp=AT / 1000 + 9, role="assistant", content="Ok")
+    assert totals(cli, "input") == (input,)

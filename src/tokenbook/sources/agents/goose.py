@@ -10,7 +10,7 @@ from tokenbook.sources.ids import dated_call_name, origin_of, withdrawal_of
 from tokenbook.sources.log import Log
 from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
 from tokenbook.sources.remainder import aside, remainder
-from tokenbook.sources.sqlite import Database, Row, parse, snapshot
+from tokenbook.sources.sqlite import Row, parse, snapshot
 from tokenbook.sources.times import Milliseconds, from_either_unit, in_utc
 from tokenbook.usage.money import from_dollars
 from tokenbook.usage.query import AGENT_ESTIMATE, NO_COST, REPORTED
@@ -107,16 +107,42 @@ def read(log: Log) -> Iterator[Record]:
             session, origin = about.get(id) or (None, Origin(id))
             config = session and parse(session.model_config_json, _Config, ignore)
             model = (config and config.model_name) or UNKNOWN_MODEL
-            for s in _usage(db, id, session, origin, model):
+            requests = list(db.rows_of_session(_Request, "usage_ledger"))
+            messages = [row for row in db.rows_of_session(_Message, "messages") if row.created_timestamp]
+            usage = _usage(requests, id, session, origin, model)
+            if session and _is_taken_over(session, requests, messages):
+                usage = (s for s in usage if s.single)  # Its sums came with an import.
+            for s in usage:
                 yield withdrawal_of(s) if s.provider in _OTHER_AGENTS else s
-            yield from _conversation(db, origin, model)
+            yield from _conversation(messages, origin, model)
 
 
-def _usage(db: Database, id: str, session: _Session | None, origin: Origin, model: str) -> Iterator[Sighting]:
+def _is_taken_over(session: _Session, requests: list[_Request], messages: list[_Message]) -> bool:
+    """Whether it began with another session's replies, and had none of its own before goose kept rows for it.
+
+    An import has no mark, but brings the other session's totals. A fork starts from zero.
+    """
+    if session.created_at.tzinfo:  # Only a session from goose's older files has a zone, and a file's date.
+        return False
+    began = in_utc(session.created_at)
+    if not messages or from_either_unit(messages[0].created_timestamp) >= began:
+        return False
+    times = [(row.role, from_either_unit(row.created_timestamp)) for row in messages]
+    replies = [at for role, at in times if role == "assistant"]
+    if requests:  # A reply can begin before its row is written, but not before its prompt.
+        first = from_either_unit(requests[0].created_timestamp)
+        asked = max((at for role, at in times if role == "user" and at < first), default=began)
+        replies = [at for at in replies if at < max(asked, began)]
+    return bool(replies) and max(replies) < began
+
+
+def _usage(
+    requests: list[_Request], id: str, session: _Session | None, origin: Origin, model: str
+) -> Iterator[Sighting]:
     provider = session.provider_name if session else ""
     logged = []
     every_cost_is_known = True
-    for row in db.rows_of_session(_Request, "usage_ledger"):
+    for row in requests:
         s = Sighting(
             # Ids are numbered within one database, so only the time tells two machines' apart.
             identity("goose", id, row.id, row.created_timestamp),
@@ -178,11 +204,9 @@ def _total(row: _Session, logged: list[Sighting], origin: Origin, model: str) ->
     )
 
 
-def _conversation(db: Database, origin: Origin, model: str) -> Iterator[Record]:
+def _conversation(messages: list[_Message], origin: Origin, model: str) -> Iterator[Record]:
     replied_at = None
-    for row in db.rows_of_session(_Message, "messages"):
-        if not row.created_timestamp:
-            continue
+    for row in messages:
         at, length, is_reply = from_either_unit(row.created_timestamp), 0, row.role == "assistant"
         replied_at = at if is_reply else replied_at
         for block in parse(row.content_json, _Blocks, ignore) or ():

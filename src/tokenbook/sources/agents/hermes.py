@@ -15,6 +15,7 @@ from tokenbook.sources.names import UNKNOWN_MODEL, provider_of
 from tokenbook.sources.remainder import aside, remainder
 from tokenbook.sources.sqlite import Database, Row, parse, snapshot
 from tokenbook.sources.times import Seconds, from_seconds
+from tokenbook.usage.fields import SIDE_CALLS
 from tokenbook.usage.money import from_dollars
 from tokenbook.usage.query import AGENT_ESTIMATE, NO_COST, REPORTED
 from tokenbook.usage.records import (
@@ -31,6 +32,7 @@ from tokenbook.usage.records import (
 
 _LOCAL_SERVER = re.compile(r"//(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)")
 _USUAL_PORTS = {"11434": "ollama", "1234": "lmstudio"}
+_CODEX_PROVIDERS = ("openai", "openai-codex", "custom")  # No other can run on Codex.
 _SUMMARIES = (b"[CONTEXT COMPACTION", b"[CONTEXT SUMMARY]")
 _COPYING_SECONDS = 1e-4  # A compaction dates the messages that it copies a microsecond apart.
 _COMPUTED = {
@@ -102,11 +104,26 @@ def read(log: Log) -> Iterator[Record]:
         about = {id: (sessions.get(id), origins.get(id), rows) for id, rows in shares.items()}
         for id in db.changed_sessions({"messages": ""}, about):
             session, origin = sessions.get(id) or _Session(id=id), origins.get(id) or Origin(id)
+            messages = list(_own_messages(db, session, origin))
+            left_to_codex = _CODEX_PROVIDERS if _is_run_by_codex(session, messages) else ()
             for sighting in _usage(session, shares.get(id, []), origin):
                 # Two databases can have different sessions with one id. The first release went by id alone.
                 yield withdrawal_of(sighting)
-                yield replace(sighting, key=identity("hermes", sighting.key, session.started_at))
-            yield from _conversation(_own_messages(db, session, origin), origin, session.model)
+                # Codex's part is left out, not withdrawn: what was read before a change of runtime stays.
+                if sighting.provider not in left_to_codex or sighting.origin.subagent == SIDE_CALLS:
+                    yield replace(sighting, key=identity("hermes", sighting.key, session.started_at))
+            yield from _conversation(messages, origin, session.model)
+
+
+def _is_run_by_codex(session: _Session, messages: list[tuple[_Message, _Calls]]) -> bool:
+    """On the `codex_app_server` runtime the totals repeat each turn's last request from Codex's own log.
+
+    They do not name the runtime, but its calls have ids of their own, and newer builds note its thread.
+    """
+    calls = [row.tool_call_id for row, _ in messages if row.tool_call_id]
+    if not calls:
+        return '"codex_thread_id"' in session.model_config
+    return all(call.startswith("codex_") for call in calls)
 
 
 def _origin(id: str, sessions: Mapping[str, _Session]) -> Origin:
@@ -214,7 +231,7 @@ def _likeness(row: _Message, calls: _Calls) -> object:
     return tuple([call.id for call in calls]) or row.tool_call_id or (row.role, row.length, row.opening)
 
 
-def _conversation(rows: Iterator[tuple[_Message, _Calls]], origin: Origin, model: str) -> Iterator[Record]:
+def _conversation(rows: list[tuple[_Message, _Calls]], origin: Origin, model: str) -> Iterator[Record]:
     replied_at = None
     for row, calls in rows:
         at, is_reply = from_seconds(row.timestamp), row.role == "assistant"
