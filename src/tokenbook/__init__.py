@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False  # See `cli.kept`.
+TYPE_CHECKING = False  # See `cli.short_cuts.kept`.
 if TYPE_CHECKING:
     from tokenbook.capture.caps.budgets import Budget as Budget
     from tokenbook.capture.errors import BudgetExceeded as BudgetExceeded

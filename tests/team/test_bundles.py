@@ -8,7 +8,8 @@ from msgspec import Raw, msgpack
 
 from tests.support.logs import codex_response, codex_session, codex_turn, prompt, reply, tool_result
 from tests.support.records import stored
-from tokenbook.ledger.store.projects import Project, Projects
+from tokenbook.ledger.store.projects import Projects
+from tokenbook.sources.repositories import Project
 from tokenbook.team.bundles.body import Piece, Records, read_pieces, write_bundle
 from tokenbook.team.bundles.header import Header, read_header
 from tokenbook.team.portable import Portable

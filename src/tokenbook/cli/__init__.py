@@ -7,10 +7,11 @@ import gc
 import os
 import sys
 
-from tokenbook.cli import console, kept
+from tokenbook.cli import console
+from tokenbook.cli.short_cuts import kept
 from tokenbook.usage.errors import TokenbookError, UsageError
 
-TYPE_CHECKING = False  # See `kept`.
+TYPE_CHECKING = False  # See `short_cuts.kept`.
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
@@ -41,7 +42,7 @@ def _dispatch(words: list[str]) -> int:
     try:
         return dispatch(words)
     finally:
-        if "--apply" in words or "--undo" in words:
+        if "--apply" in words or "--undo" in words:  # No command deletes usage without one of these.
             kept.forget()
 
 

@@ -1,16 +1,14 @@
 """`tokenbook config`."""
 
 import os
-import sys
 
 from tokenbook import settings
 from tokenbook.capture.caps import budgets
-from tokenbook.cli import console
+from tokenbook.cli import options
 from tokenbook.cli.parser import Arguments, Parser, Run
 from tokenbook.pricing import Prices
-from tokenbook.render.json_text import json_line, to_json
+from tokenbook.render.json_text import json_line
 from tokenbook.render.page import Column, Page, Row, Table
-from tokenbook.render.terminal import to_terminal
 from tokenbook.reports.engine.clients import configured_clients
 from tokenbook.reports.engine.dates import configured_zone
 from tokenbook.reports.engine.teams import configured_teams
@@ -44,18 +42,25 @@ def _run(arguments: Arguments) -> None:
         "prices": f"{len(loaded.prices)} of your own" if loaded.prices else None,
     }
     rows = [{"key": key, "value": value, "origin": loaded.origins[key]} for key, value in values.items()]
-    exists = os.path.exists(loaded.file)
-    if arguments.json:
-        report = {"schema": SCHEMA, "report": "config", "file": loaded.file, "exists": exists, "rows": rows}
-        sys.stdout.write(to_json(report))
-        return
+    report = {
+        "schema": SCHEMA,
+        "report": "config",
+        "file": loaded.file,
+        "exists": os.path.exists(loaded.file),
+    }
+    options.show_plainly(arguments, {**report, "rows": rows}, _page)
+
+
+def _page(report: Row) -> Page:
+    file = report["file"]
     columns = [
         Column("Setting", lambda row: row["key"]),
-        Column("From", lambda row: row["origin"].replace(loaded.file, "config.toml"), style=_origin_style),
+        Column("From", lambda row: row["origin"].replace(file, "config.toml"), style=_origin_style),
         Column("Value", _value),
     ]
-    page = Page("Settings", loaded.file + ("" if exists else " (not there yet)"), [Table(columns, rows)])
-    sys.stdout.write(to_terminal(page, console.screen()))
+    return Page(
+        "Settings", file + ("" if report["exists"] else " (not there yet)"), [Table(columns, report["rows"])]
+    )
 
 
 def _origin_style(row: Row) -> str:

@@ -9,7 +9,7 @@ import time
 
 from tokenbook.usage.errors import TokenbookError
 
-TYPE_CHECKING = False  # See `kept`.
+TYPE_CHECKING = False  # See `short_cuts.kept`.
 if TYPE_CHECKING:
     from collections.abc import Iterable
 

@@ -1,7 +1,6 @@
 """`tokenbook prices`."""
 
 import sys
-import time
 
 from tokenbook import settings
 from tokenbook.cli import console, options
@@ -13,6 +12,7 @@ from tokenbook.pricing.table import Table
 from tokenbook.render.json_text import to_json
 from tokenbook.render.pages.prices import catalogue_page, model_page
 from tokenbook.reports.engine.values import SCHEMA
+from tokenbook.usage import times
 from tokenbook.usage.errors import TokenbookError, UsageError
 from tokenbook.usage.spelling import did_you_mean
 
@@ -67,7 +67,7 @@ def _update(arguments: Arguments) -> None:
 def _show(arguments: Arguments) -> None:
     loaded = settings.load()
     known = Prices(loaded.prices)
-    now = time.time_ns() // 10**6
+    now = times.now()
     if arguments.model is None:
         platform = VERTEX if is_vertex(arguments.provider) else ""
         rows = listing.catalogue(known, _providers(arguments, known.table), now, platform)

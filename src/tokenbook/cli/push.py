@@ -87,7 +87,7 @@ def _anchored(pattern: str) -> str:
     """A relative path must keep its meaning when a scheduler pushes."""
     if not is_path(pattern):
         return pattern
-    from tokenbook.ledger.store.projects import repository_on_disk
+    from tokenbook.sources.repositories import repository_on_disk
 
     path = os.path.abspath(os.path.expanduser(pattern))
     return from_home((repository_on_disk(path) or [path])[0])

@@ -1,23 +1,20 @@
 """The commands of the catalog's reports."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from importlib import import_module
 from typing import Any
 
-from tokenbook.cli import console, kept, options
+from tokenbook.cli import console, options
 from tokenbook.cli.parser import Arguments, Parser, Run
+from tokenbook.cli.short_cuts import first_table, kept
 from tokenbook.ledger.deferral import Deferral
 from tokenbook.ledger.upkeep.schedule import UNSCHEDULED
-from tokenbook.reports.answer import answer, range_start
+from tokenbook.reports.answer import answer
 from tokenbook.reports.catalog import REPORTS, Kind, Option
 from tokenbook.reports.engine.values import AnyReport
-from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.looks import Looks
-
-# The others compare their range with what came before it.
-_WITHIN_THEIR_RANGE = ("hourly", "daily", "weekly", "monthly", "session", "projects", "models", "tools")
 
 
 def report(parser: Parser) -> Run:
@@ -45,40 +42,18 @@ def report(parser: Parser) -> Run:
                 return "", "", 0
             return options.put_in_words(arguments, report, lay_out, notes)
 
-        is_awaited = name in _WITHIN_THEIR_RANGE and arguments.format == "table" and sys.stdout.isatty()
-        deferral = Deferral(partial(range_start, name, selection)) if is_awaited else None
+        deferral = first_table.deferral_for(name, arguments.format, selection)
         keeper = (
             kept.keeper if name in kept.COMMANDS and not access.demo and access.from_url is None else None
         )
         if not (keeper and keeper.is_worthwhile):
-            return _tell(ask, deferral)[2]
+            return first_table.tell(ask, deferral)[2]
         with Looks() as looks:
-            output, notes, status = _tell(ask, deferral)
+            output, notes, status = first_table.tell(ask, deferral)
         keeper.keep((output, notes.replace(f"{UNSCHEDULED}\n", ""), status), looks)  # That is said once.
         return status
 
     return run
-
-
-def _tell(
-    ask: Callable[[console.Progress, Deferral | None], console.Said], deferral: Deferral | None
-) -> console.Said:
-    """Prints the answer, and returns it. Where old logs are left for later, its table comes before them."""
-    try:
-        said = ask(console.Progress(), deferral)
-    except TokenbookError:  # What it did not find may be in the logs that were left.
-        if not (deferral and deferral.happened):
-            raise
-        said = "", "", 0
-    if not (deferral and deferral.happened):
-        console.say(said)
-        return said
-    console.say((early := said[0], "", 0))
-    said = output, notes, status = ask(console.Progress("Storing older logs", at_once=bool(early)), None)
-    if early and output != early:
-        console.note("\nOlder logs changed this table:\n")
-    console.say(("" if output == early else output, notes, status))
-    return said
 
 
 def events(parser: Parser) -> Run:

@@ -14,7 +14,8 @@ from tokenbook.usage.folders import is_within
 from tokenbook.usage.query import Query, Size, Slice, UsageStore
 
 if TYPE_CHECKING:
-    from tokenbook.ledger.query.detail import Call, Request, Said
+    from tokenbook.ledger.query.activity import Call, Said
+    from tokenbook.ledger.query.requests import Request
     from tokenbook.ledger.query.survey import Fault
     from tokenbook.ledger.query.tool_sums import ToolUse
     from tokenbook.ledger.store.files import StoredFile
@@ -58,7 +59,7 @@ class View(UsageStore):
     # Single records
 
     def requests(self, query: Query) -> Iterator[Request]:
-        from tokenbook.ledger.query.detail import requests
+        from tokenbook.ledger.query.requests import requests
 
         return requests(self._snapshot, query)
 
@@ -76,34 +77,34 @@ class View(UsageStore):
         ]
 
     def tool_calls(self, query: Query) -> Iterator[Call]:
-        from tokenbook.ledger.query.detail import tool_calls
+        from tokenbook.ledger.query.activity import tool_calls
 
         return tool_calls(self._snapshot, query)
 
     def messages(self, query: Query) -> Iterator[Said]:
-        from tokenbook.ledger.query.detail import messages
+        from tokenbook.ledger.query.activity import messages
 
         return messages(self._snapshot, query)
 
     def require_sound(self, query: Query) -> None:
-        from tokenbook.ledger.query.detail import require_sound
+        from tokenbook.ledger.query.requests import require_sound
 
         require_sound(self._snapshot, query)
 
     # Limits
 
     def readings(self, query: Query, *, peaks: bool = False) -> set[Reading]:
-        from tokenbook.ledger.query.quotas import readings
+        from tokenbook.ledger.query.readings import readings
 
         return readings(self._snapshot, query, peaks=peaks)
 
     def latest_readings(self, source: str, since: int) -> list[Reading]:
-        from tokenbook.ledger.query.quotas import latest_readings
+        from tokenbook.ledger.query.readings import latest_readings
 
         return latest_readings(self._snapshot, source, since)
 
     def last_reading(self, query: Query) -> datetime | None:
-        from tokenbook.ledger.query.detail import last_quota
+        from tokenbook.ledger.query.quotas import last_quota
 
         return last_quota(self._snapshot, query)
 
@@ -123,9 +124,12 @@ class View(UsageStore):
 
     def remarks(self, query: Query) -> list[str]:
         """Lines for stderr."""
-        from tokenbook.ledger.query.history import note
+        remarks = [*self._snapshot.remarks, *self._snapshot.left_out_remarks]
+        if self.scope.history:
+            from tokenbook.ledger.query.history import note
 
-        return [*self._snapshot.remarks, *self._snapshot.left_out_remarks, *note(self._snapshot, query)]
+            remarks.append(note(self._snapshot, query))
+        return remarks
 
     def stamp(self) -> object:
         """Changes when a log that it reports does, and costs no sum."""

@@ -1,13 +1,13 @@
 """Replaces the price table with newer figures, when the user asks."""
 
 import os
-import tempfile
 from datetime import UTC, date, datetime
 from importlib.metadata import version
 from urllib.parse import urlsplit
 
 from tokenbook.pricing.table import SHIPPED, Table, updated_path
 from tokenbook.usage.errors import TokenbookError
+from tokenbook.usage.whole_file import whole_file
 
 # genai-prices keeps retired models, so a list much shorter than the shipped one has lost a part.
 _LEAST_SHARE = 0.9
@@ -30,11 +30,8 @@ def _store(content: bytes) -> Table:
         )
     try:
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=os.path.dirname(path)) as folder:
-            draft = os.path.join(folder, "prices.tsv")
-            with open(draft, "wb") as file:
-                file.write(content)
-            os.replace(draft, path)
+        with whole_file(path) as file:
+            file.write(content)
     except OSError as error:
         raise TokenbookError(f"Could not write {path}: {error.strerror}. {_UNCHANGED}") from error
     return table

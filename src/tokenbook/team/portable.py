@@ -7,8 +7,9 @@ from functools import cache
 
 from msgspec.structs import asdict
 
-from tokenbook.ledger.store.projects import Project, Projects
+from tokenbook.ledger.store.projects import Projects
 from tokenbook.sources.names import repository_of
+from tokenbook.sources.repositories import Project
 from tokenbook.usage.project_patterns import ANY_HOME
 from tokenbook.usage.records import Origin
 

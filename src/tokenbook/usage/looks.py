@@ -10,7 +10,7 @@ import os
 import sys
 import time
 
-TYPE_CHECKING = False  # See `cli.kept`.
+TYPE_CHECKING = False  # See `cli.short_cuts.kept`.
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any

@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from functools import cache
-from threading import Thread
 
 from tokenbook.ledger.ingest.pool import Result, results
 from tokenbook.ledger.scope import Scope
@@ -46,6 +45,8 @@ def ingest(db: sqlite3.Connection, scope: Scope, jobs: list[Job], unread: dict[s
                             overtaken.append(job)
                 batch, written = [], done
                 if done < total:
+                    from threading import Thread
+
                     checkpoint = Thread(target=_checkpoint, args=(db,))
                     checkpoint.start()
                     cleanup.callback(checkpoint.join)

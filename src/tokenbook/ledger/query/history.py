@@ -75,10 +75,8 @@ def _can_cover(snapshot: Snapshot, file: StoredFile) -> bool:
     return state is State.GONE
 
 
-def note(snapshot: Snapshot, query: Query) -> list[str]:
-    """What history adds to a report, if --history asked for it. Counted in whole segments."""
-    if not snapshot.scope.history:
-        return []
+def note(snapshot: Snapshot, query: Query) -> str:
+    """What history adds to a report. Counted in whole segments."""
     past = past_segments(snapshot)
     spare = suppressed(snapshot, past)
     added = _events_added(past, snapshot.hidden, spare)
@@ -91,11 +89,11 @@ def note(snapshot: Snapshot, query: Query) -> list[str]:
     events = sum(added[segment.id] for segment in in_range)
     files = {segment.file for segment in in_range if added[segment.id]}
     copies = spare.intersection(segment.file for segment in in_range)
-    return [
-        # Scripts read this line, so its words do not change with its numbers.
+    # Scripts read this line, so its words do not change with its numbers.
+    return (
         f"History: included {events} events from {len(files)} departed files "
         f"({len(copies)} suppressed as moved or duplicated)"
-    ]
+    )
 
 
 def _events_added(past: Collection[Past], hidden: Collection[int], spare: Collection[int]) -> dict[int, int]:

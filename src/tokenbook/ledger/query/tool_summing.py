@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from tokenbook.ledger.errors import LedgerError
 from tokenbook.ledger.identity import Segment
-from tokenbook.ledger.query.detail import calls_of, families_of, relatives
+from tokenbook.ledger.query.activity import calls_of, families_of, relatives
 from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.store.columns import TOOL_NAMES, TOOL_SUMS, insertion
 from tokenbook.ledger.store.database import connect, id_list, transaction
@@ -85,7 +85,7 @@ def _sums(calls: Iterable[Made]) -> Iterator[tuple[object, ...]]:
 
 
 def _save(snapshot: Snapshot, ledger: str, families: list[list[Segment]], table: str) -> None:
-    """On a connection of its own, because a commit would end the snapshot's snapshot."""
+    """On a connection of its own, because a commit would end the snapshot."""
     with closing(connect(ledger, wait=0)) as db, transaction(db):
         ids = id_list(segment.id for family in families for segment in family)
         now = set(db.execute(f"SELECT id, retired FROM segments WHERE id IN {ids}"))

@@ -38,7 +38,7 @@ class ToolUse(NamedTuple):
 
 
 def tool_uses(snapshot: Snapshot, query: Query) -> Iterator[ToolUse]:
-    """The calls that `detail.tool_calls` gives. A tool and folder may come more than once.
+    """The calls that `activity.tool_calls` gives. A tool and folder may come more than once.
 
     `query.by` takes "day", "model", and what a log or an origin holds.
     """

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 
 from tokenbook.ledger.errors import FAILURES
 from tokenbook.ledger.places import disk_bytes
-from tokenbook.ledger.query.quotas import latest_handed, store_waiting
+from tokenbook.ledger.query.readings import latest_handed, store_waiting
 from tokenbook.ledger.query.snapshot import Snapshot
 from tokenbook.ledger.scope import Scope
 from tokenbook.ledger.store import folders

@@ -5,18 +5,13 @@ from __future__ import annotations
 import os
 import re
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tokenbook.sources.names import repository_of
+from tokenbook.sources.repositories import Project, repository_on_disk, upwards, worktrees_of
 
 if TYPE_CHECKING:
     from tokenbook.usage.records import Origin
-
-
-class Project(NamedTuple):
-    root: str
-    repository: str
 
 
 class Projects(NamedTuple):
@@ -79,7 +74,7 @@ def _one_spelling(paths: Iterable[str]) -> dict[str, str]:
             plain[path] = (found[1] or "\\").upper() + "\\" + "\\".join(re.findall(r"[^\\/]+", found[2]))
     first: dict[str, str] = {}
     for path in sorted(plain.values()):
-        above = next((folder for folder in _upwards(path) if folder.lower() in first), "")
+        above = next((folder for folder in upwards(path) if folder.lower() in first), "")
         first.setdefault(path.lower(), first.get(above.lower(), "") + path[len(above) :])
     return {path: first[own.lower()] for path, own in plain.items()}
 
@@ -95,12 +90,12 @@ def _folded(rows: list[tuple[Any, ...]]) -> dict[tuple[str, str], Project]:
             root, remote = (not machine and repository_on_disk(directory)) or (root, remote)
         if not (root or is_here or machine):
             if worktrees is None:
-                worktrees = _worktrees({row[2] for row in rows if row[2] and not row[0]})
-            root = next((worktrees[folder] for folder in _upwards(directory) if folder in worktrees), root)
+                worktrees = worktrees_of({row[2] for row in rows if row[2] and not row[0]})
+            root = next((worktrees[folder] for folder in upwards(directory) if folder in worktrees), root)
         if not root and not is_here:
             # The logs are the only evidence: the nearest folder above that they show to be a repository.
             start = re.sub(r"[/\\]\.(claude[/\\])?worktrees[/\\].*", "", directory)
-            root = next((folder for folder in _upwards(start) if (machine, folder) in roots), start)
+            root = next((folder for folder in upwards(start) if (machine, folder) in roots), start)
             if logged_remote and roots.get((machine, root)) not in (None, "", logged_remote):
                 root = start
             if logged_branch or logged_remote:
@@ -110,58 +105,3 @@ def _folded(rows: list[tuple[Any, ...]]) -> dict[tuple[str, str], Project]:
         (machine, directory): Project(root, roots.get((machine, root)) or repository)
         for (machine, directory), (root, repository) in found.items()
     }
-
-
-def repository_on_disk(directory: str) -> Project | None:
-    """The repository around a folder. For a worktree, that is the repository it was made from."""
-    if not os.path.isabs(directory) or directory.startswith(("//", "\\\\")):
-        return None  # A log must not make us contact a network share.
-    try:  # A repository that is also reached through a link is still one.
-        directory, home = os.path.realpath(directory), os.path.realpath(os.path.expanduser("~"))
-    except ValueError:
-        return None  # No file has such a name.
-    for folder in _upwards(directory):
-        if not os.path.isabs(folder):  # `C:` alone is the current folder on that drive.
-            folder += os.sep
-        marker = os.path.join(folder, ".git")
-        if folder == home and folder != directory:
-            break  # A home folder kept in git is not every project within it.
-        if not os.path.exists(marker):
-            continue
-        if os.path.isfile(marker):
-            marker = os.path.join(folder, _text(marker).removeprefix("gitdir:").strip())
-            if common := _text(os.path.join(marker, "commondir")).strip():  # A submodule has none.
-                marker = os.path.normpath(os.path.join(marker, common))
-                folder = os.path.dirname(marker) if os.path.basename(marker)[:1] == "." else marker
-        config = _text(os.path.join(marker, "config"))
-        remotes = dict(re.findall(r'\[remote "(.*)"\][^\[]*?\burl\s*=\s*"?([^\s"]+)', config))
-        return Project(folder, repository_of(remotes.get("origin") or next(iter(remotes.values()), "")))
-    return None
-
-
-def _worktrees(roots: Iterable[str]) -> dict[str, str]:
-    """Each worktree's repository. Git goes on listing one whose folder was deleted behind its back."""
-    found = {}
-    for root in sorted(roots):
-        listing = os.path.join(root, ".git", "worktrees")
-        for name in os.listdir(listing) if os.access(listing, os.R_OK) and os.path.isdir(listing) else ():
-            if marker := _text(os.path.join(listing, name, "gitdir")).strip():
-                found[os.path.dirname(os.path.normpath(os.path.join(listing, name, marker)))] = root
-    return found
-
-
-def _upwards(folder: str) -> Iterator[str]:
-    """Logs can come from another system, so both kinds of slash separate."""
-    while folder:
-        yield folder
-        folder = folder[: max(folder.rfind("/"), folder.rfind("\\"), 0)]
-
-
-def _text(path: str) -> str:
-    if not os.path.isfile(path):
-        return ""
-    try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read(2**20)
-    except OSError:
-        return ""

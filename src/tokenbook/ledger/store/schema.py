@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Sequence
+from functools import partial
 
 Migration = Callable[[sqlite3.Connection], None]
 
@@ -126,11 +127,6 @@ PRAGMA application_id = 1953194603
 """
 
 
-def create_tables(db: sqlite3.Connection) -> None:
-    for statement in _FIRST_TABLES.split(";\n"):  # `executescript` would commit the transaction.
-        db.execute(statement)
-
-
 _SECOND_TABLES = """
 ALTER TABLE rollup ADD web_searches INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE rollup ADD pr TEXT NOT NULL DEFAULT '';
@@ -192,9 +188,9 @@ UPDATE files SET rejected = (SELECT json_group_object(key, json_array(value, 0, 
 """
 
 
-def second_tables(db: sqlite3.Connection) -> None:
-    for statement in _SECOND_TABLES.split(";\n"):
+def _run(script: str, db: sqlite3.Connection) -> None:
+    for statement in script.split(";\n"):  # `executescript` would commit the transaction.
         db.execute(statement)
 
 
-MIGRATIONS: Sequence[Migration] = (create_tables, second_tables)
+MIGRATIONS: Sequence[Migration] = (partial(_run, _FIRST_TABLES), partial(_run, _SECOND_TABLES))

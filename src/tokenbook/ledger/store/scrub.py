@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tokenbook.ledger.errors import DamagedRowError
 from tokenbook.ledger.store.database import transaction
-from tokenbook.ledger.store.segments import describe, load_activity, load_sightings, pack
+from tokenbook.ledger.store.segments import describe, load_records, pack
 from tokenbook.ledger.store.writer import Writer
 from tokenbook.sources.names import repository_of
 from tokenbook.usage.records import Message, Sighting, ToolCall
@@ -31,7 +31,7 @@ def scrub(db: sqlite3.Connection, note: str) -> None:
         with Writer(db) as writer:
             for segment in describe(db, "NOT damaged").values():
                 with suppress(DamagedRowError):
-                    records = [*load_sightings(db, segment.id), *load_activity(db, segment.id).records()]
+                    records = load_records(db, segment.id)
                     placed = [r for r in records if isinstance(r, Sighting | ToolCall | Message)]
                     if unclean := [r for r in placed if _clean(r.origin.repository) != r.origin.repository]:
                         for record in unclean:

@@ -196,6 +196,10 @@ def load_activity(db: sqlite3.Connection, segment: int) -> Activity:
     return _load(db, segment, "activity", _ACTIVITY) or Activity()
 
 
+def load_records(db: sqlite3.Connection, segment: int) -> list[Record]:
+    return [*load_sightings(db, segment), *load_activity(db, segment).records()]
+
+
 def load_quotas(db: sqlite3.Connection, segment: int) -> list[Quota]:
     return readings.quotas if (readings := _load(db, segment, "activity", _READINGS)) else []
 

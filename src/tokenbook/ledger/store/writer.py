@@ -21,7 +21,7 @@ from tokenbook.ledger.store.segments import (
     Packed,
     describe,
     indexed_keys,
-    load_activity,
+    load_records,
     load_sightings,
     pack,
 )
@@ -201,7 +201,7 @@ class Writer:
         size, damaged = db.execute(select, (tail,)).fetchone()
         if damaged or max(size, *appended.counts) >= _SMALL_TAIL:
             return chain([appended], segments)
-        records = [*load_sightings(db, tail), *load_activity(db, tail).records(), *appended.records()]
+        records = [*load_records(db, tail), *appended.records()]
         self.remove([tail])
         return chain(pack(WHOLE, records, self.bands).segments, segments)
 

@@ -10,7 +10,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from tokenbook.ledger.query.detail import Attribution
+from tokenbook.ledger.query.filters import Attribution
 from tokenbook.reports.billing.body import Body, Entry, Line
 from tokenbook.reports.billing.months import Months, span_of
 from tokenbook.reports.engine.context import Context

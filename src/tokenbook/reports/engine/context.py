@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import timedelta
@@ -21,6 +20,7 @@ from tokenbook.usage.errors import UsageError
 from tokenbook.usage.fields import DIMENSIONS, FILTERS, OF_PEOPLE
 from tokenbook.usage.periods import FIRST_DAY, period_start
 from tokenbook.usage.query import Query, Slice, UsageStore
+from tokenbook.usage.times import now
 
 if TYPE_CHECKING:
     from tokenbook.ledger import View
@@ -38,7 +38,7 @@ class Context:
     ) -> None:
         self.books, self.selection, self.unit = books, selection, unit
         self.zone = Zone(selection.timezone) if selection.timezone else configured_zone(books.settings)
-        self.now = int(time.time() * 1000)
+        self.now = now()
         self.today = self.zone.day(self.now)
         self.span, self.last = selection.span(self.today, unit, usual, books.settings.week_start)
         self.stores = books.stores

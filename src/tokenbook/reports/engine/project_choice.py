@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator, Mapping
 from glob import glob
 
-from tokenbook.ledger.store.projects import repository_on_disk
 from tokenbook.reports.engine.project_names import UNATTRIBUTED, Place, Project, identify
 from tokenbook.sources.names import repository_of
+from tokenbook.sources.repositories import repository_on_disk
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.project_patterns import is_path, matches
 from tokenbook.usage.spelling import some

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from operator import attrgetter
 
-from tokenbook.ledger.query.detail import Request
+from tokenbook.ledger.query.requests import Request
 from tokenbook.pricing import Charge
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.tally import Tally

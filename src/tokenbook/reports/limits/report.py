@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from tokenbook.ledger.query.detail import Attribution
+from tokenbook.ledger.query.filters import Attribution
 from tokenbook.pricing import Charge
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.requests import charged_requests

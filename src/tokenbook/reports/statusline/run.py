@@ -1,6 +1,5 @@
 """One run of the status line: read what is quick to read, keep the readings, and answer."""
 
-import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -8,7 +7,7 @@ from functools import partial
 from tokenbook import settings as settings_file
 from tokenbook.ledger import Scope, consult
 from tokenbook.ledger.errors import FAILURES
-from tokenbook.ledger.query.quotas import hand_in, latest_handed
+from tokenbook.ledger.query.readings import hand_in, latest_handed
 from tokenbook.ledger.statusline.background import note_search, search_alone, seconds_since_search
 from tokenbook.ledger.statusline.quick_look import quick_look
 from tokenbook.pricing import Prices
@@ -21,6 +20,7 @@ from tokenbook.reports.statusline.input import SOURCE, Handed, parse
 from tokenbook.reports.statusline.report import Status, earliest_needed, session_usage, status
 from tokenbook.sources.source import Source
 from tokenbook.usage.readings import Reading, same_window
+from tokenbook.usage.times import now
 
 _SEARCH_EVERY_SECONDS = 120
 _BEHIND_AFTER_SECONDS = 600
@@ -29,12 +29,12 @@ _BEHIND = "Some logs have yet to be read, so costs may be too low"
 
 
 def quick_status(given: object, selection: Selection, search: Callable[[str], None]) -> Status:
-    """`search` is called with the store's path when all logs are due to be read in the background."""
+    """`search` is called with the ledger's path when all logs are due to be read in the background."""
     settings = settings_file.load()
     books = Books(Prices(settings.prices), settings)
     ledger_scope(settings, books.prices, Access(), selection.names("source"))  # Checks their names.
     scope = ledger_scope(settings, books.prices, Access())
-    handed = parse(given, int(time.time() * 1000))
+    handed = parse(given, now())
     if scope.ledger is None:
         return _answer(books, scope, selection, handed, search)
     try:

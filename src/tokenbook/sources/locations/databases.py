@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 
+from tokenbook.sources.locations.directories import listing
 from tokenbook.sources.locations.layouts import above
 from tokenbook.sources.locations.roots import expand
 from tokenbook.sources.source import Source, write_ahead_log
@@ -37,9 +37,7 @@ def opencode_sidecars(path: str) -> Iterable[str]:
 
 def openclaw_profiles() -> Iterable[str]:
     for home in () if expand(_OPENCLAW_STATE) else expand("$OPENCLAW_HOME | ~"):
-        with suppress(OSError):
-            names = sorted(name for name in os.listdir(home) if name.startswith(".openclaw-"))
-            yield from (os.path.join(home, name, "agents") for name in names)
+        yield from (os.path.join(home, n, "agents") for n in listing(home) if n.startswith(".openclaw-"))
 
 
 def openclaw_sidecars(path: str) -> Iterable[str]:
@@ -62,9 +60,7 @@ def copilot_home(path: str) -> str:
 
 def copilot_sessions(home: str) -> list[str]:
     folder = os.path.join(home, "session-state", "")
-    with suppress(OSError):
-        return [f"{folder}{name}{os.sep}events.jsonl" for name in sorted(os.listdir(folder))]
-    return []
+    return [f"{folder}{name}{os.sep}events.jsonl" for name in listing(folder)]
 
 
 def copilot_telemetry(path: str) -> list[str]:

@@ -48,8 +48,8 @@ def listing(folder: str) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _load(path: str, entries: Callable[[str], Entries], stamp: tuple[int, ...]) -> dict[str, str]:
-    with open(path, "rb") as file:
-        text = file.read().decode(errors="replace").removeprefix("\ufeff")
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        text = file.read()
     directories = {}
     with suppress(*MALFORMED):  # The totals lack nothing without it.
         for name, directory in entries(text):

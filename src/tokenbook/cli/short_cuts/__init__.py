@@ -1,0 +1,1 @@
+"""Two ways in which the command answers sooner than the library."""
