@@ -25,6 +25,7 @@ SIZED = {
     "team": ("--events", 1_000_000),
     "proxy": ("--milliseconds", 3000),
 }
+FURTHER = {"sources": ["--rounds", "1"]}  # Three rounds of every agent would take longer than all the rest.
 
 
 def _run(name: str, *words: str) -> None:
@@ -53,7 +54,7 @@ def main() -> None:
                         _run("corpus", folder, "--mb", str(1000 // divisor), "--seed", str(args.seed))
                     words, label = [folder], f"{1000 // divisor:,} MB of logs, seed {args.seed}"
                 print(f"\n## {name}: {label}", flush=True)
-                _run(name, *words)
+                _run(name, *words, *FURTHER.get(name, []))
 
 
 main()
