@@ -75,3 +75,14 @@ def test_a_ledger_that_replaces_a_lost_one_closes_nothing_unawares(home, cli, sa
     assert "the earlier ledger is gone" in cli.run(*JUNE, "--close", status=1).err
     cli.run("doctor", "--repair")
     cli.run(*JUNE, "--close")
+
+
+def test_a_bundle_that_brings_history_back_does_not_hide_that_statements_are_lost(home, cli, saved, tmp_path):
+    cli.run("machine", "export", bundle := tmp_path / "bundle")
+    cli.run("backup", backup := tmp_path / "whole.db")
+    shutil.rmtree(home.store.parent)
+    shutil.rmtree(home.path / ".claude")
+    cli.run("import", bundle)
+    assert "holds no closed statements" in cli.run("statement").err
+    cli.run("import", backup)
+    assert "holds no closed statements" not in cli.run("statement").err

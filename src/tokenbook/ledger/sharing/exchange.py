@@ -85,6 +85,10 @@ class Exchange:
         self._db.execute("DELETE FROM self WHERE name = ?", (BEGAN_ANEW,))
         return grown
 
+    def has_recovered(self) -> bool:
+        select = "SELECT 1 FROM files WHERE machine = '' AND CAST(path AS TEXT) GLOB ?"
+        return bool(self._db.execute(select, (f"{RECOVERED_FROM}*",)).fetchone())
+
     def forget_recovered(self, bundle: str) -> None:
         """Takes out what `recover` added of the bundle with this digest."""
         from tokenbook.ledger.imports.register import Register

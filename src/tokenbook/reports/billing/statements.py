@@ -8,6 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from tokenbook import settings as settings_file
+from tokenbook.ledger.sharing import exchange
 from tokenbook.ledger.statements import (
     Stored,
     began_anew,
@@ -39,6 +40,10 @@ _LOST = (
     "the earlier ledger is gone, with its history and closed statements. "
     "Import a backup, or accept the loss with `tokenbook doctor --repair`"
 )
+_NOT_IN_BUNDLES = (
+    "This ledger's history came back from a bundle, which holds no closed statements. "
+    "If you had closed any, `tokenbook import` a backup."
+)
 
 
 class Statements:
@@ -57,6 +62,9 @@ class Statements:
         self._stored = stored_statements(ledger) if ledger else []
         if not ledger and os.path.exists(self._settings.values["store.path"]):
             self.notes.append("This does not read the ledger, so it knows of no closed statement.")
+        if ledger and not self._stored and os.path.exists(ledger):
+            with exchange.opened(ledger) as bundles:
+                self.notes += [_NOT_IN_BUNDLES] * bundles.has_recovered()
 
     def show(self, client: str, month: str | date, by: Names = ()) -> Statement:
         client, month, by = self._known(client), parse_month(month), splits(by)
