@@ -1,7 +1,5 @@
 """`tokenbook setup`."""
 
-import shlex
-
 from tokenbook import settings
 from tokenbook.cli import console
 from tokenbook.cli.parser import Arguments, Parser, Run
@@ -9,6 +7,7 @@ from tokenbook.ledger.upkeep.schedule import forget_schedule
 from tokenbook.render.text import plain
 from tokenbook.reports.engine.opening import required_ledger
 from tokenbook.setup.edits import Member
+from tokenbook.setup.places import as_typed
 from tokenbook.setup.plan import Result, set_up, take_back
 from tokenbook.setup.schedulers import HOURLY, SCHEDULERS
 from tokenbook.usage.folders import from_home
@@ -59,4 +58,4 @@ def _show(result: Result) -> None:
         for line in text.splitlines():
             print(paint(f"    + {plain(line)}", "dim"))
     for command in result.step.start:
-        print(f"  $ {plain(shlex.join(command))}")
+        print(f"  $ {plain(as_typed(command))}")
