@@ -129,3 +129,8 @@ def test_a_project_that_two_clients_claim_is_an_error(work, home, cli):
 def test_a_mistake_in_a_client_is_named(work, home, cli, text, said):
     home.config(text)
     assert said in cli.run("monthly", "--by", "client", status=1).err
+
+
+def test_a_name_can_hold_a_space_that_does_not_break(home, work, cli):
+    home.config(f'{ACME}name = "Acme\u00a0AG"\n')
+    assert output(cli, "--client", "acme") == 11

@@ -39,7 +39,7 @@ def plans(report: Plans) -> Page:
         Column("Worth", _worth, right=True, summed=True, style=_verdict),
         _peak("5h peak", "peak_5h_percent"),
         _peak("7d peak", "peak_weekly_percent"),
-        Column("Limits hit", lambda row: str(row["limits_hit"]), right=True, drop=1),
+        Column("Limits hit", _hits, right=True, drop=1),
     ]
     totals = {**report["totals"], "price_usd": report["price_usd"]}
     notes = ["* is still running."] * any(row["current"] for row in report["rows"])
@@ -47,6 +47,11 @@ def plans(report: Plans) -> Page:
         report["rows"]
     )
     return parts.page("Plans", report, [Table(columns, report["rows"], totals)], _FIELDS, notes)
+
+
+def _hits(row: Row) -> str:
+    is_unread = row["peak_5h_percent"] is None and row["peak_weekly_percent"] is None
+    return "-" if is_unread and not row["limits_hit"] else str(row["limits_hit"])
 
 
 def _worth(row: Row) -> str:

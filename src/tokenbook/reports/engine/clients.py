@@ -14,6 +14,7 @@ from tokenbook.usage.spelling import did_you_mean
 
 MONTH = re.compile(r"[2-9][0-9]{3}-(0[1-9]|1[0-2])")
 EVERY_MONTH = ""
+_CONTROLS = r"[\x00-\x1f\x7f-\x9f\u2028\u2029]"
 
 
 class Client(NamedTuple):
@@ -61,7 +62,7 @@ def _client(key: str, table: dict[str, Any], file: str) -> Client:
 
 
 def _is_line(value: object) -> bool:
-    return isinstance(value, str) and bool(value.strip()) and value.isprintable()
+    return isinstance(value, str) and bool(value.strip()) and not re.search(_CONTROLS, value)
 
 
 def _patterns(value: object) -> list[str]:
