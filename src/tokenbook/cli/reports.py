@@ -22,7 +22,12 @@ def report(parser: Parser) -> Run:
 
     def lay_out(report: AnyReport) -> Any:
         page = kind.home.partition(":")[2]
-        return getattr(import_module(f"tokenbook.render.pages.{page}"), page)(report)
+        own = getattr(import_module(f"tokenbook.render.pages.{page}"), page)
+        if "sections" not in report:
+            return own(report)
+        from tokenbook.render.sections import in_sections
+
+        return in_sections(report, own)
 
     def run(arguments: Arguments) -> int:
         given = {

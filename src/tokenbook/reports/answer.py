@@ -1,12 +1,13 @@
 """Runs a report of the catalog."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from tokenbook import settings
 from tokenbook.ledger.upkeep.schedule import first_reminder
 from tokenbook.pricing import Prices
-from tokenbook.reports.catalog import kind_of
+from tokenbook.reports.catalog import IN_SECTIONS, Kind, kind_of
 from tokenbook.reports.engine.books import Books
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.opening import Access, open_books
@@ -29,13 +30,25 @@ def answer(
         kind = kind_of(name)
         seen(books)
         context = Context(books, selection, kind.unit, kind.usual)
-        report = kind.builder()(context, **options)
+        report = _build(context, kind, options)
         notes = notes_on(context, empty=not report["rows"] or report["totals"].get("events") == 0)
         # Only the command shows progress. A program's notes go to a logger, where the reminder would be lost.
         is_last = not (access.deferral and access.deferral.happened)
         return report, notes + (_reminder(books) if access.progress and is_last else [])
 
     return open_books(access, ask, selection)
+
+
+def _build(context: Context, kind: Kind, options: dict[str, Any]) -> AnyReport:
+    build: Callable[..., AnyReport] = kind.builder()
+    if IN_SECTIONS not in kind.options:
+        return build(context, **options)
+    build = partial(build, **{name: value for name, value in options.items() if name != "by"})
+    if not options.get("by"):
+        return build(context)
+    from tokenbook.reports.engine.sections import in_sections
+
+    return in_sections(context, build, options["by"])
 
 
 def range_start(name: str, selection: Selection) -> int | None:

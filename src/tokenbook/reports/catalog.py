@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from tokenbook.usage.errors import UsageError
-from tokenbook.usage.fields import SPLITS
+from tokenbook.usage.fields import SECTIONS, SPLITS
 from tokenbook.usage.spelling import did_you_mean
 
 METRICS = ("cost", "tokens", "hours")
@@ -42,6 +42,9 @@ class Kind(NamedTuple):
 
 def _by(purpose: str) -> Option:
     return Option("by", f"{purpose} {', '.join(SPLITS)}", list, "LIST")
+
+
+IN_SECTIONS = Option("by", f"a section for each {', '.join(SECTIONS)}", str, "NAME")
 
 
 def _top(usual: str = "all", ranked: str = "costliest") -> Option:
@@ -112,6 +115,7 @@ REPORTS = {
             Option("id", "one session; part of its id is enough", str, "ID", positional=True),
             Option("timeline", "its requests, messages and tool calls in order"),
             _top("20"),
+            IN_SECTIONS,
         ],
         examples=[
             ("--last 7", "the costliest sessions of the last seven days"),
@@ -122,7 +126,11 @@ REPORTS = {
     "projects": Kind(
         "Usage and cost by repository",
         "projects:projects",
-        options=[_top(), Option("git", "add your own commits and changed lines, and the cost of a commit")],
+        options=[
+            _top(),
+            Option("git", "add your own commits and changed lines, and the cost of a commit"),
+            IN_SECTIONS,
+        ],
         examples=[
             ("--last 30 --top 5", "the five costliest of the last 30 days"),
             ("--last 30 --git", "what a commit cost in each"),
@@ -131,7 +139,7 @@ REPORTS = {
     "models": Kind(
         "Usage and cost by model, with cache hits and savings",
         "models:models",
-        options=[_top()],
+        options=[_top(), IN_SECTIONS],
         examples=[
             ("--last 30", "each model's cost and cache hit rate"),
             ("--project . --json", "for this repository, with the price entries used"),
@@ -140,7 +148,7 @@ REPORTS = {
     "tools": Kind(
         "Calls, errors and time for each tool",
         "tools:tools",
-        options=[_top(ranked="most called")],
+        options=[_top(ranked="most called"), IN_SECTIONS],
         examples=[
             ("--last 7 --top 10", "this week's ten most called tools"),
             ("--project . --source claude", "what Claude Code does in this repository"),
@@ -158,7 +166,7 @@ REPORTS = {
     "blocks": Kind(
         "5-hour blocks, with burn rate and projection",
         "limits.blocks:blocks",
-        options=[Option("active", "only the blocks that are running now", short="-a")],
+        options=[Option("active", "only the blocks that are running now", short="-a"), IN_SECTIONS],
         examples=[
             ("--active", "time left, burn rate and where each running block is heading"),
             ("--last 3 --source claude", "Claude Code's blocks of the last three days"),
@@ -169,6 +177,7 @@ REPORTS = {
         "The provider's 5-hour and weekly limits, and what used them up",
         "limits.report:limits",
         usual=7,
+        options=[IN_SECTIONS],
         examples=[
             ("", "the open windows, what used them, and those of the last 7 days"),
             ("--project shop", "how much of each limit one project took"),
@@ -186,6 +195,7 @@ REPORTS = {
         "What would have saved most, and what to do about it",
         "advice.report:advise",
         usual=30,
+        options=[IN_SECTIONS],
         examples=[("", "for the last 30 days"), ("--project . --all", "for this repository")],
         priced=False,
     ),
@@ -193,6 +203,7 @@ REPORTS = {
         "What each billing cycle of a subscription was worth at API prices",
         "plans:plans",
         "month",
+        options=[IN_SECTIONS],
         examples=[("", "every cycle, or the lines to add to config.toml"), ("--last 3", "the latest three")],
         priced=False,
     ),

@@ -65,6 +65,7 @@ def held_by(*holders: str) -> tuple[str, ...]:
 NAMES = held_by(LOG, ORIGIN, RATE, FOLDER)  # What every UsageStore groups and filters by.
 FILTERS = tuple(name for name, dimension in DIMENSIONS.items() if dimension.filter)
 SPLITS = tuple(name for name, dimension in DIMENSIONS.items() if dimension.splits)
+SECTIONS = ("source", "machine", "account", "client", "team")  # Few enough names to give each a whole report.
 ON_PAGE = tuple(name for name, dimension in DIMENSIONS.items() if dimension.on_page)
 OF_PEOPLE = tuple(name for name, own in DIMENSIONS.items() if "person" in (name, *own.named_from))
 PRICED_BY = ("model", "provider", "tier")

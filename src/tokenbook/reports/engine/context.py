@@ -62,6 +62,18 @@ class Context:
             other.span, other.last = span, None
         return other
 
+    def only(self, dimension: str, name: str) -> Context:
+        """The same for one of the names that `tally` gives, with notes of its own."""
+        other = self.narrowed()
+        other.notes, other._kept, other.filters = [], dict(self._kept), {**self.filters, dimension: [name]}
+        if DIMENSIONS[dimension].named_from:
+            other._keep(
+                dimension, {values for values, own in self.naming.table(dimension).items() if own == name}
+            )
+        else:
+            other._keep(dimension, {(name,)})
+        return other
+
     def over(self, stores: Sequence[UsageStore]) -> Context:
         """The same, adding up these stores only."""
         other = self.narrowed()
@@ -157,7 +169,10 @@ class Context:
                 if remark := self.naming.remark(dimension, name, found, choices):
                     self.notes.append(remark)
         self.filters[dimension] = sorted(kept)
-        parts, values = _stored_as(dimension), {values for name in kept for values in choices[name]}
+        self._keep(dimension, {values for name in kept for values in choices[name]})
+
+    def _keep(self, dimension: str, values: set[Values]) -> None:
+        parts = _stored_as(dimension)
         values = self._kept[parts] = values & self._kept.get(parts, values)
         self.where.update({part: {own[at] for own in values} for at, part in enumerate(parts)})
 
