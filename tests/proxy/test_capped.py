@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.capture.provider import KEY, body
-from tests.capture.replies import chat, message
+from tests.capture.replies import chat, message, response
 from tests.support.cli import python_program
 
 # It asks until it is refused, and tries to take the run's label off its calls.
@@ -92,6 +92,62 @@ def test_codex_gets_the_proxy_in_place_of_its_providers_url(agent, cli, home, pr
 
     assert '-c model_providers.own.base_url="http://127.0.0.1:' in done.out
     assert [request.path for request in provider.requests if request.body] == ["/llm/chat/completions"] * 2
+
+
+UNLIMITED = """
+import json, sys, urllib.error, urllib.request
+url = json.loads(sys.argv[-1].partition("=")[2]) + sys.argv[2]
+try:
+    while True:
+        if json.load(urllib.request.urlopen(url, sys.argv[3].encode()))["status"] == "incomplete":
+            sys.exit(1)
+except urllib.error.HTTPError as error:
+    print(error.code)
+"""
+
+
+@pytest.mark.parametrize(
+    ("path", "own", "config", "limits"),
+    [
+        ("/responses", {}, "", [None, 64_000, 32_000, 16_000, 8_000]),
+        ("/responses", {"max_output_tokens": None}, "", [None, 64_000, 32_000, 16_000, 8_000]),
+        ("/responses", {"max_output_tokens": 100_000}, "", [100_000, 100_000]),
+        ("/responses/compact", {}, "", [None]),
+        ("/responses", {}, "budgets.all = { usd = 2, enforce = true }", [None]),
+    ],
+)
+def test_a_request_without_an_output_limit_gets_one_that_fits(
+    agent, cli, home, provider, path, own, config, limits
+):
+    def longest(request):  # Of gpt-5, at $10 a million: $1.28, and so $2.48 with all the lower limits.
+        output = json.loads(request.body).get("max_output_tokens") or 128_000
+        return body(response(usage={"input_tokens": 0, "output_tokens": output}))
+
+    provider.usual = longest
+    home.config(config)
+    home.write(".codex/config.toml", f'openai_base_url = "{provider.url}/v1"')
+    home.env(CODEX_API_KEY=KEY)
+    asked = json.dumps({"model": "gpt-5", "input": "hi", **own})
+
+    done = cli.process("run", "--cap", "2.50", "--", agent("codex", UNLIMITED), "exec", path, asked)
+
+    sent = [json.loads(request.body) for request in provider.requests if request.body]
+    assert [each.pop("max_output_tokens", None) for each in sent] == limits
+    assert (done.out, sent[-1]) == ("402\n", {"model": "gpt-5", "input": "hi"})
+    assert cli.totals("calls")["output"] == sum(limit or 128_000 for limit in limits)
+
+
+def test_a_run_that_fails_is_told_of_the_output_limit(agent, cli, home, provider):
+    provider.usual = lambda _: body(response("incomplete"))
+    home.write(".codex/config.toml", f'openai_base_url = "{provider.url}/v1"')
+    home.env(CODEX_API_KEY=KEY)
+    codex = agent("codex", UNLIMITED)
+
+    for cap, is_told in (1, True), (2, False):
+        done = cli.process(
+            "run", "--cap", cap, "--", codex, "exec", "/responses", '{"model": "gpt-5"}', status=1
+        )
+        assert ("limited to fit the cap" in done.err) == is_told
 
 
 def test_it_says_if_no_request_came_through(agent, cli, home):

@@ -1,12 +1,13 @@
 """A request that is both proxied and logged counts once, and one that is only proxied is not lost."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from tests.capture.helpers import on_postgres
 from tests.capture.provider import body
-from tests.capture.replies import message
+from tests.capture.replies import chat, message
 from tests.support.logs import cost_state, prompt, reply
 
 SESSION = "5bed1aa4-1721-448e-ad69-6c4b10158d69"
@@ -34,8 +35,11 @@ def logged(id, input, output, session=SESSION, **later):
 
 
 def by_source(cli, *words):
-    rows = cli.rows("monthly", "--by", "source", *words)
-    return {row["source"]: (row["input"], row["output"]) for row in rows}
+    sums = {}
+    for row in cli.rows("monthly", "--by", "source", *words):
+        input, output = sums.get(row["source"], (0, 0))
+        sums[row["source"]] = input + row["input"], output + row["output"]
+    return sums
 
 
 def test_a_call_counts_as_the_apps_until_its_log_has_it(call, cli, home):
@@ -93,6 +97,57 @@ def test_like_calls_that_name_no_session_pair_off_one_to_one(call, cli, home, he
     home.claude_log("a.jsonl", logged("a", 1000, 10), logged("b", 1000, 10), logged("c", 1000, 10, hours=-2))
 
     assert by_source(cli) == {"claude": (3000, 30), "app": (1000, 10)}
+
+
+def droid_session(home, name, input, output, **later):
+    usage = {"inputTokens": input, "outputTokens": output}
+    settings = {"model": SONNET, "providerLockTimestamp": now(**later).isoformat(), "tokenUsage": usage}
+    home.write(f".factory/sessions/-code-shop/{name}.settings.json", json.dumps(settings))
+
+
+def test_droids_sessions_side_by_side_count_once(call, cli, home):
+    for input, output in (1000, 10), (700, 7), (2000, 20), (900, 9):
+        call(input, output, headers={"User-Agent": "factory-cli/0.225.2"})
+    droid_session(home, "old", 5000, 50, days=-8)
+    assert by_source(cli) == {"droid": (5000, 50), "app": (4600, 46)}
+
+    droid_session(home, SESSION, 3000, 30, days=-2)
+    droid_session(home, OTHER, 1600, 16, minutes=-1)
+    assert by_source(cli) == {"droid": (9600, 96)}
+
+    call(50, 5, headers={"User-Agent": "factory-cli/0.225.2"})  # Its sum is not written yet.
+    assert by_source(cli) == {"droid": (9600, 96), "app": (50, 5)}
+
+
+def test_cline_counts_once_though_it_logs_no_reasoning(proxy, provider, stored, cli, home):
+    provider.will(body(chat()))  # 1,000 tokens in, 600 of them cached, and 200 out, 50 of them reasoning.
+    proxy.ask(messages=[{"role": "system", "content": "You are Cline, an AI coding agent."}])
+    stored.settled()
+    used = {"inputTokens": 1000, "cacheReadTokens": 600, "outputTokens": 150}
+    said = {"id": "m", "role": "assistant", "ts": int(now().timestamp() * 1000), "metrics": used}
+    home.write(".cline/data/sessions/s/s.messages.json", json.dumps({"messages": [said]}))
+
+    assert by_source(cli) == {"cline": (400, 150)}
+
+
+def test_agents_that_keep_their_sdks_user_agent_are_known(proxy, provider, stored, cli):
+    provider.usual = lambda _: body(chat())
+    vercel = {"User-Agent": "ai-sdk-openai-compatible/3.0.67 ai-sdk-provider-utils/5.0.58 bun/1.4.2"}
+    tools = [{"type": "function", "function": {"name": "search_codebase"}}]
+    proxy.ask(headers={"User-Agent": "OpenAI/JS 5.20.1", "x-initiator": "agent"})
+    proxy.ask(headers={"User-Agent": "opencode/1.2", "x-initiator": "agent"})
+    proxy.ask(headers=vercel, tools=tools)
+    proxy.ask(messages=[{"content": "You are Hermes Agent, an assistant."}])
+    proxy.ask(messages=[{"content": "You are Kimi Code CLI, an agent."}])
+    proxy.ask(messages=[{"content": "You are a personal assistant running inside OpenClaw."}])
+    proxy.ask(messages=[{"content": "You are Kimi, an AI assistant."}])
+    proxy.ask(headers=vercel, messages=[{"content": 'Does Cline have "search_codebase"?'}])
+    proxy.ask(tools=tools)
+    stored.settled()
+
+    agents = {f"agent/{name}": 1 for name in ("copilot", "opencode", "cline", "hermes", "kimi", "openclaw")}
+    found = {row["operation"]: row["events"] for row in cli.rows("calls", "--by", "operation")}
+    assert found == {**agents, "chat": 3}
 
 
 @on_postgres

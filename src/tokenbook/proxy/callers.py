@@ -15,6 +15,14 @@ LABELS_HEADER = "X-Tokenbook-Labels"
 TOKEN_HEADER = "X-Tokenbook-Token"
 AGENT_HEADER = "X-Tokenbook-Agent"
 _PRODUCTS = {"factory": "droid"}
+_SYSTEM_PROMPTS = {
+    b'"You are Cline,': "cline",
+    b'"You are Hermes Agent': "hermes",
+    b'"You are a summarization agent creating a context checkpoint': "hermes",
+    b'"You are Kimi Code CLI': "kimi",
+    b"assistant running inside OpenClaw.": "openclaw",
+}
+_CLINE_TOOL = b'"search_codebase"'  # Its subagents have that too, with any prompt.
 _SESSION_HEADERS = ("x-claude-code-session-id", "session-id", "session_id", "x-session-id")
 
 
@@ -59,9 +67,19 @@ def _source_named(product: str) -> str | None:
     return next((name for name in names if name in all_sources()), None)
 
 
-def agent_of(headers: Mapping[str, str]) -> tuple[str | None, str | None]:
+def _source_behind_sdk(headers: Mapping[str, str], body: bytes) -> str | None:
+    """These leave their SDK's User-Agent as it is. After a wrong guess no log has the call, so it counts."""
+    if "x-initiator" in headers:
+        return "copilot"
+    if headers.get("user-agent", "").startswith("ai-sdk") and _CLINE_TOOL in body:
+        return "cline"
+    return next((source for words, source in _SYSTEM_PROMPTS.items() if words in body), None)
+
+
+def agent_of(headers: Mapping[str, str], body: bytes) -> tuple[str | None, str | None]:
     """The source whose logs may hold this request too, and the session that it names."""
     if AGENT_HEADER in headers and not _source_named(headers[AGENT_HEADER]):
         raise Refusal(400, f"{AGENT_HEADER} takes one of {', '.join(sorted(all_sources()))}.")
     agent = _source_named(headers.get(AGENT_HEADER) or headers.get("user-agent", ""))
+    agent = agent or _source_behind_sdk(headers, body)
     return agent, agent and next((headers[name] for name in _SESSION_HEADERS if name in headers), None)

@@ -75,7 +75,9 @@ def run_capped(command: Sequence[str], agent: str | None, usd: Decimal, note: Ca
         status = run_process([*command[:end], *added, *command[end:]], None, None, env=env)
     if proxy.over_budget:
         note(proxy.over_budget)
-        note("A request is sent only if its highest possible cost fits, with the model's longest reply.")
+        note("A request's highest possible cost must fit, so --cap must be that much above the run's spend.")
+    elif status and proxy.limited_replies:
+        note("tokenbook: The length of replies was limited to fit the cap. If one was cut, raise --cap.")
     elif not proxy.served:
         note(f"tokenbook: No request came through the proxy. If {agent} made any, they were not capped.")
     return status

@@ -2,12 +2,14 @@
 
 import asyncio
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 
 from aiohttp import ClientError, ClientResponse, ClientSession, web
+from msgspec import Raw, json
 from yarl import URL
 
+from tokenbook.capture.caps.budgets import Budget
 from tokenbook.capture.core import Core
 from tokenbook.capture.errors import BudgetExceeded, ReservationError
 from tokenbook.capture.exchange import ENCODING_HEADERS, Exchange, Options, Request, exchange_for
@@ -21,6 +23,7 @@ from tokenbook.usage.errors import UsageError
 
 MAX_REQUEST_BYTES = 512 << 20
 _ENDING_WAITS_SECONDS = 0.005
+_OUTPUT_LIMITS = (64_000, 32_000, 16_000, 8_000)  # With less, a reply would often be paid for and cut short.
 
 # These describe one connection, or a body as it was before aiohttp unpacked it.
 _NOT_PASSED = frozenset((
@@ -34,14 +37,13 @@ _FORM_FIELD = re.compile(rb'; name="?(\w{1,64})"?\r\n(?:[^\r\n]{1,256}\r\n){0,4}
 class Way:
     """What all of a proxy's requests share."""
 
-    def __init__(
-        self, core: Core, client: ClientSession, labels: Mapping[str, object], *, waits: bool
-    ) -> None:
+    def __init__(self, core: Core, client: ClientSession, cap: Budget | None) -> None:
         self.core, self.client = core, client
-        self.labels = labels  # Every call gets them, whatever its own header says.
-        self.waits = waits  # A call that does not fit waits for those under way, which free their holds.
-        self.sent: set[Exchange] = set()  # Those under way, if it waits.
+        self.cap = cap  # A run's. A call that does not fit waits for those under way to free their holds.
+        self.labels = cap["labels"] if cap else {}  # Every call gets them, whatever its own header says.
+        self.sent: set[Exchange] = set()  # Those under way, in a capped run.
         self.next_end = asyncio.Event()
+        self.limited_replies = False
         self._ended: list[Exchange] = []
 
     def leave(self, exchange: Exchange | None) -> None:
@@ -98,7 +100,7 @@ def _exchange(way: Way, target: Upstream, url: URL, request: web.BaseRequest, bo
     if headers.get("content-type", "").lower().startswith("multipart/"):
         form = {name.decode(): value.decode(errors="replace") for name, value in _FORM_FIELD.findall(body)}
         described = Request(headers, None, form)
-    agent, session = agent_of(headers)
+    agent, session = agent_of(headers, body)
     labels = {**way.labels, **({AGENT_SESSION: session} if session else {})}
     labels = labels | labels_of(headers.getall(LABELS_HEADER, []), headers) | labels  # First, and last word.
     try:
@@ -112,18 +114,32 @@ def _exchange(way: Way, target: Upstream, url: URL, request: web.BaseRequest, bo
     return exchange
 
 
+def _with_output_limits(url: URL, body: bytes) -> Iterator[bytes]:
+    """Ever cheaper forms of a request for a Response that sets no limit, and so holds the model's own."""
+    try:
+        fields = json.decode(body, type=dict[str, Raw]) if url.path.endswith("/responses") else {}
+    except (ValueError, RecursionError):
+        return
+    if fields and bytes(fields.get("max_output_tokens", b"null")) == b"null":
+        yield from (json.encode({**fields, "max_output_tokens": limit}) for limit in _OUTPUT_LIMITS)
+
+
 async def forward(way: Way, target: Upstream, path: str, request: web.BaseRequest) -> web.StreamResponse:
     """`path` is what follows the upstream's name, with the query, as it was sent."""
     url = URL(target.url + path, encoded=True)
     if not {".", ".."}.isdisjoint(url.path.split("/")):
         raise Refusal(400, "A path cannot hold . or .. as a part.")
     body = await _body_of(request)
+    cheaper = _with_output_limits(url, body)
     while True:
         exchange, an_end = _exchange(way, target, url, request, body), way.next_end
         try:
             return await _attempt(way, target, url, request, body, exchange)
         except BudgetExceeded as error:
             if not (way.sent or an_end.is_set()):
+                if way.cap and error.budget == way.cap["name"] and (body := next(cheaper, b"")):
+                    way.limited_replies = True
+                    continue
                 raise Refusal(402, str(error)) from None
         except ReservationError as error:
             raise Refusal(503, str(error)) from None
@@ -136,7 +152,7 @@ async def _attempt(
     way: Way, target: Upstream, url: URL, request: web.BaseRequest, body: bytes, exchange: Exchange | None
 ) -> web.StreamResponse:
     async def send() -> ClientResponse:
-        if exchange and way.waits:
+        if exchange and way.cap:
             way.sent.add(exchange)
         data = (exchange and exchange.new_body) or body or None
         headers = _passed_on(request.headers)

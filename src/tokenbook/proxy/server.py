@@ -92,9 +92,7 @@ class Proxy:
             skip_auto_headers=("User-Agent", "Content-Type"),
             **_HEADER_LIMITS,
         ) as client:
-            self._way = Way(
-                self._core, client, self._cap["labels"] if self._cap else {}, waits=bool(self._cap)
-            )
+            self._way = Way(self._core, client, self._cap)
             try:
                 self._listener = await asyncio.get_running_loop().create_server(
                     server, host, port, backlog=4096
@@ -137,6 +135,10 @@ class Proxy:
             problems = [f"Budgets could not be checked. {error}"]
         for problem in problems:
             log.warning("%s", problem)
+
+    @property
+    def limited_replies(self) -> bool:
+        return self._way.limited_replies
 
     def stop_taking_requests(self) -> None:
         self._draining = True

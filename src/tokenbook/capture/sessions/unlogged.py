@@ -1,7 +1,9 @@
 """Which of the calls that agents sent through the proxy are in none of their logs. See docs/proxy.md."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import Protocol
 
 from tokenbook.capture.reading import AgentCall, Snapshot
@@ -12,6 +14,8 @@ from tokenbook.usage.query import DAY_MS, HOUR_MS, QUARTER_MS, Size
 _REQUEST_WITHIN_MS = HOUR_MS
 _SUM_WITHIN_MS = 7 * DAY_MS
 _CLOCKS_DIFFER_MS = 1000
+# All that these log of a session can be its sum.
+_SUMMING_AGENTS = frozenset(("copilot", "droid", "goose", "hermes", "vibe", "zed"))
 
 
 class Logs(Protocol):
@@ -24,6 +28,10 @@ def _prompt(usage: Sum) -> int:
     return usage.input + usage.cache_read + usage.cache_write
 
 
+def _size(call: AgentCall) -> int:
+    return _prompt(call.usage) + call.usage.output
+
+
 def _at(call: AgentCall) -> int:
     return call.usage.first_us // 1000
 
@@ -31,6 +39,7 @@ def _at(call: AgentCall) -> int:
 def _pairs(calls: Sequence[AgentCall], requests: Iterable[Size]) -> Iterator[tuple[int, Size]]:
     """Each call's place with its logged request. A log can have the output from before the reply's end, and
     can name a subagent's session otherwise than its header did, so it is enough that one of the two agrees.
+    Cline logs the output without its reasoning.
     """
     waiting = defaultdict(list)
     for place, call in enumerate(calls):
@@ -41,11 +50,29 @@ def _pairs(calls: Sequence[AgentCall], requests: Iterable[Size]) -> Iterator[tup
             (call.session != request.session, abs(request.at - _at(call)), place)
             for place in like
             if abs(request.at - _at(call := calls[place])) <= _REQUEST_WITHIN_MS
-            and (call.session == request.session or call.usage.output == request.output)
+            and (
+                call.session == request.session
+                or call.usage.output - request.output in (0, call.usage.reasoning)
+            )
         ]
         if fitting:
             like.remove(place := min(fitting)[-1])
             yield place, request
+
+
+def _held_by(totals: Sequence[Size], calls: Mapping[int, AgentCall]) -> Iterator[int]:
+    """The places of the calls that fit into these sums. Both are in time order.
+
+    Sessions can run side by side, and nothing tells whose a call is. So the sums are used up as one.
+    """
+    times = [total.at for total in totals]
+    before = [0, *accumulate(total.prompt + total.output for total in totals)]
+    used = 0
+    for place, call in calls.items():
+        used = max(used, before[bisect_left(times, _at(call) - _SUM_WITHIN_MS)])
+        if 0 < _size(call) <= before[bisect_right(times, _at(call) + _SUM_WITHIN_MS)] - used:
+            used += _size(call)
+            yield place
 
 
 def _left_over(calls: Sequence[AgentCall], logged: Sequence[Size]) -> list[AgentCall]:
@@ -75,9 +102,15 @@ def _left_over(calls: Sequence[AgentCall], logged: Sequence[Size]) -> list[Agent
         if (distance := abs(at - _at(calls[place]))) <= _SUM_WITHIN_MS
     )
     for _, _, place, holder in claims:
-        size = _prompt(usage := calls[place].usage) + usage.output
-        if place in left and 0 < size <= room[holder]:
+        if place in left and 0 < (size := _size(calls[place])) <= room[holder]:
             room[holder] -= size
+            del left[place]
+
+    for agent in _SUMMING_AGENTS:
+        sums = (each for each in logged if each.source == agent and not each.single)
+        unclaimed = [total for total in sums if (agent, total.session, total.at) not in room]
+        own = {place: call for place, call in left.items() if call.agent == agent}
+        for place in _held_by(sorted(unclaimed, key=lambda total: total.at), own):
             del left[place]
     return list(left.values())
 
@@ -88,5 +121,7 @@ def unlogged(snapshot: Snapshot, logs: Logs | None, start: int, end: int) -> lis
     if calls and logs:
         first, last = (_at(call) // QUARTER_MS * QUARTER_MS for call in (calls[0], calls[-1]))
         agents = {call.agent for call in calls}
-        calls = _left_over(calls, logs.sizes(agents, first - _REQUEST_WITHIN_MS, last + _SUM_WITHIN_MS))
+        # Some date a sum by its session's start.
+        first -= _SUM_WITHIN_MS if agents & _SUMMING_AGENTS else _REQUEST_WITHIN_MS
+        calls = _left_over(calls, logs.sizes(agents, first, last + _SUM_WITHIN_MS))
     return [call for call in calls if start <= call.usage.first_us < end]
