@@ -151,6 +151,11 @@ def test_earlier_runs_that_were_not_recorded_do_not_count(replay, home, name, ti
     assert tokens(replay(name, runs[title], home.path)) == tokens(runs[title]["bill"])
 
 
+def test_a_script_that_hides_a_resume_or_fork_counts_no_earlier_run(replay, home):
+    for title, run in recorded_runs("claude").items():
+        assert tokens(replay("claude", {**run, "words": []}, home.path)) == tokens(run["bill"]), title
+
+
 def test_a_fork_that_copies_its_parent_under_new_times_counts_only_its_own(replay, home):
     runs = recorded_runs("codex")
     append_logs(runs["tools"], home.path)

@@ -26,6 +26,11 @@ class Run(NamedTuple):
     env: Mapping[str, str] | None  # Where that is not our own.
 
 
+class Logged(NamedTuple):
+    usage: list[Counters]  # By model and tier, with subagents and side calls.
+    continues: bool  # The session has requests from before the run.
+
+
 def _sightings(run: Run) -> Iterator[Sighting]:
     """Of the logs that changed, and of a fork's parent: an older Codex gives the copies new times."""
     source, homes = all_sources()[run.agent], []
@@ -38,10 +43,10 @@ def _sightings(run: Run) -> Iterator[Sighting]:
                 yield from (record for record in source.reader()(Log(path)) if isinstance(record, Sighting))
 
 
-def logged_usage(run: Run) -> list[Counters] | None:
-    """By model and tier, with subagents and side calls. None if no log has the session."""
+def logged_usage(run: Run) -> Logged | None:
+    """None if no log has the session."""
     sightings = list(_sightings(run))
-    if all(sighting.origin.session != run.session for sighting in sightings):
+    if not (times := [each.at.timestamp() for each in sightings if each.origin.session == run.session]):
         return None
     groups: defaultdict[tuple[str, str], list[Sighting]] = defaultdict(list)
     for request in merged(sightings):
@@ -51,7 +56,7 @@ def logged_usage(run: Run) -> list[Counters] | None:
             and request.at.timestamp() >= run.started
         ):
             groups[request.model, request.tier].append(request)
-    return [
+    usage: list[Counters] = [
         {
             "model": model,
             "tier": tier or None,
@@ -60,3 +65,4 @@ def logged_usage(run: Run) -> list[Counters] | None:
         }
         for (model, tier), requests in groups.items()
     ]
+    return Logged(usage, min(times) < run.started)

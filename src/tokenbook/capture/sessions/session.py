@@ -52,11 +52,14 @@ def run_session(
     totals, finished = clean(statistics.metrics, core.labels), now_us()
     session = statistics.session
     key = job_key(f"{agent}:{session}") if session and totals else None
-    continues = not _CONTINUING.get(agent, set()).isdisjoint(words)
     logged = None
-    # Claude Code's statistics of a new session are whole. Codex's lack subagents, compactions and the tier.
-    if session and agent != "gemini" and (agent == "codex" or continues or not totals):
+    if session and agent != "gemini":
         logged = logged_usage(Run(agent, session, words, call.started_us / 1e6, options.get("env")))
+    # A script can hide the words, but not the session's log.
+    continues = not _CONTINUING.get(agent, set()).isdisjoint(words) or (logged and logged.continues)
+    # Claude Code's statistics of a new session are whole. Codex's lack subagents, compactions and the tier.
+    if agent == "claude" and totals and not continues:
+        logged = None
 
     def settle(database: Database) -> Ending:
         metrics = totals
@@ -64,8 +67,8 @@ def run_session(
             metrics = clean(since(earlier, totals), core.labels)
         # Where the logs bear them out, Claude Code's own dollars are kept.
         has_dollars = any("estimated_usd" in entry for entry in metrics)
-        if logged is not None and not (has_dollars and _tokens(metrics) == _tokens(logged)):
-            metrics = clean(logged, core.labels)
+        if logged and not (has_dollars and _tokens(metrics) == _tokens(logged.usage)):
+            metrics = clean(logged.usage, core.labels)
         return Ending(call, state, finished, None, metrics or None, key, totals if key else None)
 
     core.writer.wait(core.writer.submit(settle))
