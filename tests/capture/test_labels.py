@@ -68,6 +68,7 @@ def test_a_label_is_a_column_in_each_format(shop, cli):
         ["search", "c42", "1"],
     ]
     assert "Did you mean feature?" in cli.run("calls", "--by", "featur").err
+    assert "No call in this range matches" in cli.run("calls", "--label", "feature=absent").err
 
 
 def test_a_public_report_shows_no_label(shop, cli):

@@ -16,6 +16,7 @@ from tokenbook.reports.budgets.unattended import with_context
 from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.values import as_text
 from tokenbook.settings import Settings
+from tokenbook.usage.times import now
 
 COMMAND_SECONDS = 30
 _ALL_SECONDS = 60  # No command is started after this. The next run takes up the rest.
@@ -73,12 +74,12 @@ def _tell(database: Database, budget: Allowance, row: Standing, threshold: float
     id = json.dumps(
         [budget.name, row["value"], budget.per, str(row["since"]), budget.limit, float(threshold)]
     )
-    now = int(time.time())
+    second = now() // 1000
     with database.transaction() as execute:
         execute("INSERT INTO tokenbook_notices VALUES (?, 0) ON CONFLICT DO NOTHING", (id,))
-        if not execute("SELECT 1 FROM tokenbook_notices WHERE id = ? AND due <= ?", (id, now)):
+        if not execute("SELECT 1 FROM tokenbook_notices WHERE id = ? AND due <= ?", (id, second)):
             return ""
-        execute("UPDATE tokenbook_notices SET due = ? WHERE id = ?", (now + _TAKEN_SECONDS, id))
+        execute("UPDATE tokenbook_notices SET due = ? WHERE id = ?", (second + _TAKEN_SECONDS, id))
     failure = _run(budget, json.dumps({"threshold": threshold, **row}, default=as_text) + "\n")
     with database.transaction() as execute:
         execute(f"UPDATE tokenbook_notices SET due = {0 if failure else 'NULL'} WHERE id = ?", (id,))

@@ -2,10 +2,10 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import compress, repeat
 from operator import add, itemgetter, mul
-from sys import intern
 from typing import Any, NamedTuple, TypeVar
 
 from tokenbook.capture.packs import Run, numbers
@@ -17,6 +17,7 @@ from tokenbook.usage.query import DAY_MS, QUARTER_MS
 
 T = TypeVar("T", bound=Hashable)
 _PROBE = 10**6
+_PROVIDER_AND_MODEL = slice(1, 3)  # Within a run's key.
 # Among groups that cost the same, tokens decide, and then calls. These are picodollars, far below any price.
 _TIE_BREAKS = {**dict.fromkeys(TOKEN_COUNTERS, 1e-3), "events": 1e-9}
 
@@ -26,6 +27,17 @@ def _places(keys: Iterable[T]) -> dict[T, list[int]]:
     for place, key in enumerate(keys):
         places[key].append(place)
     return places
+
+
+def _picker(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
+    return itemgetter(*keys) if len(keys) > 1 else lambda source: [source[key] for key in keys]
+
+
+class _Shared(dict[str, str]):
+    """Makes a few thousand objects of a million values. Those are quick to look up."""
+
+    def __missing__(self, text: str) -> str:
+        return self.setdefault(text, text)
 
 
 def _with(usage: Sum, counters: Mapping[str, Any]) -> Sum:
@@ -44,7 +56,7 @@ class Table(NamedTuple):
     def take(self, places: Sequence[int]) -> "Table":
         if len(places) == self.size:
             return self
-        pick: Any = itemgetter(*places) if len(places) > 1 else lambda column: [column[at] for at in places]
+        pick = _picker(places)
         columns = {name: pick(column) for name, column in self.columns.items()}
         labels = {name: pick(column) for name, column in self.labels.items()}
         return Table(self.like, len(places), self.ones, columns, labels)
@@ -115,16 +127,13 @@ class _Joined:
         for name, lines in self._labels.items():
             lines.append(run.labels.get(name) or "\n" * (run.size - 1))
 
-    def tables(self, within: range, prices: Prices) -> Iterator[Table]:
+    def tables(self, within: range, prices: Prices, shared: _Shared) -> Iterator[Table]:
         """The rows that began `within` these times, in a table for each set of rates."""
         run, bounds = self._sample, self._bounds
         first, last = min(bounds[::3]), max(bounds[1::3])
         like = Sum._make((0, *run.key, first, last, max(bounds[2::3]), *repeat(0, len(ADDED))))
         starts, prompts, *counters = map(numbers, self._columns)
-        # Interned, a million values are a few thousand objects, which are quick to look up.
-        labels = {
-            name: tuple(map(intern, "\n".join(lines).split("\n"))) for name, lines in self._labels.items()
-        }
+        labels = {name: _picker("\n".join(lines).split("\n"))(shared) for name, lines in self._labels.items()}
         table = Table(
             like, self._size, run.ones.split(), dict(zip(run.counters.split(), counters, strict=True)), labels
         )
@@ -175,15 +184,22 @@ class Labelled:
         self._prices = prices
         self.names: set[str] = set()  # Of all the labels that were met.
         self.tables: list[Table] = []
-        start, end = bounds
         joined: dict[tuple[Any, ...], _Joined] = {}
+
+        @cache
+        def edges(provider: str, model: str) -> list[int]:
+            return sorted([*bounds, *(at * 1000 for at in prices.schedule(model, provider).starts)])
+
         for run in runs:
             self.names.update(run.labels)
-            # The few at the range's ends are kept apart, so that the others' times need not be looked at.
-            key = run.key, run.ones, run.counters, start <= run.first_us and run.last_us < end
+            # Only the few that span an end of the range, or a change of price, need their times looked at.
+            times = edges(*run.key[_PROVIDER_AND_MODEL])
+            period = bisect_right(times, run.first_us), bisect_right(times, run.last_us)
+            key = run.key, run.ones, run.counters, period
             (joined.get(key) or joined.setdefault(key, _Joined(run, names))).add(run)
+        shared = _Shared()
         while joined:
-            for table in joined.popitem()[1].tables(range(start, end), prices):
+            for table in joined.popitem()[1].tables(range(*bounds), prices, shared):
                 for name, kept in filters.items():
                     table = table.where(map(frozenset(kept).__contains__, table.keys([name])))
                 if table.size:

@@ -1,6 +1,5 @@
 """The `calls` report: everything that recorders wrote, by provider, model and operation or by labels."""
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -26,7 +25,7 @@ from tokenbook.reports.engine.values import SCHEMA, TOTALS, Last, Totals, named
 from tokenbook.settings import load
 from tokenbook.usage.query import Slice
 from tokenbook.usage.spelling import did_you_mean, plural
-from tokenbook.usage.times import EPOCH
+from tokenbook.usage.times import EPOCH, now
 
 MAX_GROUPS = 200
 NOTICE = "These are recorded subtotals, not an invoice."
@@ -228,6 +227,8 @@ def summarize(
     else:
         grouped = _by_published_names(fields, parts, prices) if public else _by_fields(fields, parts)
         rows, omitted = _rows(fields, grouped), 0
+    if not (rows or notes):
+        notes.append(f"No call in this range{' matches these filters' if filters else ''}.")
     totals = figures(parts)
     unpriced = {usage.model for usage, _, charge in parts if charge.unpriced and usage.basis != BY_NOTHING}
     coverage = None if began is None else EPOCH + timedelta(microseconds=began)
@@ -285,7 +286,7 @@ def answer(
     settings = load()
     unpack_calls(settings, settings.ledger_path)
     zone = Zone(selection.timezone) if selection.timezone else configured_zone(settings)
-    span, last = selection.span(zone.day(int(time.time() * 1000)), "day", None, settings.week_start)
+    span, last = selection.span(zone.day(now()), "day", None, settings.week_start)
     bounds = in_microseconds(*zone.bounds(span))
     report, notes = summarize(
         settings.capture_url, Prices(settings.prices), bounds, selection, by=by, labels=labels, public=public
