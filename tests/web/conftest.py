@@ -1,4 +1,7 @@
+import json
+import time
 from contextlib import ExitStack
+from urllib.request import urlopen
 
 import pytest
 
@@ -33,6 +36,16 @@ def way():
     return "served"
 
 
+def wait_for_all_days(url):
+    """A server sends its latest days first, and a page would gain filters, tabs and days under the test."""
+    deadline = time.monotonic() + 60
+    while True:
+        with urlopen(url.replace("?", "changes?after=0&"), timeout=60) as response:
+            if json.load(response)["parts"].get("tools_since", "to come") is None:
+                return
+        assert time.monotonic() < deadline
+
+
 @pytest.fixture
 def dashboard(browser, serve, cli, way, tmp_path):
     """Opens the page. Any script error, refused resource or request to elsewhere fails the test."""
@@ -44,6 +57,7 @@ def dashboard(browser, serve, cli, way, tmp_path):
             if way == "served":
                 server = serve("--port", "0", *words)  # Not the usual one, which the next test may take over.
                 url, own = server.url, server.url.partition("?")[0]
+                wait_for_all_days(url)
             else:
                 cli.run("dashboard", "--output", tmp_path / "usage.html", *words)
                 url = own = (tmp_path / "usage.html").as_uri()

@@ -17,7 +17,8 @@ from tests.support.logs import (
     tool_result,
 )
 
-expect.set_options(timeout=30_000)
+PATIENCE_MS = 30_000
+expect.set_options(timeout=PATIENCE_MS)
 
 both_ways = pytest.mark.parametrize("way", ["served", "saved"])
 
@@ -69,31 +70,71 @@ _ROWS = """rows => rows.map(
 )"""
 
 
+# The URL changes at once, and the page hears of it later.
+_LISTEN = """window.heard = location.href;
+addEventListener("hashchange", ({ newURL }) => (window.heard = newURL));"""
+_SETTLED = """() => heard === location.href
+    && document.querySelector("main").ariaBusy === "false"
+    && ![...document.querySelectorAll(".waiting")].some(one => one.checkVisibility())"""
+
+
 class Dashboard:
-    """Each action returns once the page has answered it. Figures are the exact values behind the text."""
+    """Each action returns once the page has answered it. Figures are the exact values behind the text.
+
+    The page can redraw at any time, but keeps the elements that have not changed. So a settled page can be
+    read in several steps. After a change of the logs, `expect` must first see that change arrive.
+    """
 
     def __init__(self, page, url):
         self.page, self.url = page, url
+        page.add_init_script(_LISTEN)
 
     def go(self, fragment=""):
         self.page.goto("about:blank")
         self.page.goto(f"{self.url}#{fragment}")
         return self.settled()
 
-    def settled(self):
-        for _ in range(2):
-            self.page.locator("main[aria-busy=false]").wait_for()
-            self.page.locator(".waiting:visible").first.wait_for(state="hidden")
+    def until(self, holds, argument=None):
+        """Playwright's `wait_for_function` needs `eval`, which the page's policy forbids."""
+        self.page.evaluate(
+            f"""async argument => {{
+                for (const end = performance.now() + {PATIENCE_MS}; !({holds})(argument); ) {{
+                    if (performance.now() > end) throw new Error("It never came true");
+                    await new Promise(requestAnimationFrame);
+                }}
+            }}""",
+            argument,
+        )
         return self
 
+    def settled(self):
+        return self.until(_SETTLED)
+
     def changing(self, action):
-        self.page.evaluate(
-            """void (window.changed = new Promise((done) =>
-                ["hashchange", "redraw"].forEach((change) => addEventListener(change, done))))"""
-        )
         action()
-        self.page.evaluate("window.changed.then(() => null)")
         return self.settled()
+
+    def moving(self, action):
+        """For an action that changes the URL only after it has returned."""
+        before = self.page.evaluate("location.href")
+        action()
+        return self.until("before => location.href !== before", before).settled()
+
+    def back(self):
+        return self.moving(self.page.go_back)
+
+    def close_session(self):
+        return self.moving(lambda: self.page.keyboard.press("Escape"))
+
+    def open_table(self):
+        self.page.get_by_text("As a table").click()
+        self.page.locator("#spend-table table").wait_for()
+        return self
+
+    def at_time(self, time, fragment=""):
+        """Opens it again with the browser's clock stopped, so that no age on the page moves on."""
+        self.page.clock.set_fixed_time(time)
+        return self.go(fragment)
 
     def at(self, selector):
         """Its locator, once the tab that holds it is open."""

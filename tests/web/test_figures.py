@@ -86,9 +86,7 @@ def test_each_range_and_filter_gives_the_commands_figures(home, cli, dashboard):
 def test_the_chart_stacks_the_commands_periods(home, cli, dashboard, report, days):
     home.config('reports.week_start = "wednesday"')
     write_history(home, days=days)
-    page = dashboard(*ZONE, fragment="range=all&by=project")
-    page.page.get_by_text("As a table").click()
-    page.page.locator("#spend-table table").wait_for()
+    page = dashboard(*ZONE, fragment="range=all&by=project").open_table()
     names = page.page.locator("#spend-table th").all_text_contents()[1:-1]
     shown = {
         (period, name): cost
@@ -130,7 +128,7 @@ def test_a_sessions_timeline_is_a_click_away(home, cli, dashboard):
 
     page.page.reload()
     assert page.settled().rows("#session-steps") == steps
-    page.press("Escape")
+    page.close_session()
     assert page.page.locator("#session").is_hidden()
 
 

@@ -37,7 +37,7 @@ def test_it_recovers_when_the_command_is_started_again(home, dashboard, serve):
     assert serve("--port", page.page.evaluate("location.port")).url == page.url
     expect(status).to_have_text("Live")
     expect(page.page.locator("#session-plot")).to_be_visible()
-    expect(page.press("Escape").requests()).to_have_text(str(requests + 1))
+    expect(page.close_session().requests()).to_have_text(str(requests + 1))
 
 
 def test_a_suspended_command_is_not_live_and_no_timeline_waits_for_it(home, dashboard):
@@ -64,9 +64,9 @@ def test_an_open_timeline_follows_prompts_and_failures_and_closes_for_good(home,
     home.append(log, prompt("p", "Again, please.", at=at + timedelta(seconds=2)))
     expect(steps).to_contain_text("Prompt, 14 characters")
 
-    page.press("Escape")
+    page.close_session()
     expect(page.page.locator("#sessions td button")).to_be_focused()
-    page.changing(page.page.go_back)
+    page.back()
     expect(page.page.locator("#summary")).to_be_visible()
     expect(page.page.locator("#session")).to_be_hidden()
 
@@ -89,5 +89,15 @@ def test_a_click_outlasts_an_update_that_lands_during_it(home, dashboard):
         home.append(log, reply("b", output=2, at=ago()))
     page.page.locator("main[aria-busy=true]").wait_for()
     page.changing(page.page.mouse.up)
-    assert page.page.url.endswith("#project=shop")
-    assert page.facts()["tokens"] == 3
+    expect(page.page).to_have_url(f"{page.url}#project=shop")
+    expect(page.requests()).to_have_text("2")
+
+
+def test_an_update_keeps_what_is_selected_and_buttons_act_on_the_new_figures(home, dashboard):
+    log = home.claude_log("a.jsonl", reply("a", output=1, at=ago()))
+    page = dashboard()
+    page.page.locator("#models td bdi").select_text()
+    home.append(log, reply("b", output=2, at=ago()))
+    expect(page.requests()).to_have_text("2")
+    assert page.page.evaluate("getSelection().toString()") == "claude-sonnet-4-5"
+    assert "claude-sonnet-4-5,2,3," in page.csv("#models")

@@ -44,7 +44,7 @@ def test_hostile_names_stay_text(home, dashboard):
         page.click("#sessions tbody", "·")
         assert page.text("#session-id") == f"claude {name}"
         assert name in page.text("#session-steps")
-        page.press("Escape").click("#filters", "Clear")
+        page.close_session().click("#filters", "Clear")
     assert page.page.evaluate("window.pwned") is None
     assert page.page.locator("img, svg[onload]").count() == 0
     assert page.page.locator("script").count() == 3
@@ -68,11 +68,11 @@ def test_choices_live_in_the_url(home, dashboard):
     page = dashboard()
     whole = page.facts()
     page.select("Branch", "(none)").click("#presets", "90 days").click("#metric", "Tokens")
-    narrowed, fragment = page.facts(), page.page.url.partition("#")[2]
+    narrowed, fragment = page.facts(), page.page.evaluate("location.hash.slice(1)")
     assert fragment == "branch=&range=90d&metric=tokens"
     assert narrowed != whole
     for _ in range(3):
-        page.changing(page.page.go_back)
+        page.back()
     assert page.facts() == whole
     assert page.go(fragment).facts() == narrowed
     assert page.text("#spend-title") == "Tokens by day"
@@ -108,7 +108,7 @@ def test_the_keyboard_reaches_the_chart_the_calendar_and_a_session(home, dashboa
     page.press("Enter")
     tab_to("#sessions td button")
     assert page.press("Enter").facts("#session-facts")["tokens"] == 11
-    page.press("Escape")
+    page.close_session()
     assert page.page.locator("#sessions td button:focus").count() == 1
 
 
@@ -143,7 +143,7 @@ def test_the_theme_is_the_systems_until_it_is_switched(home, dashboard):
     page.click("header.masthead", "light and dark")
     assert colours() == ["light", "light"]
     page.click("#presets", "7 days").click("header.masthead", "light and dark")
-    page.changing(page.page.go_back)
+    page.back()
     assert colours() == ["dark", "dark"]
     page.click("header.masthead", "light and dark").go()
     assert colours() == ["light", "light"]
@@ -168,7 +168,7 @@ def test_it_follows_a_running_agent_and_holds_no_snapshot_between_looks(home, da
 
     home.append(log, reply("new", output=4, at=ago(), tools=[("call", "Bash")]))
     expect(page.page.locator("#session-steps")).to_contain_text("Bash")
-    expect(page.press("Escape").requests()).to_have_text("3")
+    expect(page.close_session().requests()).to_have_text("3")
     expect(page.at("#tools")).to_contain_text("Bash")
     home.claude_log("found-late.jsonl", reply("older", output=8, at=noon(5) - timedelta(1), session="other"))
     expect(page.requests()).to_have_text("4")
@@ -215,8 +215,8 @@ def test_sums_are_withheld_until_their_older_days_have_arrived(home, serve, brow
         tab.route(lambda at: at == url, lambda route: route.fulfill(body=opening, content_type="text/html"))
         tab.route("**/changes?*", lambda route: route.abort())
         opening = Page(served=True).holding(follower.first_paint())
-        tab.goto(url)
         page = Dashboard(tab, url)
+        tab.goto(url)
         expect(page.requests()).to_have_text("1")
         tab.get_by_role("button", name="All").click()
         expect(tab.locator("#empty")).to_have_text("Reading older usage…")

@@ -36,7 +36,7 @@ def test_typing_a_date_moves_no_other_and_is_one_step_for_back(home, dashboard):
     expect(page.requests()).to_have_text("3")
     assert (page.days(), page.facts()["tokens"]) == (("2025-12-01", "2025-12-31"), 7)
     assert steps_back(page) == before + 1
-    assert page.changing(page.page.go_back).days() == ("2025-12-29", "2025-12-29")
+    assert page.back().days() == ("2025-12-29", "2025-12-29")
 
 
 @pytest.mark.parametrize("keys", [["1", "1", "3", "1"], ["Backspace"]])
@@ -99,7 +99,7 @@ def test_one_day_is_drawn_by_the_hour_also_when_the_clocks_go_back(home, dashboa
         "--timezone", "America/New_York", fragment="since=2025-11-02&until=2025-11-02&metric=tokens"
     )
     assert page.text("#spend-title") == "Tokens by hour"
-    page.changing(page.page.get_by_text("As a table").click)
+    page.open_table()
     hours = [(hour[11:], total) for hour, _, total in page.rows("#spend-table")]
     assert hours == [("01:00-04:00", "2"), ("01:00-05:00", "4"), ("15:00-05:00", "8")]
     assert page.page.evaluate("Chart.getChart('spend-chart').data.labels.length") == 25
@@ -114,10 +114,11 @@ def test_a_second_tap_zooms_in_on_a_bar(home, cli, dashboard):
         "one => { const {x} = Chart.getChart(one).getDatasetMeta(0).data[2]; return {x, y: 100} }"
     )
     chart.tap(position=bar)
-    page.page.wait_for_timeout(400)  # Or it would be a double tap.
-    assert chart.evaluate("one => Chart.getChart(one).tooltip.footer").pop() == "Tap again to zoom in"
+    page.until(
+        "text => Chart.getChart('spend-chart').tooltip.footer?.at(-1) === text", "Tap again to zoom in"
+    )
     assert page.days() == (day(6), day(0))
-    page.changing(lambda: chart.tap(position=bar))
+    page.moving(lambda: chart.tap(position=bar))
     assert page.days() == (day(4), day(4))
     assert page.facts()["cost"] == Decimal(
         cli.totals("daily", "--since", day(4), "--until", day(4))["cost_usd"]

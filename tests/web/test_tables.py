@@ -110,4 +110,4 @@ def test_a_jump_in_a_sessions_chart_leads_to_its_step(home, dashboard):
     expect(page.page.locator(".marked")).to_contain_text("$15.00")
 
     assert page.go("session=claude/gone").text("#session-title") == "No such session"
-    assert "session=" not in page.press("Escape").page.url
+    assert "session=" not in page.close_session().page.evaluate("location.hash")

@@ -32,8 +32,9 @@ def open_windows(home, levels):
 
 
 def test_every_open_window_shows_the_fullest_first_with_its_readings_age(home, dashboard):
+    now = ago()
     open_windows(home, [12, 87, 3, 55, 30, 9])
-    page = dashboard(fragment="tab=limits")
+    page = dashboard().at_time(now, "tab=limits")
     levels = page.page.locator(".window:not(:has-text('estimated')) .figure").all_inner_texts()
     assert levels == ["87%", "55%", "30%", "12%", "9%", "3%"]
     assert page.page.locator(".window .read").all_inner_texts() == ["Read 20m ago"] * 6
@@ -45,8 +46,7 @@ def test_a_file_that_is_opened_ten_days_later_has_only_past_windows(home, dashbo
     page = dashboard(fragment="tab=limits")
     assert "Open now" in page.text("#limits")
     assert "runs out" in page.text("#limits")
-    page.page.clock.set_fixed_time(ago(days=-10))
-    later = page.go("tab=limits").text("#limits")
+    later = page.at_time(ago(days=-10), "tab=limits").text("#limits")
     assert "87%" in later
     assert not any(words in later for words in ("now", "runs out", "Resets"))
     assert "Today" not in page.text("#presets")
@@ -156,7 +156,7 @@ def test_calls_are_split_by_a_label_that_no_file_holds(home, cli, dashboard):
 
 
 def test_a_teams_page_has_its_people_and_who_is_silent(home, cli, dashboard, postgres_url, tmp_path):  # noqa: F811
-    for person, tokens in (("canary-ann", 1000), ("canary-bob", 3000)):
+    for person, tokens in (("canary-bob", 3000), ("canary-ann", 1000)):
         machine = Machine(tmp_path / person, f"{person}-laptop", person)
         machine.claude_log("a.jsonl", reply(person, output=tokens, at=noon(1), session=person))
         machine.run(*machine.push_words(postgres_url))
@@ -166,7 +166,8 @@ def test_a_teams_page_has_its_people_and_who_is_silent(home, cli, dashboard, pos
         )
     home.config('teams.canary-web = ["canary-ann"]')
 
-    page = dashboard("--from", postgres_url)
+    pushed = ago(seconds=-1)
+    page = dashboard("--from", postgres_url).at_time(pushed)
     assert page.costs("#people") == {"canary-bob": "0.045", "canary-ann": "0.015"}
     assert [row[1] for row in page.rows("#sessions")] == ["canary-bob", "canary-ann"]
     assert page.select("Team", "canary-web").facts()["tokens"] == 1000

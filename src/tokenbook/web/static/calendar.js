@@ -27,7 +27,7 @@ function heatScale(sizes) {
   return (size) => Math.ceil((4 * (sorted.lastIndexOf(size) + 1)) / sorted.length);
 }
 
-function moveFocus(event) {
+partsOf("calendar")[0].addEventListener("keydown", (event) => {
   const cells = [...event.currentTarget.querySelectorAll("button")];
   const next = cells[cells.indexOf(event.target) + ARROWS[event.key]];
   if (!next) return;
@@ -35,7 +35,7 @@ function moveFocus(event) {
   event.target.tabIndex = -1;
   next.tabIndex = 0;
   next.focus();
-}
+});
 
 export function showCalendar(view) {
   const measure = measureOf(view);
@@ -72,9 +72,9 @@ export function showCalendar(view) {
   const [body, aside] = partsOf("calendar");
   const before = body.querySelector(".weeks");
   const fromEnd = before ? before.scrollWidth - before.scrollLeft - before.clientWidth : 0;
-  const grid = h("div.weeks", { role: "group", "aria-label": "Days", style: { "--weeks": weeks }, onkeydown: moveFocus }, months, weekdays, cells);
+  const grid = h("div.weeks", { role: "group", "aria-label": "Days", style: { "--weeks": weeks } }, months, weekdays, cells);
   const key = [0, 1, 2, 3, 4].map((heat) => h(`div.day.heat-${heat}`));
   fill(body, grid, h("div.key", h("p", "Faint: out of range"), h("span", "Less"), key, h("span", "More")));
-  grid.scrollLeft = grid.scrollWidth - grid.clientWidth - fromEnd;
+  if (grid.isConnected) grid.scrollLeft = grid.scrollWidth - grid.clientWidth - fromEnd; // Or the one before has stayed.
   fill(aside, "Busiest day: ", button("link", "busiest", () => chooseDays(peak.day, peak.day), datedDay(peak.day)), `, ${measure.text(peak)}`);
 }

@@ -21,8 +21,9 @@ opener.addEventListener("click", () => {
 });
 
 function makeSelect(field) {
-  const onchange = ({ target }) => choose({ [field]: JSON.parse(target.value) });
-  return h("select", { "aria-label": capital(field), onchange });
+  const select = h("select", { "aria-label": capital(field) });
+  select.addEventListener("change", () => choose({ [field]: JSON.parse(select.value) }));
+  return select;
 }
 
 function clearAndKeepFocus() {

@@ -14,34 +14,50 @@ export function h(selector, ...rest) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value === undefined) continue;
     if (name === "style") Object.entries(value).forEach((entry) => element.style.setProperty(...entry));
-    else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name === "onclick") element.onclick = value;
     else element.setAttribute(name, value);
   }
-  element.append(...present(rest));
+  element.append(...rest.flat(2).filter(Boolean));
   return element;
 }
-
-const present = (children) => children.flat(2).filter(Boolean);
 
 export const redraw = () => dispatchEvent(new Event("redraw"));
 
 export const focusKey = (parent, key) =>
   [...parent.querySelectorAll("[data-key]")].find((one) => one.dataset.key === key && one.checkVisibility())?.focus({ preventScroll: true });
 
-/** Keyboard focus goes to the new element with the same `data-key`, so a redraw does not lose it. */
+const isLike = (a, b) =>
+  a.nodeName === b.nodeName &&
+  a.nodeValue === b.nodeValue &&
+  a.attributes?.length === b.attributes?.length &&
+  [...(a.attributes ?? [])].every(({ name, value }) => b.getAttribute(name) === value);
+
+/** A node that stays takes the new one's `onclick`, which holds the new data. */
+function update(parent, model) {
+  const [shown, wanted] = [[...parent.childNodes], [...model.childNodes]];
+  wanted.forEach((node, at) => {
+    if (!shown[at]) parent.append(node);
+    else if (!isLike(shown[at], node)) shown[at].replaceWith(node);
+    else update(Object.assign(shown[at], { onclick: node.onclick }), node);
+  });
+  shown.slice(wanted.length).forEach((node) => node.remove());
+}
+
+/**
+ * Replaces only the nodes that differ, so the reader's selection, tooltip or open list outlasts a redraw.
+ * If the focused one is among them, the keyboard's focus goes to the new element with the same `data-key`.
+ */
 export function fill(parent, ...children) {
   const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
-  parent.replaceChildren(...present(children));
+  update(parent, h("div", {}, ...children));
   if (key) focusKey(parent, key);
 }
 
 export const button = (look, key, onclick, ...children) =>
   h(`button.${look}`, { type: "button", "data-key": key, onclick }, ...children);
 
-/** Replacing the options would close a list that the reader has open, so they stay if they can. */
 export function offer(select, labels, chosen) {
-  const options = [...labels].map(([value, label]) => h("option", { value }, label));
-  if (select.length !== options.length || options.some((option, at) => !option.isEqualNode(select[at]))) fill(select, options);
+  fill(select, labels.map(([value, label]) => h("option", { value }, label)));
   select.value = chosen;
 }
 

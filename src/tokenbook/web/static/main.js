@@ -31,8 +31,8 @@ function showScope() {
 
 function showStatus() {
   const [text, look] = !isServed ? [`Saved ${moment(about().saved)}`, ""] : trouble() ? [trouble(), "bad"] : ["Live", "live"];
-  const status = byId("status");
-  if (status.textContent !== text) Object.assign(status, { textContent: text, className: look });
+  fill(byId("status"), text);
+  byId("status").className = look;
 }
 
 function render() {
@@ -50,7 +50,7 @@ function render() {
   document.querySelector("main").ariaBusy = !view.isWhole;
 }
 
-/** Not while a button is held down: it would be replaced, and its click lost. */
+/** Not while a button is held down: it could be replaced, and its click lost. */
 function renderSoon() {
   isDue = true;
   document.querySelector("main").ariaBusy = true;

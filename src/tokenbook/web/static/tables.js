@@ -45,10 +45,9 @@ function sortedBy(rows, { value }, isFalling) {
 
 function tableRow(columns, row, look) {
   const line = h(`tr.${look}`, columns.map((column) => h(`td${looksOf(column)}`, column.cell(row))));
-  const action = line.querySelector("button");
-  if (action) {
+  if (line.querySelector("button")) {
     line.classList.add("clickable");
-    line.addEventListener("click", ({ target }) => action.contains(target) || action.click());
+    line.onclick = ({ target, currentTarget }) => void (target.closest("button") || currentTarget.querySelector("button").click());
   }
   return line;
 }
