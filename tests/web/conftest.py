@@ -44,6 +44,7 @@ def wait_for_all_days(url):
             if json.load(response)["parts"].get("tools_since", "to come") is None:
                 return
         assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 @pytest.fixture

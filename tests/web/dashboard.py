@@ -1,5 +1,6 @@
 """The dashboard as a reader meets it, and a made-up history to show in it."""
 
+import json
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from random import Random
@@ -16,7 +17,12 @@ from tests.support.logs import (
     reply,
     tool_result,
 )
+from tokenbook.reports.engine.opening import Access
+from tokenbook.reports.engine.selection import Selection
+from tokenbook.web.follower import Follower
+from tokenbook.web.page import Page
 
+NEWS = "**/changes?*"
 PATIENCE_MS = 30_000
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -195,3 +201,15 @@ class Dashboard:
 
     def requests(self):
         return self.at("#summary data").nth(2)
+
+
+def just_started(tab, url, **access):
+    """The page and its parts as a server has them in its first moments. NEWS is held back."""
+    follower = Follower(Access(**access), Selection())
+    follower._consult(follower._publish_opening)
+    opening = Page(served=True).holding(follower.first_paint())
+    tab.route(lambda at: at == url, lambda route: route.fulfill(body=opening, content_type="text/html"))
+    tab.route(NEWS, lambda route: route.abort())
+    page = Dashboard(tab, url)
+    tab.goto(url)
+    return page, json.loads(follower.changes(0))["parts"]

@@ -1,6 +1,5 @@
 """Using the page: its URL, the keyboard, a phone, hostile names, and agents that are still running."""
 
-import json
 import sqlite3
 import time
 from contextlib import closing
@@ -10,11 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.logs import ago, reply, tool_result
-from tests.web.dashboard import Dashboard, both_ways, day, noon, write_history
-from tokenbook.reports.engine.opening import Access
-from tokenbook.reports.engine.selection import Selection
-from tokenbook.web.follower import Follower
-from tokenbook.web.page import Page
+from tests.web.dashboard import NEWS, both_ways, day, just_started, noon, write_history
 
 HOSTILE = [
     '"><img src=x onerror=window.pwned=1>',
@@ -206,20 +201,12 @@ def test_the_demo_has_every_panel(home, dashboard):
 
 def test_sums_are_withheld_until_their_older_days_have_arrived(home, serve, browser):
     home.claude_log("a.jsonl", reply("new", output=1, at=noon(1)), reply("old", output=2, at=noon(90)))
-    follower = Follower(Access(), Selection())
-    follower._consult(follower._publish_opening)
-    assert {"limits", "tools.past"} <= json.loads(follower.changes(0))["parts"].keys()
-    url = serve().url
     with browser.new_page() as tab:
-        # The page as a server sends it in its first moments, and no news until that is lifted.
-        tab.route(lambda at: at == url, lambda route: route.fulfill(body=opening, content_type="text/html"))
-        tab.route("**/changes?*", lambda route: route.abort())
-        opening = Page(served=True).holding(follower.first_paint())
-        page = Dashboard(tab, url)
-        tab.goto(url)
+        page, parts = just_started(tab, serve("--port", "0").url)
+        assert {"limits", "tools.past"} <= parts.keys()
         expect(page.requests()).to_have_text("1")
         tab.get_by_role("button", name="All").click()
         expect(tab.locator("#empty")).to_have_text("Reading older usage…")
         expect(tab.locator("#summary")).to_be_hidden()
-        tab.unroute("**/changes?*")
+        tab.unroute(NEWS)
         expect(page.requests()).to_have_text("2")

@@ -19,7 +19,7 @@ from tests.support.logs import (
 )
 from tests.support.postgres import postgres, postgres_url  # noqa: F401
 from tests.team.fleet import Machine
-from tests.web.dashboard import both_ways, noon
+from tests.web.dashboard import NEWS, both_ways, just_started, noon
 
 
 def open_windows(home, levels):
@@ -155,27 +155,58 @@ def test_calls_are_split_by_a_label_that_no_file_holds(home, cli, dashboard):
     assert "canary" not in cli.run("dashboard", "--output", "-").out
 
 
-def test_a_teams_page_has_its_people_and_who_is_silent(home, cli, dashboard, postgres_url, tmp_path):  # noqa: F811
+@pytest.fixture
+def team(home, postgres_url, tmp_path):  # noqa: F811
+    """Bob last pushed nine days ago, and a line of his log cannot be read."""
     for person, tokens in (("canary-bob", 3000), ("canary-ann", 1000)):
         machine = Machine(tmp_path / person, f"{person}-laptop", person)
         machine.claude_log("a.jsonl", reply(person, output=tokens, at=noon(1), session=person))
+        if person == "canary-bob":
+            machine.claude_log("b.jsonl", '{"type":"assistant","message":{"usage":{')
         machine.run(*machine.push_words(postgres_url))
     with psycopg.connect(postgres_url) as database:
         database.execute(
             "UPDATE tokenbook_machines SET seen = seen - 9 * 86400000::bigint WHERE person = 'canary-bob'"
         )
+    return postgres_url
+
+
+def test_a_teams_page_has_its_people_and_who_is_silent(home, cli, dashboard, team):
     home.config('teams.canary-web = ["canary-ann"]')
 
-    pushed = ago(seconds=-1)
-    page = dashboard("--from", postgres_url).at_time(pushed)
+    pushed = ago()
+    page = dashboard("--from", team).at_time(pushed)
     assert page.costs("#people") == {"canary-bob": "0.045", "canary-ann": "0.015"}
     assert [row[1] for row in page.rows("#sessions")] == ["canary-bob", "canary-ann"]
     assert page.select("Team", "canary-web").facts()["tokens"] == 1000
     assert page.click("#filters", "Clear").select("Person", "canary-bob").facts()["tokens"] == 3000
-    assert [(row[0], row[2].strip()) for row in page.rows("#pushes")] == [
-        ("canary-bob", "silent 9d 0h ago"),
-        ("canary-ann", "just now"),
+    assert page.at("#pushes tbody td").all_inner_texts() == [
+        *("canary-bobsilent", "canary-bob-laptop", "9d 0h ago"),
+        *("canary-ann", "canary-ann-laptop", "just now"),
     ]
-    saved = ("dashboard", "--from", postgres_url, "--output", "-")
+    assert page.text("#notices code") == "tokenbook doctor"
+    assert "`" not in page.text("#notices")
+    page.page.set_viewport_size({"width": 340, "height": 700})
+    assert page.text("#pushes tbody tr:last-child").split() == [
+        "canary-ann",
+        "canary-ann-laptop",
+        "just",
+        "now",
+    ]
+    assert page.page.locator("#pushes bdi").evaluate_all(
+        "all => all.every(one => one.getClientRects().length < 2)"
+    )
+    saved = ("dashboard", "--from", team, "--output", "-")
     assert "canary" not in cli.run(*saved, "--redact").out
-    assert "canary-bob" not in cli.run(*saved, "--person", "canary-ann").out
+    for words in (("--person", "canary-ann"), ("--team", "canary-web"), ("--machine", "canary-ann-laptop")):
+        assert "canary-bob" not in cli.run(*saved, *words).out
+    assert "canary-bob-laptop cannot use 1 record" in cli.run(*saved, "--person", "canary-bob").out
+
+
+def test_a_team_is_not_said_to_be_empty_while_its_pushes_are_read(serve, browser, team):
+    with browser.new_page() as tab:
+        just_started(tab, serve("--port", "0", "--from", team).url, from_url=team)
+        tab.locator("#tabs [data-key=team]").click()
+        expect(tab.locator("#pushes .body")).to_have_text("Reading the pushes…")
+        tab.unroute(NEWS)
+        expect(tab.locator("#pushes tbody tr")).to_have_count(2)

@@ -7,10 +7,10 @@ from importlib.resources import files
 
 # Each comes after those that it imports.
 _MODULES = (
-    "format", "dom", "days", "data", "answers", "sums", "state", "theme", "csv", "tables", "charts",
-    "measures", "dates", "controls", "titles", "sessions", "advice", "summary", "budgets", "notices",
-    "periods", "spend", "calendar", "cache", "rankings", "limits", "tools", "calls", "team", "timeline",
-    "tabs", "main",
+    "format", "dom", "days", "sums", "data", "answers", "state", "theme", "csv", "tables", "charts",
+    "measures", "dates", "controls", "titles", "session_links", "sessions", "advice", "summary", "budgets",
+    "notices", "empty", "periods", "spend", "calendar", "cache", "rankings", "limits", "tools", "calls",
+    "team", "timeline", "tabs", "main",
 )  # fmt: skip
 _LICENCES = ("chart.js", "kurkle-color", "chartjs-adapter-date-fns", "date-fns")
 

@@ -69,17 +69,17 @@ class Site:
             return _refusal(HTTPStatus.METHOD_NOT_ALLOWED, "The dashboard is read-only.")
         try:
             # A proxy may or may not take its own prefix off the path.
-            return self._answer("/" + request["PATH_INFO"].rpartition("/")[2], query)
+            return self._answer(request["PATH_INFO"].rpartition("/")[2], query)
         except TokenbookError as error:
             return _refusal(HTTPStatus.UNPROCESSABLE_ENTITY, str(error))
 
-    def _answer(self, path: str, query: dict[str, str]) -> Reply:
-        match path, query:
-            case "/", _:
+    def _answer(self, name: str, query: dict[str, str]) -> Reply:
+        match name, query:
+            case "", _:
                 self.on_visit()
                 return Reply(HTTPStatus.OK, "text/html", self._page.holding(self._follower.first_paint()))
-            case "/changes", {"after": after} if re.fullmatch("[0-9]{1,18}", after):
+            case "changes", {"after": after} if re.fullmatch("[0-9]{1,18}", after):
                 return _json(self._follower.changes(int(after)))
-            case _ if answer := self._follower.answer(path.removeprefix("/"), query):
+            case _ if answer := self._follower.answer(name, query):
                 return _json(answer)
         return _refusal(HTTPStatus.NOT_FOUND, "There is no such page.")

@@ -13,9 +13,10 @@ from tokenbook.team.bundles.header import Header
 
 def is_held(notes: Notes, header: Header, path: str) -> bool:
     """Whether the ledger has held all of it, so that what it lacks now was most likely pruned."""
-    if header.version == 1 and header.ledger == notes.recall("ledger"):  # Only its size was noted.
-        return was_written(notes, path, os.path.getsize(path)) or bool(notes.recall(_note_for(header)))
-    return bool(notes.recall(_note_for(header)))
+    if notes.recall(_note_for(header)):
+        return True
+    is_known_by_size = header.version == 1 and header.ledger == notes.recall("ledger")
+    return is_known_by_size and was_written(notes, path, os.path.getsize(path))
 
 
 def is_own(notes: Notes, header: Header, path: str) -> bool:

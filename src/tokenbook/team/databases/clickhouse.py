@@ -12,15 +12,7 @@ from msgspec import json
 
 from tokenbook.capture.errors import DatabaseError
 from tokenbook.team.databases import clickhouse_schema, sql
-from tokenbook.team.databases.database import (
-    LOGIN_SECONDS,
-    WAIT_SECONDS,
-    Batch,
-    NotSetUpError,
-    Pusher,
-    TeamDatabase,
-    Values,
-)
+from tokenbook.team.databases.database import LOGIN_SECONDS, WAIT_SECONDS, Batch, Pusher, TeamDatabase, Values
 from tokenbook.team.databases.migrations import MIGRATIONS
 from tokenbook.team.databases.tariffs import Tariffs
 from tokenbook.usage.errors import UsageError
@@ -121,8 +113,6 @@ class ClickHouse(TeamDatabase):
             self._insert(f"tokenbook_tariffs{s}", (*sql.RATE, "chosen", "begun"), chosen)
 
     def greet(self, pusher: Pusher) -> int:
-        if not self.is_set_up():
-            raise NotSetUpError(self.name)
         self._note(pusher, 0)
         select = "SELECT max(sequence) FROM tokenbook_machines WHERE (person, machine, ledger) = (%s, %s, %s)"
         return int(self.rows(select, pusher)[0][0])

@@ -7,15 +7,7 @@ from msgspec import json
 from tokenbook.capture.errors import DatabaseError
 from tokenbook.capture.stores.postgres_connection import connect, describe, safe_errors
 from tokenbook.team.databases import postgres_schema, sql
-from tokenbook.team.databases.database import (
-    LOGIN_SECONDS,
-    WAIT_SECONDS,
-    Batch,
-    NotSetUpError,
-    Pusher,
-    TeamDatabase,
-    Values,
-)
+from tokenbook.team.databases.database import LOGIN_SECONDS, WAIT_SECONDS, Batch, Pusher, TeamDatabase, Values
 from tokenbook.team.databases.migrations import MIGRATIONS
 from tokenbook.team.databases.tariffs import Tariffs
 from tokenbook.usage.errors import UsageError
@@ -107,8 +99,6 @@ class Postgres(TeamDatabase):
         return int(self.rows(_DEMANDED, (s,))[0][0])
 
     def greet(self, pusher: Pusher) -> int:
-        if not self.is_set_up():
-            raise NotSetUpError(self.name)
         return int(self.rows(f"{_GREET})", (sql.VERSION, *pusher))[0][0])
 
     def own_prices(self) -> str:

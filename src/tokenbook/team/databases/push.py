@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import NamedTuple, TypeVar
 
 from tokenbook.capture.errors import DatabaseError
@@ -15,6 +15,7 @@ from tokenbook.ledger.sharing.sent import Receipt
 from tokenbook.team.databases.choice import Choice, Wish, choose, remember
 from tokenbook.team.databases.connecting import connect
 from tokenbook.team.databases.database import Batch, NotSetUpError, Pusher, TeamDatabase
+from tokenbook.team.databases.sql import LABELS, VERSION
 from tokenbook.team.databases.tariffs import Tariffs
 from tokenbook.usage.errors import UsageError
 from tokenbook.usage.names import checked_name
@@ -79,8 +80,6 @@ def _target(choice: Choice, pusher: Pusher) -> str:
 
 
 def _count(batch: Batch, sent: Counter[tuple[str, ...]]) -> None:
-    from tokenbook.team.databases.sql import LABELS
-
     for label, rows in Counter(row[-1] for row in batch.rows).items():
         sent[tuple(batch.labels[label][LABELS.index(name)] for name in SHOWN)] += rows
 
@@ -103,12 +102,11 @@ def set_up(url: str, tariffs: Tariffs, cluster: str | None = None) -> str:
 
 
 def _greet(database: TeamDatabase, pusher: Pusher, tariffs: Tariffs) -> int:
-    with suppress(NotSetUpError):
-        return database.greet(pusher)
-    try:
-        database.set_up(tariffs)
-    except DatabaseError as refusal:
-        raise DatabaseError(f"{NotSetUpError(database.name)}\n{refusal}") from None
+    if database.version() < VERSION:
+        try:
+            database.set_up(tariffs)
+        except DatabaseError as refusal:
+            raise DatabaseError(f"{NotSetUpError(database.name)}\n{refusal}") from None
     return database.greet(pusher)
 
 

@@ -44,8 +44,8 @@ TOTAL_KEYS = ("quarter", "source", *RATE, "logged", "searched", "band")
 MEASURES = ("prompt", "first", "last", "events", *COUNTS, "cost")
 _FOLDS = {"prompt": "max", "first": "min", "last": "max"}
 
-_PROMPT = "input + cache_read + cache_write"
-IS_COUNTED = f"{_PROMPT} + output + web_searches > 0"  # A sighting with none of these withdraws its request.
+PROMPT = "input + cache_read + cache_write"
+IS_COUNTED = f"{PROMPT} + output + web_searches > 0"  # A sighting with none of these withdraws its request.
 
 
 def resolved(sightings: str) -> str:
@@ -54,7 +54,7 @@ def resolved(sightings: str) -> str:
     What a machine said before its latest word is retired, and what its older parser said is dropped.
     """
     rank = (
-        "revision", "parser", f"{_PROMPT} + output", "reasoning", "cache_write_1h", "logged", "NOT retired",
+        "revision", "parser", f"{PROMPT} + output", "reasoning", "cache_write_1h", "logged", "NOT retired",
         "cost", "tier", "model", "provider", "single", *COUNTS, "requests",
     )  # fmt: skip
     best_first = ", ".join(f"{part} DESC" for part in dict.fromkeys(rank))
@@ -80,11 +80,11 @@ def resolved(sightings: str) -> str:
 
 def as_sums(events: str, bands: Sequence[int]) -> str:
     """Each request as a sum of one. `band` is the highest threshold that its prompt is above."""
-    steps = " ".join(f"WHEN {_PROMPT} > {above:d} THEN {above:d}" for above in sorted(bands, reverse=True))
+    steps = " ".join(f"WHEN {PROMPT} > {above:d} THEN {above:d}" for above in sorted(bands, reverse=True))
     return f"""
         SELECT {", ".join(SUM_KEYS[:-2])}, CASE WHEN web_searches > 0 THEN 1 ELSE 0 END AS searched,
             CASE WHEN single = 0 THEN -1 {steps} ELSE 0 END AS band,
-            CASE WHEN single = 0 THEN 0 ELSE {_PROMPT} END AS prompt, at AS first, at AS last,
+            CASE WHEN single = 0 THEN 0 ELSE {PROMPT} END AS prompt, at AS first, at AS last,
             requests AS events, {", ".join(COUNTS)}, cost
         FROM ({events}) AS counted WHERE {IS_COUNTED}
     """

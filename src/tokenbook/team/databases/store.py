@@ -1,6 +1,6 @@
 """Reports from a team's database. It does the grouping; pricing stays with the reports."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 from tokenbook.capture.errors import DatabaseError
@@ -55,7 +55,7 @@ class TeamStore(UsageStore):
 
     def sizes(self, sources: Collection[str], start: int, end: int) -> list[Size]:
         select = f"""
-            SELECT source, session, at, single, input + cache_read + cache_write, output FROM tokenbook_events
+            SELECT source, session, at, single, {sql.PROMPT}, output FROM tokenbook_events
             WHERE {self._database.is_among.format("source")} AND at >= {start:d} AND at < {end:d}
         """
         return list(map(Size._make, self._rows(select, [list(sources)])))
@@ -65,21 +65,32 @@ class TeamStore(UsageStore):
         select = "SELECT person, machine, max(seen) FROM tokenbook_machines GROUP BY person, machine"
         return {(person, machine): seen for person, machine, seen in self._rows(select)}
 
-    def incomplete(self) -> list[str]:
-        """What each machine's last push lacked. A new name or a new ledger speaks for the earlier one."""
+    def incomplete(self, where: Mapping[str, Collection[str]] | None = None) -> list[str]:
+        """What each machine's last push lacked. `where` can leave out people and machines."""
+        kept = where or {}
+        sentences = sorted(
+            sentence
+            for person, machine, lacks in self._last_lacks
+            if person in kept.get("person", [person]) and machine in kept.get("machine", [machine])
+            for sentence in described(f"{person} on {machine}", lacks)
+        )
+        more = len(sentences) - _LACKS_NAMED
+        return sentences[:_LACKS_NAMED] + [f"and {more:,} more from other machines"] * (more > 0)
+
+    @cached_property
+    def _last_lacks(self) -> list[tuple[str, str, str]]:
+        """A new name or a new ledger speaks for the earlier one."""
         rows = self._rows(
             "SELECT person, machine, ledger, max(lacks) FROM tokenbook_machines WHERE lacks <> ''"
             " GROUP BY person, machine, ledger ORDER BY max(seen) DESC"
         )
-        names, ledgers, sentences = set(), set(), []
+        names, ledgers, last = set(), set(), []
         for person, machine, ledger, lacks in rows:
             if (person, machine) not in names and (person, ledger) not in ledgers:
-                sentences += described(f"{person} on {machine}", lacks.lstrip("0123456789"))
+                last.append((person, machine, lacks.lstrip("0123456789")))
             names.add((person, machine))
             ledgers.add((person, ledger))
-        sentences.sort()
-        more = len(sentences) - _LACKS_NAMED
-        return sentences[:_LACKS_NAMED] + [f"and {more:,} more from other machines"] * (more > 0)
+        return last
 
     @cached_property
     def _price_classes(self) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 // Budgets, and what plans were worth. Each has a period and filters of its own, so the page's do not apply.
 
-import { dollars, nameOf, percent, plain } from "./format.js";
-import { costFigure, fill, h, meter, named, nothing, partsOf } from "./dom.js";
+import { dollars, nameOf, percent, plain, ratio } from "./format.js";
+import { costFigure, dollarFigure, fill, h, meter, named, nothing, partsOf } from "./dom.js";
 import { dayRange, moment } from "./days.js";
 import { about, isLoaded, isServed } from "./data.js";
 import { answerTo, lackOf } from "./answers.js";
@@ -30,7 +30,7 @@ function outlookOf({ over, spent_usd, budget_usd, left_usd, held_usd, runs_out_a
   return facts.filter(Boolean).join(" · ");
 }
 
-const moneyColumn = (title, field, more) => countColumn(title, field, { cell: (row) => costFigure({ cost_usd: row[field] }), ...more });
+const moneyColumn = (title, field, more) => countColumn(title, field, { cell: (row) => dollarFigure(row[field]), ...more });
 
 export function showBudgets() {
   const [body] = partsOf("budgets");
@@ -61,7 +61,7 @@ export function showPlans() {
   const answer = answerTo("plans");
   if (!answer.rows) return fill(body, lackOf(answer, "plans"));
   if (!answer.rows.length) return fill(body, howToSet("plan", "[plans.NAME]"));
-  const worth = (cycle) => (cycle.price_usd ? +(Number(cycle.cost_usd) / Number(cycle.price_usd)).toFixed(6) : null);
+  const worth = (cycle) => ratio(cycle.cost_usd, cycle.price_usd);
   const verdict = (cycle) => (worth(cycle) >= 1 ? "good" : cycle.current ? "" : "warn");
   const columns = [
     nameColumn("plan", { cell: ({ plan, current }) => [named("plan", plan), current && h("span.tag.now", "running")] }),

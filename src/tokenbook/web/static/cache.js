@@ -1,6 +1,6 @@
 // The four kinds of token, and what reading from the cache saved.
 
-import { costFigure, fill, partsBar, partsOf, swatch } from "./dom.js";
+import { dollarFigure, fill, partsBar, partsOf, swatch } from "./dom.js";
 import { addUp } from "./sums.js";
 import { shareColumn, table, tokensColumn } from "./tables.js";
 
@@ -20,5 +20,5 @@ export function showCache({ rows, sum }) {
   const savings = addUp(rows, "cache_savings_usd", 0n);
   const [body, aside] = partsOf("cache");
   fill(body, partsBar(buckets.map(({ total, color }) => [total / sum.total, color])), table("tokens", columns, buckets));
-  fill(aside, savings > 0n && ["The cache saved ", costFigure({ cost_usd: savings })]);
+  fill(aside, savings > 0n && ["The cache saved ", dollarFigure(savings)]);
 }

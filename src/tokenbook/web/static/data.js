@@ -2,13 +2,13 @@
 
 import { parseDollars } from "./format.js";
 import { byId, redraw } from "./dom.js";
+import { perTable } from "./sums.js";
 
 const POLL_MS = 500;
 const STARTING_POLL_MS = 150;
 const PATIENCE_MS = 5000;
 
 let { run, revision, parts } = JSON.parse(byId("data").textContent);
-const unpacked = new WeakMap();
 const tables = new Map();
 let connection = new AbortController();
 let outage = null;
@@ -22,19 +22,16 @@ export const trouble = () => outage;
 /** Another one after each outage. */
 export const currentConnection = () => connection;
 
-export function unpack(table) {
-  if (!unpacked.has(table)) {
-    // Copies of one blank row share a shape, which makes them several times faster to fill and to read.
-    const blank = Object.fromEntries(Object.keys(table.columns).map((field) => [field, null]));
-    const rows = Array.from({ length: table.length }, () => ({ ...blank }));
-    for (const [field, { values, codes }] of Object.entries(table.columns)) {
-      const read = field.endsWith("_usd") ? values.map((text) => text && parseDollars(text)) : values;
-      for (let at = 0; at < rows.length; at++) rows[at][field] = read[codes ? codes[at] : at];
-    }
-    unpacked.set(table, rows);
+export const unpack = perTable((table) => {
+  // Copies of one blank row share a shape, which makes them several times faster to fill and to read.
+  const blank = Object.fromEntries(Object.keys(table.columns).map((field) => [field, null]));
+  const rows = Array.from({ length: table.length }, () => ({ ...blank }));
+  for (const [field, { values, codes }] of Object.entries(table.columns)) {
+    const read = field.endsWith("_usd") ? values.map((text) => text && parseDollars(text)) : values;
+    for (let at = 0; at < rows.length; at++) rows[at][field] = read[codes ? codes[at] : at];
   }
-  return unpacked.get(table);
-}
+  return rows;
+});
 
 /** The rows of `name`, or of `name.past` and `name.recent`. Null until the server has them. */
 export function rowsOf(name) {

@@ -74,9 +74,14 @@ export function segments(parent, choices, chosen, choose) {
 export const costFigure = (sum, text = cost(sum)) =>
   h("data", { value: exactDollars(sum.cost_usd), title: text === "-" ? "No price" : `$${exactDollars(sum.cost_usd)}` }, text);
 
+export const dollarFigure = (amount) => costFigure({ cost_usd: amount });
+
 export const countFigure = (number, format = count) => h("data", { value: number, title: count(number) }, format(number));
 
 export const named = (field, name) => h("bdi", nameOf(field, name));
+
+/** A sentence whose commands stand in backquotes. */
+export const withCommands = (text) => text.split(/`(tokenbook [^`]+)`/).map((piece, at) => (at % 2 ? h("code", piece) : piece));
 
 export const fact = (title, figure, note) =>
   h("div", h("dt", title), h("dd.figure", figure), note && h("dd.note", note));

@@ -41,6 +41,9 @@ export function cost(sum) {
   return sum.unpriced_events === sum.events ? "-" : `~${dollars(sum.cost_usd)}`;
 }
 
+/** As a table sorts and saves it. */
+export const ratio = (part, all) => (all ? +(Number(part) / Number(all)).toFixed(6) : null);
+
 export function percent(part, all) {
   if (!all) return "-";
   const share = Number(part) / Number(all);

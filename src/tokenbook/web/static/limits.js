@@ -5,11 +5,11 @@ import { byId, costFigure, fill, h, named, nothing, partsBar, partsOf, segments,
 import { addDays, clockOf, dayOf, later, moment } from "./days.js";
 import { about, isServed, part, rowsOf } from "./data.js";
 import { answerTo, lackOf } from "./answers.js";
-import { addUp, groupBy, ranked, sumOf } from "./sums.js";
+import { addUp, groupsOf, ranked, sumOf } from "./sums.js";
 import { choice, choose } from "./state.js";
 import { OTHER_COLOR, colorsFor } from "./charts.js";
 import { firstOf } from "./tables.js";
-import { sessionButton } from "./sessions.js";
+import { sessionButton } from "./session_links.js";
 
 const USERS = { project: "Project", session: "Session", model: "Model" };
 const USERS_NAMED = 3;
@@ -88,7 +88,7 @@ function windowCard(view, { window, parts }, field) {
 /** A provider's reading is shown even if no request here had a part in it. */
 function windowsIn(view, rows) {
   const isTheirs = (window) => [...view.filters].every(([field, name]) => window[field] === name);
-  return [...groupBy(rows, (row) => row.window).values()]
+  return groupsOf(rows, (row) => row.window)
     .map(([window, ...parts]) => ({ window, parts: parts.filter(view.matches) }))
     .filter(({ window, parts }) => parts.length || (window.used_percent !== null && isTheirs(window)));
 }

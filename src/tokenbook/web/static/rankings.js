@@ -1,11 +1,18 @@
 // The costliest projects, models, branches and so on.
 
-import { plurals } from "./format.js";
+import { capital, plurals } from "./format.js";
 import { button, byId, fill, h, meter, named, partsOf } from "./dom.js";
 import { ranked } from "./sums.js";
 import { toggleFilter } from "./state.js";
 import { costColumns, countColumn, nameColumn, shareColumn, table, tokensColumn } from "./tables.js";
 import { measureOf, metricOf } from "./measures.js";
+
+const FEWEST_NAMES = { person: 1, team: 2, project: 0, model: 0, branch: 0, client: 2, account: 2 }; // For its card to show.
+
+for (const id of Object.keys(FEWEST_NAMES).map(plurals)) {
+  const header = h("header", h("h2", { id: `${id}-title` }, capital(id)));
+  byId("calendar").before(h("section.card.half", { id, "aria-labelledby": `${id}-title` }, header, h("div.body")));
+}
 
 /** By `field`; `within` tells like names apart. A click filters the page. */
 function showRanking(view, field, within) {
@@ -28,11 +35,8 @@ function showRanking(view, field, within) {
 }
 
 export function showRankings(view) {
-  showRanking(view, "project");
-  showRanking(view, "model");
-  showRanking(view, "branch", "project");
-  for (const field of ["person", "team", "client", "account"]) {
-    const hidden = (byId(plurals(field)).hidden = view.extent.names[field].length < (field === "person" ? 1 : 2));
-    if (!hidden) showRanking(view, field);
+  for (const [field, fewest] of Object.entries(FEWEST_NAMES)) {
+    const hidden = (byId(plurals(field)).hidden = view.extent.names[field].length < fewest);
+    if (!hidden) showRanking(view, field, field === "branch" && "project");
   }
 }

@@ -1,47 +1,20 @@
 // The sessions, and the search among them.
 
-import { count, duration, nameOf, plain, plural } from "./format.js";
-import { button, byId, fill, h, named, nothing, partsOf, segments, waiting } from "./dom.js";
+import { count, duration, plural } from "./format.js";
+import { byId, fill, named, nothing, partsOf, segments, waiting } from "./dom.js";
 import { datedDay, later } from "./days.js";
-import { rowsOf } from "./data.js";
-import { costliestName, groupBy, lastMoment, perTable, ranked, secondsOf } from "./sums.js";
+import { costliestName, lastMoment, ranked, secondsOf } from "./sums.js";
 import { choice, choose, chosen } from "./state.js";
 import { costColumns, countColumn, nameColumn, startOver, table, tokensColumn } from "./tables.js";
-import { sessionKey, titleOf, titlesToCome } from "./titles.js";
+import { hasTitles, titlesToCome } from "./titles.js";
 import { measureOf } from "./measures.js";
+import { placeOf, sessionButton, titleOfRows } from "./session_links.js";
 
 const ORDERS = { cost: "Largest", latest: "Latest" };
 const SEARCHED = ["source", "session", "project", "branch", "model", "person", "client"];
-const ID_SHOWN = 16;
 
 const search = byId("search");
 search.addEventListener("input", () => choose({ search: search.value || null }, true));
-
-let opening = null;
-
-/** The key of the control that opened a session, once. */
-export const takeOpener = () => [opening, (opening = null)][0];
-
-const bySession = perTable((rows) => groupBy(rows.filter((row) => row.session), sessionKey));
-
-/** All of a session's rows, whatever the range and filters. */
-export const wholeSession = (key) => bySession(rowsOf("usage")).get(key);
-
-export const placeOf = (rows) =>
-  [nameOf("project", costliestName(rows, "project")), plain(costliestName(rows, "branch"), 200)].filter(Boolean).join(" · ");
-
-export const titleOfRows = (rows) => titleOf({ ...rows[0], last: lastMoment(rows) });
-
-/** Opens the session's timeline. `scope` tells apart the buttons of a session that is listed more than once. */
-export function sessionButton(session, scope, rows = wholeSession(sessionKey(session))) {
-  const key = sessionKey(session);
-  const open = () => {
-    opening = `${scope} ${key}`;
-    choose({ session: key });
-  };
-  const [title, place] = rows ? [titleOfRows(rows), placeOf(rows)] : ["", nameOf("source", session.source)];
-  return button("", `${scope} ${key}`, open, h("bdi", title || place), " ", h("bdi.detail", title ? place : plain(session.session, ID_SHOWN)));
-}
 
 function hasAll(words, { rows }) {
   const names = new Set(rows.flatMap((row) => SEARCHED.map((field) => row[field] ?? "")));
@@ -56,6 +29,7 @@ export function showSessions(view) {
     startOver("sessions");
     choose({ order: value });
   });
+  search.placeholder = `Search ${hasTitles() ? "titles, " : ""}projects, ids…`;
   const typed = chosen().get("search") ?? "";
   if (search.value !== typed) search.value = typed;
   const words = typed.toLowerCase().split(/\s+/).filter(Boolean);

@@ -5,6 +5,7 @@ import { about, rowsOf } from "./data.js";
 import { perTable, ranked, sumOf } from "./sums.js";
 
 export const FILTERS = ["team", "person", "source", "account", "model", "client", "project", "branch", "machine"];
+export const NO_FILTERS = Object.fromEntries(FILTERS.map((name) => [name, null]));
 
 let usual = null;
 
@@ -30,7 +31,7 @@ export function choose(changes, inPlace = false) {
 
 export const chooseDays = (since, until, inPlace) => choose({ range: null, since, until }, inPlace);
 export const choosePreset = (range) => choose({ range, since: null, until: null });
-export const clearFilters = () => choose(Object.fromEntries(FILTERS.map((name) => [name, null])));
+export const clearFilters = () => choose(NO_FILTERS);
 
 /** Choosing the same names again lets go of the first. The others only say where it belongs. */
 export function toggleFilter(names) {

@@ -1,12 +1,12 @@
 // The totals.
 
 import { cost, count, dollars, percent, plain, plural, shortCount } from "./format.js";
-import { button, byId, costFigure, countFigure, fact, fill, h } from "./dom.js";
+import { button, byId, costFigure, countFigure, dollarFigure, fact, fill, h } from "./dom.js";
 import { addDays, daysBetween } from "./days.js";
 import { about } from "./data.js";
-import { addUp, groupBy, sumOf } from "./sums.js";
+import { addUp, groupsOf, sumOf } from "./sums.js";
 import { choose } from "./state.js";
-import { adviceFor, savingFigure } from "./advice.js";
+import { adviceFor } from "./advice.js";
 
 /** Against as many days just before, if the page holds all of them. */
 function change(view) {
@@ -21,7 +21,7 @@ function change(view) {
 }
 
 function sessionCount(rows) {
-  const sources = [...groupBy(rows.filter((row) => row.session), (row) => row.source).values()];
+  const sources = groupsOf(rows.filter((row) => row.session), (row) => row.source);
   const known = sources.reduce((sum, own) => sum + new Set(own.map((row) => row.session)).size, 0);
   return [countFigure(known), rows.some((row) => row.session === null) && "+"];
 }
@@ -36,7 +36,7 @@ function savingFact(view) {
   if (!advice.rows) return fact("Top saving", h("span.muted.waiting", "…"), "Reading the requests");
   const [top] = advice.rows;
   if (!top) return fact("Top saving", "None", "Nothing is worth changing");
-  return fact("Top saving", savingFigure(top), button("link", "advice", () => choose({ tab: "advice" }), top.finding));
+  return fact("Top saving", dollarFigure(top.saving_usd), button("link", "advice", () => choose({ tab: "advice" }), top.finding));
 }
 
 export function showSummary(view) {

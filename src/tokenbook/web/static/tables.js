@@ -1,6 +1,6 @@
 // Lists that show their first items and more on request, and tables that can also be sorted and saved.
 
-import { capital, count, inOrder, percent, shortCount } from "./format.js";
+import { capital, count, inOrder, percent, ratio, shortCount } from "./format.js";
 import { button, costFigure, countFigure, h, named, redraw } from "./dom.js";
 import { saveCsv } from "./csv.js";
 
@@ -82,7 +82,7 @@ export const tokensColumn = (more) => countColumn("Tokens", "total", { cell: (su
 /** `partOf(row)` is null for a share that is not known. */
 export const shareColumn = (partOf, all) => ({
   title: "Share",
-  value: (row) => (all && partOf(row) !== null ? +(partOf(row) / all).toFixed(6) : null),
+  value: (row) => (partOf(row) === null ? null : ratio(partOf(row), all)),
   cell: (row) => h("span.muted", partOf(row) === null ? "-" : percent(partOf(row), all)),
   number: true,
 });

@@ -1,11 +1,10 @@
 // The page's tabs. Only the open one is drawn.
 
-import { byId, fill, button, h } from "./dom.js";
+import { button, byId, fill, h } from "./dom.js";
 import { about, rowsOf } from "./data.js";
 import { choice, choose, chosen } from "./state.js";
 import { dateProblem } from "./dates.js";
 import { showSummary } from "./summary.js";
-import { showEmpty } from "./notices.js";
 import { showSpend } from "./spend.js";
 import { showCalendar } from "./calendar.js";
 import { showCache } from "./cache.js";
@@ -17,6 +16,7 @@ import { showAdvice } from "./advice.js";
 import { showBudgets, showPlans } from "./budgets.js";
 import { callsIn, showCalls } from "./calls.js";
 import { quietMachines, showPushes } from "./team.js";
+import { showEmpty } from "./empty.js";
 
 const isLocal = () => about().local;
 

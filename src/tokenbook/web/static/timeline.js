@@ -1,7 +1,7 @@
 // One whole session, in a dialog: its sums, where its cost built up, and each step.
 
 import { count, dollars, duration, nameOf, plain, plural, roughDollars, shortCount } from "./format.js";
-import { byId, costFigure, countFigure, fact, fill, focusKey, h, named, nothing } from "./dom.js";
+import { byId, costFigure, countFigure, dollarFigure, fact, fill, focusKey, h, named, nothing } from "./dom.js";
 import { clockOf, datedDay, dayOf, earlier, shortDay } from "./days.js";
 import { about, isServed, part, unpack } from "./data.js";
 import { answerTo, lackOf } from "./answers.js";
@@ -9,7 +9,7 @@ import { costliestName, ranked, secondsOf, sumOf } from "./sums.js";
 import { choose, chosen } from "./state.js";
 import { dollarTick, draw, labelAxis, resolved, valueAxis } from "./charts.js";
 import { costColumns, markRow, nameColumn, startOver, table, tokensColumn } from "./tables.js";
-import { placeOf, takeOpener, titleOfRows, wholeSession } from "./sessions.js";
+import { placeOf, takeOpener, titleOfRows, wholeSession } from "./session_links.js";
 
 const STEPS_AT_FIRST = 150;
 
@@ -80,7 +80,7 @@ function showSteps(steps) {
     ofRequest("Prompt", "prompt", (step) => countFigure(step.prompt, shortCount), { optional: true }),
     ofRequest("Output", "output", (step) => countFigure(step.output, shortCount), { optional: true }),
     costColumns({ cell: (step) => step.kind === "request" && costFigure(step) }),
-    ofRequest("So far", "running_cost_usd", (step) => h("span.muted", costFigure({ cost_usd: step.running_cost_usd })), { optional: true }),
+    ofRequest("So far", "running_cost_usd", (step) => h("span.muted", dollarFigure(step.running_cost_usd)), { optional: true }),
   ];
   byId("session-plot").hidden = false;
   plotRequests(steps, when);

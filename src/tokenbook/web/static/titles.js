@@ -12,6 +12,7 @@ const wanted = new Set();
 let isAsking = false;
 
 export const sessionKey = ({ source, session }) => `${source}/${session}`;
+export const hasTitles = () => isServed && about().local;
 export const titlesToCome = () => wanted.size;
 
 /** "" if it has none, or none yet. `last` is the time of its last request: a running session may get a new one. */
@@ -19,7 +20,7 @@ export function titleOf(session) {
   const known = titles.get(sessionKey(session));
   const isRunning = Date.now() - session.last < RUNNING_MS;
   const isDue = known?.connection !== currentConnection() || (isRunning && known.looked !== part("looked"));
-  if (isDue && isServed && about().local && !trouble()) wanted.add(sessionKey(session));
+  if (isDue && hasTitles() && !trouble()) wanted.add(sessionKey(session));
   return known?.title ?? "";
 }
 

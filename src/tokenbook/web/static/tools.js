@@ -1,9 +1,9 @@
 // The tools that agents called, and how often they failed.
 
-import { count, percent, plural } from "./format.js";
+import { count, percent, plural, ratio } from "./format.js";
 import { countFigure, fill, h, meter, named, nothing, partsOf, waiting } from "./dom.js";
 import { part, rowsOf } from "./data.js";
-import { addUp, groupBy } from "./sums.js";
+import { addUp, groupsOf } from "./sums.js";
 import { countColumn, nameColumn, table } from "./tables.js";
 
 export function showTools(view) {
@@ -23,7 +23,7 @@ export function showTools(view) {
     countColumn("Failed", "errors", { cell: failed }),
     {
       title: "Failure rate",
-      value: ({ calls, errors, unknown }) => (calls > unknown ? +(errors / (calls - unknown)).toFixed(6) : null),
+      value: ({ calls, errors, unknown }) => ratio(errors, calls - unknown),
       cell: ({ calls, errors, unknown }) => h("span.muted", percent(errors, calls - unknown)),
       number: true,
     },
@@ -33,14 +33,6 @@ export function showTools(view) {
 
 /** Most calls first, each under the name of its first row. */
 function countsBy(rows, keyOf) {
-  const sums = [...groupBy(rows, keyOf).values()].map((own) => {
-    const sum = { tool: own[0].tool, calls: 0, errors: 0, unknown: 0 };
-    for (const { calls, errors, unknown } of own) {
-      sum.calls += calls;
-      sum.errors += errors;
-      sum.unknown += unknown;
-    }
-    return sum;
-  });
-  return sums.sort((a, b) => b.calls - a.calls);
+  const sumUp = (own) => ({ tool: own[0].tool, calls: addUp(own, "calls"), errors: addUp(own, "errors"), unknown: addUp(own, "unknown") });
+  return groupsOf(rows, keyOf).map(sumUp).sort((a, b) => b.calls - a.calls);
 }
