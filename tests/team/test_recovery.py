@@ -286,6 +286,9 @@ def test_a_receiver_knows_while_a_sender_lacks_something(desk, route):
     if isinstance(route, Bundles):
         assert desk.path.name.encode() not in (route.folder / "desk-0.tokenbook").read_bytes()
         assert route.json("monthly", "--source", "codex")["incomplete"] == []
+    else:
+        assert route.json("monthly", "--person", "desk")["incomplete"] == lacks
+        assert route.json("monthly", "--person", "ana")["incomplete"] == []
 
     desk.claude_log("canary.jsonl", reply("m2", output=5))
     route.send(desk)

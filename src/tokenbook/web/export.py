@@ -21,7 +21,6 @@ from tokenbook.reports.engine.context import Context
 from tokenbook.reports.engine.dates import Span
 from tokenbook.reports.engine.opening import Access, open_books
 from tokenbook.reports.engine.selection import Selection
-from tokenbook.web.heading import heading
 from tokenbook.web.packing import as_json, packed
 from tokenbook.web.page import Page
 
@@ -53,7 +52,7 @@ def export(access: Access, selection: Selection, *, redact: bool) -> tuple[bytes
             "pushes": pushes(context),
         }
         timelines = dict(_timelines(context, usage))
-        about = heading(context)
+        about = facts.about(context)
         if redact:
             redaction = Redaction(usage, books.prices)
             about = redaction.about(about)

@@ -27,7 +27,6 @@ from tokenbook.reports.engine.why_empty import explain
 from tokenbook.usage.errors import TokenbookError
 from tokenbook.usage.folders import from_home
 from tokenbook.usage.query import DAY_MS, UsageStore
-from tokenbook.web.heading import heading
 from tokenbook.web.packing import as_json, packed
 from tokenbook.web.questions import LIMIT_DAYS, question
 
@@ -168,7 +167,7 @@ def _about(context: Context) -> dict[str, object]:
     books = context.books
     flaws = books.ledger.flaws[:_FLAWS_NAMED] if books.ledger else []
     places = [from_home(file.path) + f", line {flaw.line}" * bool(flaw.line) for file, _, flaw in flaws]
-    return {**heading(context), "flawed": places, "config_file": from_home(books.settings.file)}
+    return {**facts.about(context), "flawed": places, "config_file": from_home(books.settings.file)}
 
 
 def _message(run: str, revision: int, texts: Mapping[str, str]) -> str:

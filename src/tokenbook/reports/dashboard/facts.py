@@ -80,7 +80,7 @@ def about(context: Context) -> About:
         "demo": books.demo,
         "local": books.ledger is not None,
         "quiet_days": QUIET_DAYS,
-        "incomplete": list(books.incomplete),
+        "incomplete": context.incomplete,
     }
 
 

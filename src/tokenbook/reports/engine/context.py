@@ -80,6 +80,12 @@ class Context:
         other.stores = list(stores)
         return other
 
+    @property
+    def incomplete(self) -> list[str]:
+        """What the totals lack. Of a team, those who are not selected are not named."""
+        team = self.books.team
+        return [*(team.incomplete(self.where) if team else ()), *self.books.incomplete]
+
     def ledger(self, needed_for: str) -> View:
         if self.books.ledger is None:
             raise UsageError(f"{needed_for} needs single requests, which only the local ledger gives.")
@@ -140,7 +146,7 @@ class Context:
             "filters": self.filters,
             "priced_as": self.books.prices.priced_as,
             "demo": self.books.demo,
-            "incomplete": list(self.books.incomplete),
+            "incomplete": self.incomplete,
             "unpriced_models": sorted(self.unpriced),
             "no_price_for": [
                 lack for model in sorted(self.unpriced) for lack in sorted(self._lacks.get(model, [model]))

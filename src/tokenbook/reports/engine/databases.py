@@ -40,7 +40,7 @@ def with_team(url: str, settings: Settings, prices: Prices, ask: Callable[[Books
     url = url.strip()
     with closing(connect(url)) as database:
         team = TeamStore(database, prices) if database.is_set_up() else None
-        books = Books(prices, settings, team=team, incomplete=team.incomplete() if team else ())
+        books = Books(prices, settings, team=team)
         if is_postgres(url) and database.has_table("tokenbook_coverage"):
             return with_calls(url, books, ask)
         if team is None:

@@ -65,13 +65,12 @@ class TeamStore(UsageStore):
         select = "SELECT person, machine, max(seen) FROM tokenbook_machines GROUP BY person, machine"
         return {(person, machine): seen for person, machine, seen in self._rows(select)}
 
-    def incomplete(self, where: Mapping[str, Collection[str]] | None = None) -> list[str]:
+    def incomplete(self, where: Mapping[str, Collection[str]]) -> list[str]:
         """What each machine's last push lacked. `where` can leave out people and machines."""
-        kept = where or {}
         sentences = sorted(
             sentence
             for person, machine, lacks in self._last_lacks
-            if person in kept.get("person", [person]) and machine in kept.get("machine", [machine])
+            if person in where.get("person", [person]) and machine in where.get("machine", [machine])
             for sentence in described(f"{person} on {machine}", lacks)
         )
         more = len(sentences) - _LACKS_NAMED

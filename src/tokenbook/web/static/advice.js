@@ -42,5 +42,5 @@ export function showAdvice(view) {
     return fill(body, nothing("A saved page holds the advice for the range that it opens on, with no filter. ", held));
   }
   if (!answer.rows) return fill(body, lackOf(answer, "advice"));
-  fill(body, answer.rows.length ? answer.rows.map(findingCard) : nothing("Nothing here is worth changing."));
+  fill(body, answer.rows.length ? answer.rows.map(findingCard) : nothing("No saving was found. Only single requests with a price are judged, not sums."));
 }

@@ -35,7 +35,7 @@ function savingFact(view) {
   }
   if (!advice.rows) return fact("Top saving", h("span.muted.waiting", "…"), "Reading the requests");
   const [top] = advice.rows;
-  if (!top) return fact("Top saving", "None", "Nothing is worth changing");
+  if (!top) return fact("Top saving", "None", "No saving was found");
   return fact("Top saving", dollarFigure(top.saving_usd), button("link", "advice", () => choose({ tab: "advice" }), top.finding));
 }
 
