@@ -46,7 +46,7 @@ def _build(context: Context, kind: Kind, options: dict[str, Any]) -> AnyReport:
     build = partial(build, **{name: value for name, value in options.items() if name != "by"})
     if not options.get("by"):
         return build(context)
-    from tokenbook.reports.engine.sections import in_sections
+    from tokenbook.reports.sections import in_sections
 
     return in_sections(context, build, options["by"])
 
