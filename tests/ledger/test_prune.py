@@ -231,9 +231,8 @@ def test_an_account_is_deleted_with_its_folders(home, cli):
     assert listed(cli, "--forget-account", "claude-work") == [("a.jsonl", "account"), ("b.jsonl", "account")]
     assert cli.totals("monthly")["output"] == 321
 
-    assert (
-        "Forgot ~/.claude-work/projects" in cli.run("prune", "--forget-account", "claude-work", "--apply").err
-    )
+    said = cli.run("prune", "--forget-account", "claude-work", "--apply").err
+    assert f"Forgot {os.path.join('~', '.claude-work', 'projects')}" in said
 
     cli.run("collect")
     assert cli.totals("monthly")["output"] == 1

@@ -89,10 +89,10 @@ def test_a_lost_page_in_a_long_run_of_records_costs_no_total(home, cli):
     cli.run("collect")
     data, ((blob,),) = home.store.read_bytes(), sql(home.store, "SELECT sightings FROM contents")
     spoil(home.store, data, data.index(blob[12_000:12_016]) // PAGE + 1)
-    log.rename(away := home.path / "away")
+    log.parent.rename(away := home.path / "away")  # As with an unplugged disk, the log's own times stay.
     cli.run("doctor", "--repair", status=1)
     assert cli.totals("monthly")["output"] == 3000
-    away.rename(log)
+    away.rename(log.parent)
     assert len(cli.run("events").out.splitlines()) == cli.totals("monthly")["output"] == 3000
 
 

@@ -50,7 +50,7 @@ def test_no_file_with_a_login_is_opened(home):
 
     for words in (["doctor"], ["monthly", *(f"--source-dir={source}={home.path}" for source in SOURCES)]):
         opened = subprocess.run(
-            [sys.executable, "-c", WATCHED, *words], capture_output=True, text=True
+            [sys.executable, "-c", WATCHED, *words], capture_output=True, encoding="utf-8"
         ).stderr
         opened = opened.replace("\\", "/")
         home.store.unlink()

@@ -69,7 +69,6 @@ _TESTS = {
     ],
     "sets the system's time zone with TZ, which takes no such name on Windows": [
         "cli/test_kept.py::test_a_new_zone_file_is_noticed",
-        "reports/test_periods.py::test_periods_and_dated_prices_*[[]True-*",
         "sources/test_junie.py::test_without_an_index_the_name_gives_the_local_time",
     ],
     "cannot happen on Windows": [

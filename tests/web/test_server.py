@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import socket
+import sys
 import time
 from contextlib import closing
 from http.client import HTTPConnection
@@ -200,7 +201,8 @@ def test_it_still_serves_where_no_token_can_be_kept(home, cli, serve):
 def test_a_shared_dashboard_never_moves_to_another_port(cli, own_loopback):
     with socket.create_server((own_loopback, 8421)):
         said = cli.process("dashboard", "--listen", own_loopback, "--allow-host", "a.example", status=1).err
-    assert f"Cannot listen on port 8421 of {own_loopback}: Address already in use. " in said
+    assert f"Cannot listen on port 8421 of {own_loopback}: " in said
+    assert "Address already in use. " in said or sys.platform == "win32"  # Which has its own words.
 
 
 def test_it_answers_to_the_allowed_names_and_still_wants_the_token(serve):

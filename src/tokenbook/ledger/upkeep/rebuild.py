@@ -94,10 +94,10 @@ def _fill(old: sqlite3.Connection, new: sqlite3.Connection, broken: set[str]) ->
     for table in plain_tables(old):  # After the writer, which looks at the folders as they are now.
         copy_rows(old, new, table, "REPLACE")
     match_again(new)  # Which makes imports' records anew.
-    unsound = (
-        f"file IN {id_list(segment.file for segment in hurt)} OR file NOT IN (SELECT file FROM segments)"
-    )
-    new.execute(f"DELETE FROM cursors WHERE {unsound}")  # A log that comes back is read from its start.
+    # A log that comes back is read from its start, even if it has not changed.
+    unsound = f"id IN {id_list(segment.file for segment in hurt)} OR id NOT IN (SELECT file FROM segments)"
+    new.execute(f"UPDATE files SET fingerprint = '' WHERE ({unsound}) AND found IN ('{USUAL}', '{CUSTOM}')")
+    new.execute("DELETE FROM cursors WHERE file NOT IN (SELECT id FROM files WHERE fingerprint != '')")
     for machine in {segment.machine for segment in hurt}:  # So that its last bundle is taken again.
         new.execute("UPDATE bundles SET exported = exported - 1 WHERE machine = ?", (machine,))
 

@@ -37,6 +37,8 @@ class Zone:
         self.info: tzinfo | None = None
         if name is None or name.lower() == "local":
             self.name = _system_zone_name()
+            if sys.platform == "win32" and "/" in self.name:  # Windows misreads such a name in TZ.
+                self.info = _named_zone(self.name)
         elif name.upper() == "UTC":
             self.name, self.info = "UTC", UTC
         else:
