@@ -12,6 +12,7 @@ import pkgutil
 import shutil
 import sys
 import tempfile
+import time
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
@@ -57,6 +58,7 @@ def one_round(tool: str, logs: Path, patience: int) -> Timing | str:
             for agent in (logs / usual).glob("*"):
                 Path(env[variable], agent.name).symlink_to(agent)
         if tool == "tokenbook":
+            time.sleep(0.1)  # No answer is kept of a folder that has only just been made.
             cold, warm = (run([TOKENBOOK, "monthly", "--json"], env) for _ in range(2))
             reports = [json.loads(done.output) for done in (cold, warm)]
             if reports[0]["incomplete"] or reports[0]["totals"] != reports[1]["totals"]:

@@ -57,6 +57,7 @@ def _sightings(dialect: Dialect, events: int, machine: str) -> str:
     is_claude = "luck % 10 < 7"
     values = {
         "key": dialect.hash.format("n"), "digest": int(machine != "laptop"), "single": 1, "parser": 1,
+        "requests": 1,
         "at": f"({_FIRST_DAY} + {day}) * {DAY_MS} + luck % 72000 * 1000 + turn * 36000",
         "input": "1 + n % 3000", "cache_read": "turn * (300 + luck % 900)", "cache_write": "n % 4000",
         "output": "20 + n % 1000", "sequence": 1,
