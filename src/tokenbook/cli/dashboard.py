@@ -82,7 +82,7 @@ def _serve(arguments: Arguments) -> None:
             )
 
     # A thread gives way at each row that it reads, and would then wait 5 ms behind one that is computing.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.00002)
     # So that temporary files are removed when the terminal closes or the process is told to stop.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
