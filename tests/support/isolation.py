@@ -1,6 +1,8 @@
 """A home folder that nothing outside it affects."""
 
 import os
+import shlex
+import sys
 import time
 from contextlib import contextmanager
 
@@ -10,6 +12,7 @@ from tests.support.logs import Home
 
 # Every other variable is removed, so that no agent's or user's setting reaches a test.
 _KEPT = ("PATH", "SYSTEMROOT", "TMP", "TEMP", "LD_", "PYTEST_", "PYTHON", "COV", "PLAYWRIGHT_", "TEST_")
+_NO_BROWSER = f"{shlex.quote(sys.executable)} -c pass %s"  # Windows and macOS would open their own.
 
 
 @contextmanager
@@ -21,6 +24,7 @@ def isolated_home(folder):
             patch.delenv(name)
         home = Home(path, patch)
         home.env(HOME=path, USERPROFILE=path, XDG_DATA_HOME=path / ".local" / "share", TZ="UTC")
+        home.env(BROWSER=_NO_BROWSER)
         yield home
     if hasattr(time, "tzset"):
         time.tzset()
