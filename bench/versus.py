@@ -19,10 +19,9 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from datetime import UTC, datetime, timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
-from bench.corpus import END_MS
 from bench.timing import PEERS, TOKENBOOK, Run, environment, peer_command, run, until_shown
 
 STAGES = ("cold", "warm", "append", "new")
@@ -51,6 +50,12 @@ def one_round(command: list[str], corpus: Path, log: Path) -> tuple[dict[str, Ru
         return runs, sum(path.stat().st_size for path in Path(state).rglob("*") if path.is_file())
 
 
+def last_day(corpus: Path) -> date:
+    with tempfile.TemporaryDirectory() as state:
+        days = run([TOKENBOOK, "daily", "--all", "--json"], environment(corpus / "home", state))
+    return date.fromisoformat(json.loads(days.output)["rows"][-1]["period"])
+
+
 def first_table(command: list[str], corpus: Path) -> Run:
     with tempfile.TemporaryDirectory() as state:
         return until_shown(command, environment(corpus / "home", state), b"Total")
@@ -64,7 +69,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args(argv)
     commands = {name: peer_command(name) for name in PEERS} | {"tokenbook": [TOKENBOOK, "monthly", "--json"]}
-    since = f"{datetime.fromtimestamp(END_MS / 1000, UTC) - timedelta(30):%Y-%m-%d}"
+    since = str(last_day(args.corpus) - timedelta(29))
     tables = {
         "ccusage": peer_command("ccusage", "daily", "--since", since.replace("-", "")),
         "tokscale": peer_command("tokscale", "--light", "--since", since),
