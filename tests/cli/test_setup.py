@@ -5,6 +5,7 @@ import os
 import plistlib
 import subprocess
 import sys
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import pytest
@@ -228,10 +229,12 @@ def test_launchd(home, cli, programs):
     assert [call.split()[0] for call in calls] == ["bootstrap", "bootout"]
 
 
-def test_task_scheduler(home, cli, programs):
-    install(programs, "schtasks", RECORDING)
+def test_task_scheduler(home, cli, monkeypatch):
+    # Windows would find its own schtasks before any on the PATH.
+    monkeypatch.setattr("tokenbook.setup.places.run", run := Mock(return_value=b""))
     home.env(TOKENBOOK_STORE_PATH=(ledger := home.path / "%é% & b.db"))
     cli.run("setup", "--apply", "--scheduler", "schtasks")
+    assert list(run.call_args.args[0][:2]) == ["schtasks", "/Create"]
 
     arguments = ElementTree.parse(home.store.parent / "tokenbook.collect.xml").findtext(".//{*}Arguments")
     assert "%" not in arguments
